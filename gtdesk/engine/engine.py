@@ -75,7 +75,7 @@ class Engine:
 
     @property
     def running_tasks(self) -> list[Task]:
-        return [run.task for run in self._shift.runs.values()] if self._shift else []
+        return [run.task for run in self._shift.runs] if self._shift else []
 
     def set_offline(self, offline: bool) -> None:
         self._dispatcher.offline = offline

@@ -38,7 +38,7 @@ class Shift:
         grace_seconds: float,
         on_outcome: Callable[[Task, Outcome], None],
     ) -> None:
-        self.runs: dict[int, Supervisor] = {}
+        self.runs: list[Supervisor] = []
         self._catalogue = catalogue
         self._dispatcher = dispatcher
         self._scheduler = scheduler
@@ -61,7 +61,7 @@ class Shift:
     def notice_change(self) -> None:
         """Most changes of a busy store are the engine's own, so then they wait for a tick."""
         self._has_unseen_changes = self._schedules_may_differ = True
-        if not any(run.type.queue is Queue.MAIN for run in self.runs.values()):
+        if not any(run.type.queue is Queue.MAIN for run in self.runs):
             self._wake.set()
 
     def wake(self) -> None:
@@ -70,7 +70,7 @@ class Shift:
 
     def cut_off(self) -> None:
         self._cuts_off = True
-        for run in self.runs.values():
+        for run in self.runs:
             run.stop(StopReason.QUIT, QUIT_GRACE_SECONDS)
 
     async def take_turn(self) -> None:
@@ -83,13 +83,13 @@ class Shift:
         thorough, self._is_time_to_look = self._is_time_to_look, False
         if thorough:
             self._has_unseen_changes = False
-        reports = [run.report() for run in self.runs.values()]
+        reports = [run.report() for run in self.runs]
         turn = await self._thread.call(partial(self._dispatcher.turn, reports, thorough=thorough))
         self._turn = turn
-        for report in reports:
-            self.runs[report.task.id].forget(report)
+        for run, report in list(zip(self.runs, reports, strict=True)):
+            run.forget(report)
             if report.outcome is not None:
-                del self.runs[report.task.id]
+                self.runs.remove(run)
         self._obey(turn)
         for report in reports:
             if report.outcome is not None:
@@ -115,9 +115,9 @@ class Shift:
             await asyncio.sleep(TICK_SECONDS)
             # A much longer tick means that the machine slept, which no task is charged for.
             awake = min(time.monotonic() - before, WATCH_SECONDS)
-            for run in self.runs.values():
+            for run in self.runs:
                 run.let_time_pass(awake, self._grace_seconds)
-            if self._has_unseen_changes or any(run.has_news for run in self.runs.values()):
+            if self._has_unseen_changes or any(run.has_news for run in self.runs):
                 self.wake()
 
     async def watch_clock_and_lock(self) -> None:
@@ -136,23 +136,36 @@ class Shift:
     def end(self) -> None:
         """Kill what still runs. Its rows are put right by whichever engine next holds the lock."""
         self._pool.close()
-        reports = [run.last_report() for run in self.runs.values()]
+        reports = [run.last_report() for run in self.runs]
         self.runs.clear()
         self._thread.call(partial(self._dispatcher.owe, reports))
         for task, _progress, _log, outcome in reports:
             if outcome is not None:
                 self._on_outcome(task, outcome)
 
+    def _follow_handover(self, ended: Task, outcome: Outcome) -> None:
+        if self._cuts_off:
+            self.cut_off()
+        self._on_outcome(ended, outcome)
+
     def _obey(self, turn: Turn) -> None:
         for task in turn.claimed:
-            type_ = self._catalogue[task.type_id]
-            self.runs[task.id] = Supervisor(task, type_, self._pool, self._wake.set)
+            self.runs.append(
+                Supervisor(
+                    task,
+                    self._catalogue,
+                    self._pool,
+                    on_end=self._wake.set,
+                    on_handover=self._follow_handover,
+                )
+            )
             self._busy.set()
-        for task_id in self.runs.keys() & turn.to_interrupt:
-            self.runs[task_id].stop(StopReason.INTERRUPT, self._grace_seconds)
+        for run in self.runs:
+            if run.task.id in turn.to_interrupt:
+                run.stop(StopReason.INTERRUPT, self._grace_seconds)
         if self._cuts_off:
             self.cut_off()
         if self._dispatcher.offline:
-            for run in self.runs.values():
+            for run in self.runs:
                 if run.type.needs_network and not run.task.is_offline:
                     run.stop(StopReason.OFFLINE, QUIT_GRACE_SECONDS)

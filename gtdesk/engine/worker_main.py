@@ -3,32 +3,25 @@
 import os
 import threading
 import time
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from functools import cache
 from multiprocessing.connection import Connection as Pipe
-
-from sqlalchemy import ColumnElement, Connection
 
 from gtdesk import clock, i18n
 from gtdesk.engine.containment import contain_this_process
-from gtdesk.engine.protocol import LogLine, Post, Progress, Start
-from gtdesk.errors import Cancelled, DeskError
-from gtdesk.i18n import _
-from gtdesk.queue import Cause, Entity, Priority, State, Task, TaskType, claims, rows
+from gtdesk.engine.protocol import HandedOver, Post, Start
+from gtdesk.engine.worker_run import WorkerRun, perform
+from gtdesk.queue import Queue, Task
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.claims import Line
+from gtdesk.queue.handover import Handover
 from gtdesk.store import Store, StoreUnavailable
-from gtdesk.store.base import DiskFailure
 from gtdesk.store.opening import connect
 
-PROGRESS_INTERVAL_SECONDS = 0.2
+# So long a worker goes from task to task by itself, unaware of a quit or of other changes.
+STREAK_SECONDS = 0.1
 RECONNECT_SECONDS = 1.0
-MOST_LOG_LINES = 10_000
-LINE_LENGTH = 2_000
-TRACE_LENGTH = 4_000_000
 
 
 def serve(pipe: Pipe, stops: Pipe, post: Post) -> None:
@@ -38,41 +31,30 @@ def serve(pipe: Pipe, stops: Pipe, post: Post) -> None:
     catalogue = Catalogue(*post.catalogue_sources)
     store = _reach(post.store_address)
     fence = store.fence(post.term)
+    handover = cache(lambda offline: Handover(store, Line(catalogue, Queue.MAIN, offline), fence))
+
+    def work_on(task: Task, streak_ends_at: float) -> Task | None:
+        """Returns the next task, if the worker has started one by itself."""
+        type_ = catalogue[task.type_id]
+        run = WorkerRun(task, store, fence, line.send, line.is_stopped)
+        began_at = clock.now()
+        outcome = replace(perform(type_, run), began_at=began_at)
+        successor = None
+        # What a run reports is stored by the engine, and only while the run holds its claim.
+        if type_.queue is Queue.MAIN and not run.has_reported and time.monotonic() < streak_ends_at:
+            with suppress(StoreUnavailable):
+                successor = handover(task.is_offline).after(task, outcome)
+        line.send(HandedOver(outcome, successor) if successor else outcome)
+        return successor
+
     while True:
         start = line.next_start()
         clock.set_offset(start.clock_offset)
         i18n.set_language(start.language)
-        run = WorkerRun(start.task, store, fence, line.send, line.is_stopped)
-        began_at = clock.now()
-        line.send(replace(perform(catalogue[start.task.type_id], run), began_at=began_at))
-
-
-def perform(type_: TaskType, run: "WorkerRun") -> Outcome:
-    if type_.work is None:
-        return Outcome(State.NOT_FOUND, _("GT Desk does not run tasks of this type."))
-    try:
-        return Outcome(State.EXECUTED, _shortened(type_.work(run)))
-    except Cancelled:
-        return Outcome(State.INTERRUPTED, _("Interrupted by an administrator."))
-    except BaseException as error:
-        traceback.clear_frames(error.__traceback__)  # they may hold all the memory there is
-        return _failure(error)
-
-
-def _failure(error: BaseException) -> Outcome:
-    if isinstance(error, DeskError):
-        cause = _shortened(str(error))
-    elif isinstance(error, MemoryError):
-        cause = _("It ran out of memory.")
-    else:
-        cause = traceback.format_exception_only(error)[0].partition("\n")[0][:300]
-    trace = _shortened("".join(traceback.format_exception(error)), TRACE_LENGTH)
-    store_was_away = isinstance(error, StoreUnavailable) and not isinstance(error, DiskFailure)
-    return Outcome(State.FAILED, cause, trace, repeat=Cause.OUTAGE if store_was_away else None)
-
-
-def _shortened(text: str, length: int = LINE_LENGTH) -> str:
-    return text if len(text) <= length else f"{text[: length // 2]} … {text[-length // 2 :]}"
+        streak_ends_at = time.monotonic() + STREAK_SECONDS
+        task: Task | None = start.task
+        while task:
+            task = work_on(task, streak_ends_at)
 
 
 def _reach(address: str) -> Store:
@@ -112,76 +94,3 @@ class _EngineLine:
                 self._stopped = stops.recv()
         finally:
             os._exit(0)
-
-
-class WorkerRun:
-    """The `Run` that a task's code is given."""
-
-    def __init__(
-        self,
-        task: Task,
-        store: Store,
-        fence: ColumnElement[bool],
-        report: Callable[[object], None],
-        is_stopped: Callable[[Task], bool],
-    ) -> None:
-        self.task = task
-        self.store_name = store.name
-        self.glance = store.glance
-        self._store = store
-        self._fence = fence
-        self._report = report
-        self._is_stopped = is_stopped
-        self._next_progress_at = 0.0
-        self._log_room = MOST_LOG_LINES
-
-    def read(self) -> AbstractContextManager[Connection]:
-        return self._store.read()
-
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._store.write() as db:
-            if not claims.holds_claim(db, self.task, self._fence):
-                raise Cancelled
-            yield db
-
-    def follow_up(
-        self,
-        db: Connection,
-        type_: TaskType,
-        entity: Entity | None = None,
-        entity_id: int | None = None,
-        *,
-        argument: str | None = None,
-        delay: timedelta = timedelta(),
-        priority: Priority | None = None,
-    ) -> int:
-        return rows.enqueue(
-            db,
-            type_,
-            entity,
-            entity_id,
-            cause=Cause.TASK,
-            parent_id=self.task.id,
-            argument=argument,
-            due_at=clock.now() + delay,
-            priority=priority,
-        )
-
-    def progress(self, done: float, total: float, activity: str = "") -> None:
-        self.check_stop()
-        if (now := time.monotonic()) >= self._next_progress_at:
-            self._next_progress_at = now + PROGRESS_INTERVAL_SECONDS
-            fraction = float(min(done / total, 1.0)) if total else 0.0
-            self._report(Progress(fraction, _shortened(activity)))
-
-    def log(self, line: str) -> None:
-        self._log_room -= 1
-        if self._log_room == 0:
-            line = _("The log is full; further lines are left out.")
-        if self._log_room >= 0:
-            self._report(LogLine(clock.now(), _shortened(line)))
-
-    def check_stop(self) -> None:
-        if self._is_stopped(self.task):
-            raise Cancelled

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Insert,
     Integer,
     Select,
+    Update,
     bindparam,
     delete,
     exists,
@@ -18,6 +19,7 @@ from sqlalchemy import (
     func,
     insert,
     literal_column,
+    null,
     or_,
     select,
     update,
@@ -51,9 +53,11 @@ TASK_FIELDS: tuple[ColumnElement[Any], ...] = (
 # A claim is a running row together with its start time, since a row can be started again.
 IS_CLAIMED = (
     (task.c.id == bindparam("claimed_id"))
-    & (task.c.state == _RUNNING)
+    # A difference has no index, in which PostgreSQL would wade through the entries of past runs.
+    & (task.c.state - _RUNNING == literal_column("0"))
     & (task.c.started_at == bindparam("claimed_at"))
 )
+HAS_RUN_BEFORE = exists().where(task_run.c.task_id == task.c.id).correlate(task)
 
 _STOP_REQUESTS = Prepared(
     select(task.c.id)
@@ -89,6 +93,14 @@ class Line:
             head.order_by(task.c.priority, task.c.created_at, task.c.id).limit(_ONE).correlate(None)
         )
 
+    def start_head(self) -> Update:
+        return (
+            update(task)
+            .where(task.c.id == self.head().scalar_subquery())
+            .values(state=_RUNNING, started_at=NOW, ended_at=null())
+            .returning(*TASK_FIELDS)
+        )
+
 
 class Claimer:
     """Starts the tasks of one line for as long as `fence` is true."""
@@ -96,13 +108,9 @@ class Claimer:
     def __init__(self, line: Line, fence: ColumnElement[bool]) -> None:
         self._catalogue = line.catalogue
         self._is_offline = line.offline
-        has_run_before = exists().where(task_run.c.task_id == task.c.id).correlate(task)
         self._claim = Chained(
-            update(task)
-            .where(task.c.id == line.head().scalar_subquery(), fence)
-            .values(state=_RUNNING, started_at=NOW, ended_at=None)
-            .returning(*TASK_FIELDS, has_run_before.label("has_run_before")),
-            then=lambda row: _new_run(row, unless=row["has_run_before"]),
+            line.start_head().where(fence).returning(HAS_RUN_BEFORE.label("has_run_before")),
+            then=lambda row: new_run(row, ~row["has_run_before"]),
         )
 
     def claim(self, db: Connection, now: datetime) -> Task | None:
@@ -110,7 +118,7 @@ class Claimer:
             claimed = replace(Task(*fields), is_offline=self._is_offline)
             if has_run_before:  # someone has set a finished row back to waiting
                 db.execute(delete(task_run).where(task_run.c.task_id == claimed.id))
-                db.execute(_new_run(dict(task.c.items()), unless=task.c.id != claimed.id))
+                db.execute(new_run(dict(task.c.items()), task.c.id == claimed.id))
             if self._catalogue[claimed.type_id].duplicates is Duplicates.COVERED_BY_RUN:
                 return replace(claimed, covers=_covered_by(db, claimed))
             return claimed
@@ -140,6 +148,11 @@ def holds_claim(db: Connection, claimed: Task, *conditions: ColumnElement[bool])
     return db.scalar(select(task.c.id).where(IS_CLAIMED, *conditions), claim) is not None
 
 
+def running(db: Connection, *conditions: ColumnElement[bool]) -> list[Task]:
+    query = select(*TASK_FIELDS).where(task.c.state == _RUNNING, *conditions).order_by(task.c.id)
+    return [Task(*row) for row in db.execute(query)]
+
+
 def next_due_at(db: Connection, after: datetime) -> datetime | None:
     due_at: datetime | None = _NEXT_DUE_AT.run(db, now=after)[0][0]
     return due_at
@@ -149,10 +162,10 @@ def stop_requests(db: Connection) -> list[int]:
     return [task_id for (task_id,) in _STOP_REQUESTS.run(db)]
 
 
-def _new_run(row: Columns, unless: ColumnElement[bool]) -> Insert:
+def new_run(row: Columns, *conditions: ColumnElement[bool]) -> Insert:
     copied = {key: row[key] for key in ("type_id", "entity", "entity_id", "started_at")}
     run = copied | {"task_id": row["id"], "state": _RUNNING, "stop_requested": false()}
-    return insert(task_run).from_select(list(run), select(*run.values()).where(~unless))
+    return insert(task_run).from_select(list(run), select(*run.values()).where(*conditions))
 
 
 def _object_is_busy() -> ColumnElement[bool]:

@@ -5,17 +5,27 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Row, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Row,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from gtdesk import clock
 from gtdesk.i18n import _
 from gtdesk.queue import rows
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.claims import IS_CLAIMED, NOW, TASK_FIELDS
+from gtdesk.queue.claims import IS_CLAIMED, NOW, running
 from gtdesk.queue.codes import Cause, Priority, State
 from gtdesk.queue.task import Task, TaskType
 from gtdesk.store.keyed import replace_row
-from gtdesk.store.prepared import Chained
+from gtdesk.store.prepared import Chained, Values
 from gtdesk.store.schema.tasks import task, task_cause, task_log, task_run, task_trace
 
 SHORT_TRACE_LENGTH = 4096
@@ -24,19 +34,6 @@ REPEATS_IN_A_ROW = {Cause.CRASH: 1, Cause.OUTAGE: 10}
 
 # Less than this is not worth the work on two more indexes.
 NOTICEABLE_DELAY = timedelta(milliseconds=50)
-
-_ENDED: dict[str, Any] = {"state": bindparam("new_state", type_=Integer), "ended_at": NOW}
-_END = Chained(
-    update(task)
-    .where(IS_CLAIMED)
-    .values(**_ENDED, short_trace=bindparam("trace"))
-    .returning(task.c.id),
-    then=lambda row: (
-        update(task_run)
-        .where(task_run.c.task_id == row["id"])
-        .values(**_ENDED, summary=bindparam("line"))
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,39 @@ class Outcome:
     trace: str | None = None
     repeat: Cause | None = None  # set if the run was cut off and is owed another try
     began_at: datetime | None = None  # later than the claim if the worker had to start first
+
+    def began_late(self, claimed: Task) -> bool:
+        return self.began_at is not None and self.began_at - claimed.started_at > NOTICEABLE_DELAY
+
+
+def ending(*conditions: ColumnElement[bool]) -> Chained:
+    """The statement that ends a claimed run, given its `end_values`."""
+    ended: dict[str, Any] = {"state": bindparam("new_state", type_=Integer), "ended_at": NOW}
+    return Chained(
+        update(task)
+        .where(IS_CLAIMED, *conditions)
+        .values(**ended, short_trace=bindparam("trace"))
+        .returning(task.c.id),
+        then=lambda row: (
+            update(task_run)
+            .where(task_run.c.task_id == row["id"])
+            .values(**ended, summary=bindparam("line"))
+        ),
+    )
+
+
+def end_values(claimed: Task, outcome: Outcome, now: datetime) -> Values:
+    return {
+        "claimed_id": claimed.id,
+        "claimed_at": claimed.started_at,
+        "new_state": outcome.state.value,
+        "now": now,
+        "line": outcome.summary,
+        "trace": outcome.trace and outcome.trace[-SHORT_TRACE_LENGTH:],
+    }
+
+
+_END = ending()
 
 
 def record_progress(db: Connection, task_id: int, fraction: float, activity: str) -> None:
@@ -64,17 +94,9 @@ def record_log(db: Connection, task_id: int, lines: Sequence[tuple[datetime, str
 
 def finish(db: Connection, type_: TaskType, claimed: Task, outcome: Outcome) -> bool:
     """Record the end of a run. False, with nothing changed, if it had lost its claim."""
-    if not _END.run(
-        db,
-        claimed_id=claimed.id,
-        claimed_at=claimed.started_at,
-        new_state=outcome.state.value,
-        now=clock.now(),
-        line=outcome.summary,
-        trace=outcome.trace and outcome.trace[-SHORT_TRACE_LENGTH:],
-    ):
+    if not _END.run(db, **end_values(claimed, outcome, clock.now())):
         return False
-    if outcome.began_at and outcome.began_at - claimed.started_at > NOTICEABLE_DELAY:
+    if outcome.began_late(claimed):
         began = {"started_at": outcome.began_at}
         db.execute(update(task).filter_by(id=claimed.id), began)
         db.execute(update(task_run).filter_by(task_id=claimed.id), began)
@@ -96,9 +118,7 @@ def clear_abandoned(db: Connection, catalogue: Catalogue) -> None:
     cut_off = Outcome(
         State.ZOMBIE_CLEARED, _("The engine ended while this task ran."), repeat=Cause.CRASH
     )
-    running = select(*TASK_FIELDS).where(task.c.state == State.RUNNING).order_by(task.c.id)
-    for row in db.execute(running).all():
-        abandoned = Task(*row)
+    for abandoned in running(db):
         # Another program may have left the time out, or have spelled it differently.
         abandoned = replace(abandoned, started_at=abandoned.started_at or clock.now())
         as_ours = {"started_at": abandoned.started_at}

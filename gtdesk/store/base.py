@@ -1,18 +1,18 @@
 """What every store offers, whichever database is behind it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import PurePath
 from typing import Any, Protocol
 
-from sqlalchemy import ColumnElement, Connection, Engine
+from sqlalchemy import ColumnElement, Connection, Dialect, Engine
 from sqlalchemy.exc import DBAPIError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability
-from gtdesk.store.prepared import Prepared
+from gtdesk.store.prepared import Prepared, Row, Statement, Values
 
 WRITER_PATIENCE_SECONDS = 30
 
@@ -28,11 +28,6 @@ class DiskFailure(StoreUnavailable):
 class ReadOnlyStore(DeskError):
     def __init__(self, *args: object) -> None:
         super().__init__(_("This store is open for viewing only."))
-
-
-def driver_of(db: Connection) -> Any:
-    """The driver's own connection. Its errors are not wrapped in SQLAlchemy's."""
-    return db.connection.dbapi_connection
 
 
 class Watcher(Protocol):
@@ -109,13 +104,10 @@ class Store(ABC):
         """One consistent snapshot. It neither waits for writers nor holds them up."""
         return self._transaction(self._readers, writing=False)
 
-    def glance(self, query: Prepared, **values: object) -> list[tuple[Any, ...]]:
+    def glance(self, query: Prepared, **values: object) -> list[Row]:
         """One statement is a snapshot by itself, so it is spared the round trips of `read`."""
-        with self.reporting_outages(), closing(self._readers.raw_connection()) as pooled:
-            try:
-                return query.run_on(pooled.dbapi_connection, self._readers.dialect, values)
-            except self._readers.dialect.loaded_dbapi.OperationalError:
-                pooled.invalidate()
+        with suppress(StoreUnavailable), self._driver(self._readers) as driver:
+            return list(query.send(driver, self._readers.dialect, values))
         with self.read() as db:  # which knows what to do about a connection that has died
             return query.run(db, **values)
 
@@ -127,6 +119,13 @@ class Store(ABC):
         if self._writers is None:
             raise ReadOnlyStore
         return self._transaction(self._writers, writing=True)
+
+    def write_at_once(self, changes: Sequence[Statement], values: Values) -> list[list[Row]]:
+        """Like `write`, but in one round trip. Returns the rows of each change."""
+        if self._writers is None:
+            raise ReadOnlyStore
+        with self._driver(self._writers) as driver:
+            return self._commit_at_once(driver, self._writers.dialect, changes, values)
 
     def read_data(self) -> AbstractContextManager[Connection]:
         """Like `read`, for GT's tables only. On a GT server, `read` has just tasks and names."""
@@ -184,11 +183,25 @@ class Store(ABC):
             if self.is_closed:
                 engine.pool.dispose()
 
+    @contextmanager
+    def _driver(self, engine: Engine) -> Iterator[Any]:
+        with self.reporting_outages(), closing(engine.raw_connection()) as pooled:
+            try:
+                yield pooled.dbapi_connection
+            except engine.dialect.loaded_dbapi.OperationalError:
+                pooled.invalidate()
+                raise
+
     @abstractmethod
     def _begin(self, db: Connection, *, writing: bool) -> None: ...
 
     @abstractmethod
     def _commit(self, db: Connection, *, writing: bool) -> None: ...
+
+    @abstractmethod
+    def _commit_at_once(
+        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
+    ) -> list[list[Row]]: ...
 
     @abstractmethod
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:

@@ -2,22 +2,26 @@
 
 import secrets
 import threading
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Boolean, ColumnElement, Connection, create_engine, literal_column
+from sqlalchemy import (
+    URL,
+    Boolean,
+    ColumnElement,
+    Connection,
+    Dialect,
+    create_engine,
+    literal_column,
+)
 from sqlalchemy.exc import IntegrityError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.base import (
-    WRITER_PATIENCE_SECONDS,
-    DiskFailure,
-    Store,
-    StoreUnavailable,
-    driver_of,
-)
+from gtdesk.store.base import WRITER_PATIENCE_SECONDS, DiskFailure, Store, StoreUnavailable
+from gtdesk.store.prepared import Row, Statement, Values, driver_of
 from gtdesk.store.schema.tasks import task
 
 CHANNEL = "gtdesk"
@@ -37,6 +41,8 @@ _CLIENT_OPTIONS: dict[str, Any] = {
 }
 _SERVER_OPTIONS = {
     "lock_timeout": f"{WRITER_PATIENCE_SECONDS}s",
+    # A writer must see what was committed while it waited for its turn.
+    "default_transaction_isolation": r"read\ committed",
     # Until a table has statistics, each claim would otherwise fetch and sort all waiting tasks.
     "enable_bitmapscan": "off",
     "tcp_keepalives_idle": 4,
@@ -45,14 +51,11 @@ _SERVER_OPTIONS = {
     "tcp_user_timeout": SILENCE_SECONDS * 1000,
 }
 
+_AWAIT_TURN = f"pg_advisory_xact_lock({LOCK_SPACE}, {WRITER_LOCK})"
+_NOTIFY = f"pg_notify('{CHANNEL}', '')"
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-_BEGIN_WRITING = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED;"
-    f" SELECT pg_advisory_xact_lock({LOCK_SPACE}, {WRITER_LOCK})"
-)
-_COMMIT_WRITING = (
-    f"SELECT pg_notify('{CHANNEL}', '') WHERE pg_current_xact_id_if_assigned() IS NOT NULL; COMMIT"
-)
+_BEGIN_WRITING = f"BEGIN; SELECT {_AWAIT_TURN}"
+_COMMIT_WRITING = f"SELECT {_NOTIFY} WHERE pg_current_xact_id_if_assigned() IS NOT NULL; COMMIT"
 _MAY_WRITE = (
     "SELECT NOT current_setting('transaction_read_only')::boolean AND coalesce("
     f"has_table_privilege(to_regclass('{task.name}'), 'INSERT'),"
@@ -145,6 +148,14 @@ class PostgresStore(Store):
             except psycopg.IntegrityError as error:  # foreign keys are checked only now
                 raise IntegrityError("COMMIT", None, error) from error
         db.commit()
+
+    def _commit_at_once(
+        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
+    ) -> list[list[Row]]:
+        with driver.pipeline():  # one round trip, and to the server one transaction
+            driver.execute(f"SELECT {_AWAIT_TURN}, {_NOTIFY}")
+            results = [change.send(driver, dialect, values) for change in changes]
+        return [list(rows) for rows in results]
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         if isinstance(error, psycopg.errors.DiskFull | psycopg.errors.IoError):

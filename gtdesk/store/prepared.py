@@ -3,7 +3,8 @@
 For a statement that touches one row, SQLAlchemy's work per execution is several times SQLite's.
 """
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Dialect, Select, bindparam, select
@@ -11,29 +12,40 @@ from sqlalchemy.sql.dml import UpdateBase
 
 Conversion = Callable[[Any], Any]
 Columns = Mapping[str, ColumnElement[Any]]
+Values = dict[str, object]
+Row = tuple[Any, ...]
 
 
-class Prepared:
-    """A statement whose values are its named `bindparam`s. Column defaults do not apply."""
+def driver_of(db: Connection) -> Any:
+    """The driver's own connection. Its errors are not wrapped in SQLAlchemy's."""
+    return db.connection.dbapi_connection
 
+
+class Statement(ABC):
+    """Its values are its named `bindparam`s. Column defaults do not apply."""
+
+    def run(self, db: Connection, **values: object) -> list[Row]:
+        """The rows that it selects or returns."""
+        return list(self.send(driver_of(db), db.dialect, values))
+
+    @abstractmethod
+    def send(self, driver: Any, dialect: Dialect, values: Values) -> Iterable[Row]:
+        """In a pipeline, PostgreSQL's answer is not waited for until the rows are asked for."""
+
+
+class Prepared(Statement):
     def __init__(self, statement: Select[*tuple[Any, ...]] | UpdateBase) -> None:
         self._statement = statement
         self._plans: dict[str, _Plan] = {}
 
-    def run(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
-        """The rows that it selects or returns."""
-        return self.run_on(db.connection.dbapi_connection, db.dialect, values)
-
-    def run_on(
-        self, driver: Any, dialect: Dialect, values: dict[str, object]
-    ) -> list[tuple[Any, ...]]:
+    def send(self, driver: Any, dialect: Dialect, values: Values) -> Iterable[Row]:
         plan = self._plans.get(dialect.name)
         if plan is None:
             plan = self._plans[dialect.name] = _Plan(self._statement, dialect)
-        return plan.run(driver, values)
+        return plan.send(driver, values)
 
 
-class Chained:
+class Chained(Statement):
     """A change, and a second one that `then` makes of the columns that the first returns.
 
     PostgreSQL gets both in one statement, which saves a round trip. So the second must not read
@@ -50,13 +62,12 @@ class Chained:
         )
         self._both = Prepared(select(changed).add_cte(then(returned).cte("then")))
 
-    def run(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
-        """The rows that the first change returns."""
-        if db.dialect.name == "postgresql":
-            return self._both.run(db, **values)
-        rows = self._first.run(db, **values)
+    def send(self, driver: Any, dialect: Dialect, values: Values) -> Iterable[Row]:
+        if dialect.name == "postgresql":
+            return self._both.send(driver, dialect, values)
+        rows = list(self._first.send(driver, dialect, values))
         for row in rows:
-            self._second.run(db, **values, **dict(zip(self._keys, row, strict=True)))
+            self._second.send(driver, dialect, values | dict(zip(self._keys, row, strict=True)))
         return rows
 
 
@@ -80,19 +91,17 @@ class _Plan:
             for column in statement.exported_columns
         ]
 
-    def run(self, driver: Any, values: dict[str, object]) -> list[tuple[Any, ...]]:
+    def send(self, driver: Any, values: Values) -> Iterable[Row]:
         bound = self._constants | values
         for name, encode in self._encoders.items():
             bound[name] = encode(bound[name])
         cursor = driver.execute(
             self._sql, bound if self._order is None else [bound[name] for name in self._order]
         )
-        if not self._decoders:
-            return []
-        return [
-            tuple(
-                decode(value) if decode else value
-                for decode, value in zip(self._decoders, row, strict=True)
-            )
-            for row in cursor.fetchall()
-        ]
+        return map(self._decoded, cursor) if self._decoders else ()
+
+    def _decoded(self, row: Row) -> Row:
+        return tuple(
+            decode(value) if decode else value
+            for decode, value in zip(self._decoders, row, strict=True)
+        )

@@ -4,11 +4,13 @@ import os
 import sqlite3
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, ColumnElement, Connection, Engine, create_engine, true
+from sqlalchemy import URL, ColumnElement, Connection, Dialect, Engine, create_engine, true
 
 from gtdesk.store.base import (
     WRITER_PATIENCE_SECONDS,
@@ -16,8 +18,8 @@ from gtdesk.store.base import (
     Store,
     StoreUnavailable,
     Watcher,
-    driver_of,
 )
+from gtdesk.store.prepared import Row, Statement, Values, driver_of
 
 POLL_SECONDS = 0.04
 
@@ -76,6 +78,14 @@ class SqliteStore(Store):
         if writing:
             with self._commits:
                 self._commits.notify_all()
+
+    def _commit_at_once(
+        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
+    ) -> list[list[Row]]:
+        driver.execute("BEGIN IMMEDIATE")
+        results = [list(change.send(driver, dialect, values)) for change in changes]
+        driver.commit()
+        return results
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         return _OUTAGES.get(getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE)

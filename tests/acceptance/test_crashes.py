@@ -16,11 +16,12 @@ import pytest
 from sqlalchemy import func, select
 
 from gtdesk.desk.engine import new_engine
-from gtdesk.queue import Cause, State
+from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.tasks import task_log, task_run
+from gtdesk.tasks.cleanups import delete_unconfirmed_registrations as empty_task
 from gtdesk.tasks.ledger import REBUILD_HOLDINGS
 from tests.support import sample_tasks as sample
 from tests.support.family import load_family
@@ -35,6 +36,7 @@ from tests.support.running import (
 
 KILLS = int(os.environ.get("GTDESK_KILLS", 8))
 SEED = int(os.environ.get("GTDESK_SEED", 1))
+EMPTY_TASKS = 20
 HOLDINGS = [
     metadata.tables[f"hold_{name}"]
     for name in ("securityaccount_security", "cashaccount_balance", "cashaccount_deposit")
@@ -122,6 +124,8 @@ async def test_no_kill_loses_a_task_runs_one_twice_at_once_or_tears_holdings(des
             for _ in range(2):
                 queued.append(queue(desk, sample.leaves_marks))
                 queue(desk, REBUILD_HOLDINGS, CLIENT, chance.choice(clients))
+            # Between empty tasks the worker hands over by itself, which kills must hit too.
+            queued += [queue(desk, empty_task, priority=Priority.HIGH) for _ in range(EMPTY_TASKS)]
             await eventually(lambda before=before: newest_success(desk) != before)
             await asyncio.sleep(chance.uniform(0, 0.4))
             chance.choice(blows)()

@@ -340,7 +340,7 @@ def test_an_interrupt_keeps_what_is_booked(build, owner, monkeypatch):
             raise Cancelled
 
     with monkeypatch.context() as patch:
-        patch.setattr("gtdesk.engine.worker_main.WorkerRun.check_stop", interrupt_once_booked)
+        patch.setattr("gtdesk.engine.worker_run.WorkerRun.check_stop", interrupt_once_booked)
         execute(build, 2, ends=State.INTERRUPTED)
 
     assert len(booked(build, saving)) == execution.DATES_AT_ONCE

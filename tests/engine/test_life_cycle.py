@@ -13,7 +13,7 @@ from sqlalchemy import select, update
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
 from gtdesk.engine import EngineState, companions, shift
-from gtdesk.engine.worker_main import LINE_LENGTH, MOST_LOG_LINES
+from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
 from gtdesk.queue import Cause, Queue, State, holds
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema.messages import message

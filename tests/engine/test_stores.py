@@ -1,21 +1,25 @@
 """What the engine relies on in both kinds of store."""
 
+import sqlite3
 import traceback
 from contextlib import closing
 
+import psycopg
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import bindparam, select, text, update
 from sqlalchemy.exc import DBAPIError
 
 from gtdesk.desk import Desk, tasks
 from gtdesk.desk.engine import new_engine
 from gtdesk.errors import DeskError
-from gtdesk.store import ReadOnlyStore
+from gtdesk.store import ReadOnlyStore, StoreUnavailable
 from gtdesk.store.prepared import Prepared
 from gtdesk.store.schema.tasks import task
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, queue
 from tests.support.servers import free_port
+
+CODES = ("priority", "state")
 
 
 def test_only_a_write_that_changes_something_wakes_a_watcher(desk):
@@ -35,6 +39,36 @@ def test_a_glance_sees_what_is_committed_also_after_a_restart(desk, request):
         request.getfixturevalue("postgres").restart()
 
     assert desk.store.glance(ids) == [(task_id,)]
+
+
+def test_changes_written_at_once_fail_together(desk):
+    task_id = queue(desk, sample.succeeds)
+    changes = [Prepared(update(task).values({key: bindparam("new_" + key)})) for key in CODES]
+    stored = Prepared(select(task.c.id, *task.c[CODES]))
+
+    with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError)):
+        desk.store.write_at_once(changes, {"new_priority": 99, "new_state": None})
+    assert desk.store.glance(stored) == [(task_id, sample.succeeds.priority, 0)]
+
+    desk.store.write_at_once(changes, {"new_priority": 99, "new_state": 1})
+    assert desk.store.glance(stored) == [(task_id, 99, 1)]
+
+
+def test_changes_written_at_once_report_an_outage_and_then_recover(postgres, postgres_address):
+    changes = [Prepared(update(task).values(priority=1).returning(task.c.id))]
+    with Desk.open(postgres_address) as desk:
+        postgres.restart()
+
+        with pytest.raises(StoreUnavailable):
+            desk.store.write_at_once(changes, {})
+        assert desk.store.write_at_once(changes, {}) == [[]]
+
+
+def test_writers_see_each_other_whatever_isolation_the_server_prefers(postgres, postgres_address):
+    database = postgres_address.rpartition("/")[2]
+    postgres.execute(f"ALTER DATABASE {database} SET default_transaction_isolation = serializable")
+    with Desk.open(postgres_address) as desk, desk.store.write() as db:
+        assert db.scalar(text("SHOW transaction_isolation")) == "read committed"
 
 
 def test_a_wrong_statement_is_no_outage(desk):

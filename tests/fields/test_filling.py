@@ -12,7 +12,7 @@ from gtdesk.desk import fields, instruments, tasks
 from gtdesk.desk.field_trials import Watch, try_rule
 from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.supervision import Report
-from gtdesk.engine.worker_main import WorkerRun, perform
+from gtdesk.engine.worker_run import WorkerRun, perform
 from gtdesk.errors import DeskError
 from gtdesk.fields import scope, wikipedia
 from gtdesk.fields.cells import Origin

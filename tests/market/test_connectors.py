@@ -7,7 +7,7 @@ import pytest
 
 from gtdesk import clock, web
 from gtdesk.desk import connectors, tasks
-from gtdesk.engine.worker_main import WorkerRun
+from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.market import last_prices
 from gtdesk.market.connectors import CSV, ECB, TWELVE_DATA, YAHOO
 from gtdesk.market.connectors.provider import Quote

@@ -15,7 +15,7 @@ from gtdesk.desk import tasks
 from gtdesk.desk.engine import new_engine
 from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.supervision import Report
-from gtdesk.engine.worker_main import WorkerRun, perform
+from gtdesk.engine.worker_run import WorkerRun, perform
 from gtdesk.queue import Cause, rows, timetable
 from gtdesk.queue.listing import TaskFilter
 from gtdesk.tasks.alerts import EVALUATE_ALERTS

@@ -190,3 +190,8 @@ def rebuilds_on_a_full_disk(run):
 @sample(124, needs_network=True)
 def downloads_for_ever(run):
     until_stopped(run)
+
+
+@sample(130)
+def is_quiet(run):
+    return "done"

@@ -23,7 +23,7 @@ from gtdesk.queue.rows import Wish
 from gtdesk.store import ReadOnlyStore, StoreUnavailable, open_store
 from gtdesk.store.abilities import Ability
 from gtdesk.store.base import Watcher
-from gtdesk.store.prepared import Row, Statement, Values
+from gtdesk.store.prepared import Row, Statement
 from gtdesk.store.sqlite import SqliteStore
 
 POLL_SECONDS = 2.0
@@ -86,7 +86,7 @@ class AttachedStore(SqliteStore):
     def write(self) -> AbstractContextManager[Connection]:
         raise DeskError(limits.only_tasks())
 
-    def write_at_once(self, changes: Sequence[Statement], values: Values) -> list[list[Row]]:
+    def write_at_once(self, change: Statement, **values: object) -> list[Row]:
         raise DeskError(limits.only_tasks())
 
     def write_notes(self) -> AbstractContextManager[Connection]:

@@ -110,7 +110,7 @@ class Claimer:
         self._is_offline = line.offline
         self._claim = Chained(
             line.start_head().where(fence).returning(HAS_RUN_BEFORE.label("has_run_before")),
-            then=lambda row: new_run(row, ~row["has_run_before"]),
+            then=lambda row: [new_run(row, ~row["has_run_before"])],
         )
 
     def claim(self, db: Connection, now: datetime) -> Task | None:

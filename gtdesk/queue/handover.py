@@ -5,16 +5,15 @@ The way through the engine takes longer than a short task itself.
 
 from dataclasses import replace
 
-from sqlalchemy import ColumnElement, Integer, bindparam, exists, literal_column
+from sqlalchemy import ColumnElement, Integer, exists, literal_column
 
-from gtdesk import clock
 from gtdesk.queue import claims, outcomes
 from gtdesk.queue.codes import State
 from gtdesk.queue.outcomes import Outcome
 from gtdesk.queue.task import Duplicates, Task
 from gtdesk.store import Store
 from gtdesk.store.prepared import Chained
-from gtdesk.store.schema.tasks import task
+from gtdesk.store.schema.tasks import task, task_run
 
 
 class Handover:
@@ -34,17 +33,19 @@ class Handover:
             task.c.type_id.not_in(for_the_engine),
             ~claims.HAS_RUN_BEFORE,
         )
-        successor = task.alias("successor")
-        has_started = exists().where(
-            successor.c.started_at == claims.NOW, successor.c.id != bindparam("claimed_id")
+        self._change = Chained(
+            start,
+            then=lambda started: [
+                claims.new_run(started),
+                outcomes.END_TASK.where(task.c.id != started["id"]),
+                outcomes.END_RUN.where(task_run.c.task_id != started["id"]),
+            ],
         )
-        self._statements = Chained(start, then=claims.new_run), outcomes.ending(has_started)
 
     def after(self, claimed: Task, outcome: Outcome) -> Task | None:
         """The task that has started in the place of `claimed`."""
         is_plain = not claimed.covers and not outcome.began_late(claimed)
         if outcome.state is not State.EXECUTED or not is_plain:
             return None
-        values = outcomes.end_values(claimed, outcome, clock.now())
-        started, _ended = self._store.write_at_once(self._statements, values)
+        started = self._store.write_at_once(self._change, **outcomes.end_values(claimed, outcome))
         return replace(Task(*started[0]), is_offline=claimed.is_offline) if started else None

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Integer,
     Row,
@@ -35,6 +34,18 @@ REPEATS_IN_A_ROW = {Cause.CRASH: 1, Cause.OUTAGE: 10}
 # Less than this is not worth the work on two more indexes.
 NOTICEABLE_DELAY = timedelta(milliseconds=50)
 
+# Both take `end_values`.
+_ENDED: dict[str, Any] = {"state": bindparam("new_state", type_=Integer), "ended_at": NOW}
+END_TASK = update(task).where(IS_CLAIMED).values(**_ENDED, short_trace=bindparam("trace"))
+END_RUN = (
+    update(task_run)
+    .where(task_run.c.task_id == bindparam("claimed_id"))
+    .values(**_ENDED, summary=bindparam("line"))
+)
+_END = Chained(
+    END_TASK.returning(task.c.id), then=lambda row: [END_RUN.where(task_run.c.task_id == row["id"])]
+)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -50,34 +61,15 @@ class Outcome:
         return self.began_at is not None and self.began_at - claimed.started_at > NOTICEABLE_DELAY
 
 
-def ending(*conditions: ColumnElement[bool]) -> Chained:
-    """The statement that ends a claimed run, given its `end_values`."""
-    ended: dict[str, Any] = {"state": bindparam("new_state", type_=Integer), "ended_at": NOW}
-    return Chained(
-        update(task)
-        .where(IS_CLAIMED, *conditions)
-        .values(**ended, short_trace=bindparam("trace"))
-        .returning(task.c.id),
-        then=lambda row: (
-            update(task_run)
-            .where(task_run.c.task_id == row["id"])
-            .values(**ended, summary=bindparam("line"))
-        ),
-    )
-
-
-def end_values(claimed: Task, outcome: Outcome, now: datetime) -> Values:
+def end_values(claimed: Task, outcome: Outcome) -> Values:
     return {
         "claimed_id": claimed.id,
         "claimed_at": claimed.started_at,
         "new_state": outcome.state.value,
-        "now": now,
+        "now": clock.now(),
         "line": outcome.summary,
         "trace": outcome.trace and outcome.trace[-SHORT_TRACE_LENGTH:],
     }
-
-
-_END = ending()
 
 
 def record_progress(db: Connection, task_id: int, fraction: float, activity: str) -> None:
@@ -94,7 +86,7 @@ def record_log(db: Connection, task_id: int, lines: Sequence[tuple[datetime, str
 
 def finish(db: Connection, type_: TaskType, claimed: Task, outcome: Outcome) -> bool:
     """Record the end of a run. False, with nothing changed, if it had lost its claim."""
-    if not _END.run(db, **end_values(claimed, outcome, clock.now())):
+    if not _END.run(db, **end_values(claimed, outcome)):
         return False
     if outcome.began_late(claimed):
         began = {"started_at": outcome.began_at}

@@ -29,10 +29,12 @@ _GIVEN = ("type_id", "entity", "entity_id", "argument", "priority", "state", "cr
 _CAUSE = ("kind", "note", "parent_id")
 _ADD = Chained(
     insert(task).values({key: bindparam(key) for key in _GIVEN}).returning(task.c.id),
-    then=lambda row: insert(task_cause).from_select(
-        ["task_id", *_CAUSE],
-        select(row["id"], *(bindparam(key, type_=task_cause.c[key].type) for key in _CAUSE)),
-    ),
+    then=lambda row: [
+        insert(task_cause).from_select(
+            ["task_id", *_CAUSE],
+            select(row["id"], *(bindparam(key, type_=task_cause.c[key].type) for key in _CAUSE)),
+        )
+    ],
 )
 
 

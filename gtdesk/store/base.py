@@ -1,7 +1,7 @@
 """What every store offers, whichever database is behind it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import PurePath
 from typing import Any, Protocol
@@ -120,12 +120,12 @@ class Store(ABC):
             raise ReadOnlyStore
         return self._transaction(self._writers, writing=True)
 
-    def write_at_once(self, changes: Sequence[Statement], values: Values) -> list[list[Row]]:
-        """Like `write`, but in one round trip. Returns the rows of each change."""
+    def write_at_once(self, change: Statement, **values: object) -> list[Row]:
+        """Like `write`, but in one round trip, for a single change."""
         if self._writers is None:
             raise ReadOnlyStore
         with self._driver(self._writers) as driver:
-            return self._commit_at_once(driver, self._writers.dialect, changes, values)
+            return self._commit_at_once(driver, self._writers.dialect, change, values)
 
     def read_data(self) -> AbstractContextManager[Connection]:
         """Like `read`, for GT's tables only. On a GT server, `read` has just tasks and names."""
@@ -200,8 +200,8 @@ class Store(ABC):
 
     @abstractmethod
     def _commit_at_once(
-        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
-    ) -> list[list[Row]]: ...
+        self, driver: Any, dialect: Dialect, change: Statement, values: Values
+    ) -> list[Row]: ...
 
     @abstractmethod
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:

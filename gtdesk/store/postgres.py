@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
 
@@ -150,12 +149,12 @@ class PostgresStore(Store):
         db.commit()
 
     def _commit_at_once(
-        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
-    ) -> list[list[Row]]:
+        self, driver: Any, dialect: Dialect, change: Statement, values: Values
+    ) -> list[Row]:
         with driver.pipeline():  # one round trip, and to the server one transaction
             driver.execute(f"SELECT {_AWAIT_TURN}, {_NOTIFY}")
-            results = [change.send(driver, dialect, values) for change in changes]
-        return [list(rows) for rows in results]
+            rows = change.send(driver, dialect, values)
+        return list(rows)
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         if isinstance(error, psycopg.errors.DiskFull | psycopg.errors.IoError):

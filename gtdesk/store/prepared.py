@@ -4,7 +4,8 @@ For a statement that touches one row, SQLAlchemy's work per execution is several
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Dialect, Select, bindparam, select
@@ -46,28 +47,27 @@ class Prepared(Statement):
 
 
 class Chained(Statement):
-    """A change, and a second one that `then` makes of the columns that the first returns.
+    """A change, and for each row that it returns the changes that `then` makes of its columns.
 
-    PostgreSQL gets both in one statement, which saves a round trip. So the second must not read
-    what the first writes.
+    PostgreSQL gets all in one statement, which saves round trips. So none may read what another
+    writes.
     """
 
-    def __init__(self, first: UpdateBase, then: Callable[[Columns], UpdateBase]) -> None:
+    def __init__(self, first: UpdateBase, then: Callable[[Columns], Sequence[UpdateBase]]) -> None:
         changed = first.cte("changed")
         returned = dict(changed.c.items())
-        self._keys = [f"returned_{key}" for key in returned]
+        bound = {key: bindparam(f"returned_{key}", type_=c.type) for key, c in returned.items()}
+        self._keys = [parameter.key for parameter in bound.values()]
         self._first = Prepared(first)
-        self._second = Prepared(
-            then({key: bindparam(f"returned_{key}", type_=c.type) for key, c in returned.items()})
-        )
-        self._both = Prepared(select(changed).add_cte(then(returned).cte("then")))
+        self._others = [Prepared(change) for change in then(bound)]
+        self._all = Prepared(select(changed).add_cte(*(change.cte() for change in then(returned))))
 
     def send(self, driver: Any, dialect: Dialect, values: Values) -> Iterable[Row]:
         if dialect.name == "postgresql":
-            return self._both.send(driver, dialect, values)
+            return self._all.send(driver, dialect, values)
         rows = list(self._first.send(driver, dialect, values))
-        for row in rows:
-            self._second.send(driver, dialect, values | dict(zip(self._keys, row, strict=True)))
+        for row, change in product(rows, self._others):
+            change.send(driver, dialect, values | dict(zip(self._keys, row, strict=True)))
         return rows
 
 

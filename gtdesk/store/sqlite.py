@@ -4,7 +4,6 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -80,12 +79,12 @@ class SqliteStore(Store):
                 self._commits.notify_all()
 
     def _commit_at_once(
-        self, driver: Any, dialect: Dialect, changes: Sequence[Statement], values: Values
-    ) -> list[list[Row]]:
+        self, driver: Any, dialect: Dialect, change: Statement, values: Values
+    ) -> list[Row]:
         driver.execute("BEGIN IMMEDIATE")
-        results = [list(change.send(driver, dialect, values)) for change in changes]
+        rows = list(change.send(driver, dialect, values))
         driver.commit()
-        return results
+        return rows
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         return _OUTAGES.get(getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE)

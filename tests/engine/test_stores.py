@@ -12,14 +12,13 @@ from sqlalchemy.exc import DBAPIError
 from gtdesk.desk import Desk, tasks
 from gtdesk.desk.engine import new_engine
 from gtdesk.errors import DeskError
+from gtdesk.queue import Cause
 from gtdesk.store import ReadOnlyStore, StoreUnavailable
-from gtdesk.store.prepared import Prepared
-from gtdesk.store.schema.tasks import task
+from gtdesk.store.prepared import Chained, Prepared
+from gtdesk.store.schema.tasks import task, task_cause
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, queue
 from tests.support.servers import free_port
-
-CODES = ("priority", "state")
 
 
 def test_only_a_write_that_changes_something_wakes_a_watcher(desk):
@@ -43,25 +42,30 @@ def test_a_glance_sees_what_is_committed_also_after_a_restart(desk, request):
 
 def test_changes_written_at_once_fail_together(desk):
     task_id = queue(desk, sample.succeeds)
-    changes = [Prepared(update(task).values({key: bindparam("new_" + key)})) for key in CODES]
-    stored = Prepared(select(task.c.id, *task.c[CODES]))
+    change = Chained(
+        update(task).values(priority=99).returning(task.c.id),
+        then=lambda row: [
+            update(task_cause).filter_by(task_id=row["id"]).values(kind=bindparam("new"))
+        ],
+    )
+    stored = Prepared(select(task.c.priority, task_cause.c.kind).join_from(task, task_cause))
 
     with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError)):
-        desk.store.write_at_once(changes, {"new_priority": 99, "new_state": None})
-    assert desk.store.glance(stored) == [(task_id, sample.succeeds.priority, 0)]
+        desk.store.write_at_once(change, new=None)
+    assert desk.store.glance(stored) == [(sample.succeeds.priority, Cause.CHANGE)]
 
-    desk.store.write_at_once(changes, {"new_priority": 99, "new_state": 1})
-    assert desk.store.glance(stored) == [(task_id, 99, 1)]
+    assert desk.store.write_at_once(change, new=77) == [(task_id,)]
+    assert desk.store.glance(stored) == [(99, 77)]
 
 
-def test_changes_written_at_once_report_an_outage_and_then_recover(postgres, postgres_address):
-    changes = [Prepared(update(task).values(priority=1).returning(task.c.id))]
+def test_a_change_written_at_once_reports_an_outage_and_then_recovers(postgres, postgres_address):
+    change = Prepared(update(task).values(priority=1).returning(task.c.id))
     with Desk.open(postgres_address) as desk:
         postgres.restart()
 
         with pytest.raises(StoreUnavailable):
-            desk.store.write_at_once(changes, {})
-        assert desk.store.write_at_once(changes, {}) == [[]]
+            desk.store.write_at_once(change)
+        assert desk.store.write_at_once(change) == []
 
 
 def test_writers_see_each_other_whatever_isolation_the_server_prefers(postgres, postgres_address):

@@ -15,12 +15,19 @@ if TYPE_CHECKING:
     from gtdesk.queue import Priority
     from gtdesk.queue.listing import TaskRow
 
-LARGEST_ID = 2**31 - 1
-
 app = typer.Typer(help="Create, list, interrupt and delete tasks.")
 
+
+def _storable_id(number: int | None) -> int | None:
+    from gtdesk.store.schema.base import LARGEST_ID  # SQLAlchemy would slow down `--help`
+
+    if number is not None and abs(number) > LARGEST_ID:
+        raise typer.BadParameter(f"an id is at most {LARGEST_ID}.")
+    return number
+
+
 RowId = Annotated[
-    int, typer.Argument(metavar="ROW", min=0, max=LARGEST_ID, help="The id that `task list` shows.")
+    int, typer.Argument(metavar="ROW", callback=_storable_id, help="The id that `task list` shows.")
 ]
 
 
@@ -30,7 +37,7 @@ def add(
     type_id: Annotated[int, typer.Argument(metavar="TYPE", help="Such as 39.")],
     entity: Annotated[str | None, typer.Option(metavar="NAME", help="Such as Tenant.")] = None,
     entity_id: Annotated[
-        int | None, typer.Option("--id", metavar="N", min=-LARGEST_ID, max=LARGEST_ID)
+        int | None, typer.Option("--id", metavar="N", callback=_storable_id)
     ] = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="ISO 8601; local time unless it has a zone.")

@@ -21,11 +21,11 @@ from gtdesk.errors import DeskError
 from gtdesk.gtnet.codes import Accepts, Reason, ServiceState, Status, Subject
 from gtdesk.gtnet.parameters import Parameters, in_utc
 from gtdesk.i18n import _
+from gtdesk.store.schema.base import LARGEST_ID
 
 MOST_BODY_BYTES = 4 * 1024 * 1024
 MOST_PAYLOAD_BYTES = 2 * 1024 * 1024
 LONGEST_TEXT = 1000
-LARGEST_ID = 2**31 - 1
 
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 ZonelessMoment = Annotated[

@@ -79,6 +79,7 @@ async def test_a_running_task_cannot_be_deleted(local_desk, capsys):
         ("task add 15 --priority urgent", "--priority"),
         ("task show 404", "no task 404"),
         ("task interrupt 99999999999999999999", "ROW"),
+        ("task add 39 --entity Tenant --id -2147483648", "at most 2147483647"),
         ("--read-only task add 15", "viewing only"),
         ("--read-only run", "viewing only"),
         ("--db redis://here task list", "redis://"),

@@ -29,6 +29,8 @@ metadata = MetaData(
     }
 )
 
+LARGEST_ID = 2**31 - 1  # what an `Integer` column holds in every database
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 Columns = TypeVar("Columns", bound=TypedColumns)

@@ -1,50 +1,32 @@
-"""What an administrator sees of holdings, and does about their deviations."""
+"""The holdings check, and what an administrator does about its deviations."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-
-from sqlalchemy import select
 
 from gtdesk import clock
 from gtdesk.attached import checking as server_check
 from gtdesk.desk import overview, tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
-from gtdesk.errors import DeskError
-from gtdesk.i18n import _
-from gtdesk.ledger import checking, findings, history, reading
-from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence, HoldingTable, Kind
-from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, Missing
+from gtdesk.ledger import checking, findings, reading
+from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.rows import Wish
-from gtdesk.store.abilities import Ability
-from gtdesk.store.schema.accounts import portfolio
-from gtdesk.store.schema.users import client
-from gtdesk.tasks.ledger import CHECK_HOLDINGS, DAILY_TOTALS, REBUILD_HOLDINGS
+from gtdesk.tasks.ledger import CHECK_HOLDINGS, REBUILD_HOLDINGS
 
 __all__ = [
-    "Absence",
-    "Amounts",
     "CheckResult",
-    "Client",
-    "DailyValue",
-    "DailyValues",
     "FindingRow",
     "HoldingTable",
     "Kind",
-    "Missing",
-    "Portfolio",
     "acknowledge",
     "can_check",
     "check_now",
-    "clients",
-    "daily_values",
     "is_check_coming",
     "last_check",
     "queue_check",
-    "queue_daily_values",
     "rebuild_client",
     "unacknowledge",
 ]
@@ -57,22 +39,6 @@ class CheckResult:
     checked_at: datetime | None  # None: no check has run
     findings: tuple[FindingRow, ...]  # by table, client, account, security and day
     changed_clients: frozenset[int]
-
-
-@dataclass(frozen=True)
-class Portfolio:
-    id: int
-    name: str
-    currency: str
-
-
-@dataclass(frozen=True)
-class Client:
-    id: int
-    name: str
-    currency: str
-    is_simulation: bool  # it gets no daily values
-    portfolios: tuple[Portfolio, ...]
 
 
 def last_check(desk: Desk) -> CheckResult:
@@ -146,36 +112,3 @@ def acknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
 def unacknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
     with desk.store.write_notes() as db:
         findings.set_acknowledged(db, finding_ids, None)
-
-
-def clients(desk: Desk) -> list[Client]:
-    """By name, and so are their portfolios."""
-    with desk.store.read() as db:
-        owned: dict[int, list[Portfolio]] = {}
-        for row in db.execute(select(portfolio).order_by(portfolio.c.name)).mappings():
-            owned.setdefault(row[portfolio.c.client_id], []).append(
-                Portfolio(row[portfolio.c.id], row[portfolio.c.name], row[portfolio.c.currency])
-            )
-        listed = select(*client.c["id", "name", "currency", "kind"]).order_by(client.c.name)
-        return [
-            Client(id_, name, currency, kind == SIMULATION_CLIENT, tuple(owned.get(id_, ())))
-            for id_, name, currency, kind in db.execute(listed)
-        ]
-
-
-def daily_values(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValues:
-    """Every trading day of a client or of one of its portfolios, oldest first."""
-    owner = select(client.c.currency).filter_by(id=client_id)
-    if portfolio_id is not None:
-        owner = select(portfolio.c.currency).filter_by(id=portfolio_id, client_id=client_id)
-    desk.store.require(Ability.DAILY_TOTALS)
-    with desk.store.read_data() as db:
-        currency = db.scalar(owner)
-        if currency is None:
-            raise DeskError(_("This client or portfolio no longer exists."))
-        return history.daily_values(db, client_id, portfolio_id, currency, clock.today())
-
-
-def queue_daily_values(desk: Desk, client_id: int) -> int:
-    """Due at once, even if a booking has put the same task off. Returns the row's id."""
-    return tasks.add(desk, DAILY_TOTALS.id, CLIENT.name, client_id)

@@ -6,8 +6,9 @@ import pytest
 from sqlalchemy import select
 
 from gtdesk import clock
-from gtdesk.desk import holdings
-from gtdesk.desk.holdings import Absence, HoldingTable
+from gtdesk.desk import daily_values, holdings
+from gtdesk.desk.daily_values import Absence
+from gtdesk.desk.holdings import HoldingTable
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import totals_state
 from gtdesk.store.schema.messages import message
@@ -146,8 +147,8 @@ def test_every_day_without_a_value_says_why(local_desk):
     work_off_here(local_desk)
 
     gaps = set()
-    for client in holdings.clients(local_desk):
-        for value in holdings.daily_values(local_desk, client.id).days:
+    for client in daily_values.clients(local_desk):
+        for value in daily_values.of(local_desk, client.id).days:
             assert (value.amounts is None) == bool(value.missing) == bool(value.explanation)
             if {each.reason for each in value.missing} & {Absence.NO_PRICE, Absence.NO_RATE}:
                 gaps.add((str(client.id), value.day.isoformat()))
@@ -161,7 +162,7 @@ def test_a_real_export_lacks_the_prices_of_nearly_every_day(local_desk):
 
     ran = outcomes(work_off_here(local_desk))
     assert ran == [(39, State.EXECUTED), (30, State.WAITING), (55, State.EXECUTED)]
-    days = holdings.daily_values(local_desk, 7).days
+    days = daily_values.of(local_desk, 7).days
     unvalued = [day for day in days if day.amounts is None]
     assert len(unvalued) > 0.9 * len(days)
     assert all(day.missing for day in unvalued)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from gtdesk.desk import Desk, holdings
+from gtdesk.desk import Desk, daily_values, holdings
 from gtdesk.desk.health import health
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.gtnet.settings import IS_USED
@@ -60,7 +60,7 @@ def test_an_old_server_is_checked_by_its_own_rules(gt):
             with shifted(gt, column, amount):
                 assert {row.column for row in holdings.check_now(desk)} == {column}
         with pytest.raises(DeskError, match="keeps no daily values"):
-            holdings.daily_values(desk, 7)
+            daily_values.of(desk, 7)
 
 
 @only_old
@@ -137,8 +137,8 @@ def test_daily_values_are_the_servers(gt):
     stored = "INSERT INTO hold_daily_total (id_tenant, hold_date, cash_balance_mc, securities_mc)"
     stored = f"SET sql_mode = ''; {stored} VALUES (7, '2022-12-28', 10.5, 200)"
     with gt.changed(stored, "DELETE FROM hold_daily_total"), Desk.open(gt.viewer) as desk:
-        assert [client.id for client in holdings.clients(desk) if client.portfolios]
-        days = holdings.daily_values(desk, 7).days
+        assert [client.id for client in daily_values.clients(desk) if client.portfolios]
+        days = daily_values.of(desk, 7).days
     assert [(str(v.day), v.amounts.total) for v in days if v.amounts] == [("2022-12-28", 210.5)]
     assert any(value.missing for value in days)
 

@@ -9,7 +9,7 @@ import trustme
 from sqlalchemy import delete, text
 
 from gtdesk import paths
-from gtdesk.desk import Desk, gtnet_views, holdings, insights, servers, stores, tasks
+from gtdesk.desk import Desk, daily_values, gtnet_views, holdings, insights, servers, stores, tasks
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
 from gtdesk.store import StoreUnavailable
@@ -35,7 +35,7 @@ def test_the_query_log_shows_two_kinds_of_write_and_no_secret(gt, tmp_path):
         tasks.delete(desk, [failed])
         holdings.queue_check(desk)
         holdings.rebuild_client(desk, 7)
-        holdings.daily_values(desk, 7)
+        daily_values.of(desk, 7)
         gtnet_views.peer_rows(desk)
         gtnet_views.threads(desk)
         servers.copy_to(desk, tmp_path / "copy.db")

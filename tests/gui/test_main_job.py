@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from gtdesk.desk import holdings, overview
+from gtdesk.desk import daily_values, holdings, overview
 from gtdesk.gui.progress import ProgressDialog
 from gtdesk.queue import State
 from tests.support import FAMILY
@@ -122,12 +122,12 @@ async def test_a_dropped_export_replaces_only_when_confirmed_and_says_what_it_la
         assert "discards 4 clients" in question.text()
         click(question, "Cancel")
         drop(window, FAMILY / ONE_CLIENT_EXPORT)
-        assert len(holdings.clients(local_desk)) == 4
+        assert len(daily_values.clients(local_desk)) == 4
 
         click(await dialog(window, QMessageBox), "Replace")
 
         assert "no prices of active securities" in await read_and_close(window)
-        assert len(holdings.clients(local_desk)) == 1
+        assert len(daily_values.clients(local_desk)) == 1
 
 
 async def test_a_cancelled_or_refused_import_changes_nothing(local_desk, tmp_path):

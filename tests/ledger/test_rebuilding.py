@@ -1,6 +1,6 @@
 import pytest
 
-from gtdesk.desk import holdings
+from gtdesk.desk import daily_values, holdings
 from gtdesk.ledger import marks, rebuilding
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.queue import State
@@ -84,9 +84,7 @@ def test_a_margin_position_counts_its_value_per_point(build):
         (day(3), 30, 5100),
         (day(4), 20, 5150),
     ]
-    (amounts,) = (
-        v.amounts for v in holdings.daily_values(build.desk, own.client_id).days if v.amounts
-    )
+    (amounts,) = (v.amounts for v in daily_values.of(build.desk, own.client_id).days if v.amounts)
     assert (amounts.securities, amounts.margin_gain, amounts.risk) == (0, 2000, 210_000)
     assert (amounts.cash, amounts.gain, amounts.total) == (11_992, 1992, 13_992)
     assert holdings.check_now(build.desk) == []
@@ -152,7 +150,7 @@ def test_a_missing_pair_is_created_and_nothing_is_valued_one_to_one(build_on_bot
     build.closes(pair, {4: 0.9})
     build.update_totals()
 
-    values = {value.day: value for value in holdings.daily_values(build.desk, own.client_id).days}
+    values = {value.day: value for value in daily_values.of(build.desk, own.client_id).days}
     assert values[day(3)].explanation == "The exchange rate USD/CHF is missing."
     assert (values[day(4)].amounts.total, values[day(4)].amounts.gain) == (900, None)
     assert "a deposit has no exchange rate" in values[day(4)].explanation

@@ -1,4 +1,4 @@
-from gtdesk.desk import holdings
+from gtdesk.desk import daily_values
 from gtdesk.ledger import marks, rebuilding, valuation
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence, TransactionType
 from gtdesk.ledger.totals import RETRY_DAYS
@@ -32,17 +32,19 @@ def test_a_foreign_account_is_valued_at_the_days_rate(build):
 
     build.rebuild()
 
-    values = holdings.daily_values(build.desk, own.client_id, own.id)
+    values = daily_values.of(build.desk, own.client_id, own.id)
     second, third, fourth = values.days[:3]
     assert (values.currency, second.amounts.total, third.amounts.total) == ("CHF", 900, 924.6)
-    assert third.amounts == holdings.Amounts(446.2, 478.4, 0, 478.4, 900, 0, 9.2, 0, -464.6, 24.6)
+    assert third.amounts == daily_values.Amounts(
+        446.2, 478.4, 0, 478.4, 900, 0, 9.2, 0, -464.6, 24.6
+    )
     assert (fourth.amounts, fourth.explanation) == (None, "The exchange rate USD/CHF is missing.")
 
 
 def test_a_days_remark_gives_each_reason_once():
     def remark(*missing):
-        lacking = tuple(holdings.Missing(reason, name, None) for reason, name in missing)
-        return holdings.DailyValue(day(9), None, lacking).explanation
+        lacking = tuple(daily_values.Missing(reason, name, None) for reason, name in missing)
+        return daily_values.DailyValue(day(9), None, lacking).explanation
 
     prices = (Absence.NO_PRICE, "Acme"), (Absence.NO_PRICE, "Bolt")
     assert remark(*prices, (Absence.NO_RATE, "USD/CHF")) == (
@@ -59,7 +61,7 @@ def test_a_gap_is_retried_for_ten_days_and_a_holiday_never(build_on_both):
 
     build.rebuild()
     assert list(build.totals(own, "cash")) == [3, 4, 5, 6, 10, 12]
-    days = holdings.daily_values(build.desk, own.client_id).days
+    days = daily_values.of(build.desk, own.client_id).days
     assert [(v.day.day, v.is_holiday, v.explanation) for v in days if not v.amounts] == [
         (9, True, "It is a holiday at the stock exchange of Acme."),
         (11, False, "The price of Acme is missing."),
@@ -150,7 +152,7 @@ def test_a_deleted_close_a_period_price_and_the_calendar_outdate_the_totals(buil
     with build.desk.store.write() as db:
         db.execute(price.delete().filter_by(instrument_id=share, day=day(5)))
         assert marks.outdate_holders(db, share, day(5)) == [own.client_id]
-    assert holdings.daily_values(build.desk, own.client_id).outdated_from == day(5)
+    assert daily_values.of(build.desk, own.client_id).outdated_from == day(5)
     build.update_totals()
     assert 5 not in build.totals(own, "cash")
 

@@ -13,7 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from gtdesk import clock
-from gtdesk.desk import Desk, alerts, fields, gtnet_views, holdings, messages, orders
+from gtdesk.desk import Desk, alerts, daily_values, fields, gtnet_views, messages, orders
 from gtdesk.queue import State
 from gtdesk.store.schema import metadata
 from gtdesk.store.versions import VERSION_TABLE, known_versions
@@ -41,7 +41,7 @@ def test_a_store_of_each_format_opens_whole(version, tmp_path):
         with desk.store.read() as db:  # it would differ if a released migration were edited
             context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
             assert compare_metadata(context, metadata) == []
-        values = {value.day: value.amounts for value in holdings.daily_values(desk, 7).days}
+        values = {value.day: value.amounts for value in daily_values.of(desk, 7).days}
         assert values[date(2022, 12, 28)].total == pytest.approx(270004.26, abs=0.03)
         assert [row.order.next_day for row in orders.listing(desk)] == [date(2023, 1, 10)] * 2
         assert len(alerts.list_alerts(desk)) == 2

@@ -6,8 +6,8 @@ from operator import attrgetter
 from PySide6.QtWidgets import QWidget
 
 from gtdesk import clock, formats
-from gtdesk.desk import holdings
-from gtdesk.desk.holdings import Client, DailyValue, DailyValues
+from gtdesk.desk import daily_values
+from gtdesk.desk.daily_values import Client, DailyValue, DailyValues
 from gtdesk.generated.daily_values import Ui_DailyValues
 from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.forms import ChoiceField
@@ -93,12 +93,12 @@ class DailyValuesView(QWidget):
         )
 
     async def _refresh(self) -> None:
-        clients = await self._live.call(holdings.clients)
+        clients = await self._live.call(daily_values.clients)
         if clients != self._clients:
             self._clients = clients
             self.scope.set_choices(_scopes(clients), self.scope.current)
         scope = self.scope.current
-        values = await self._live.call(holdings.daily_values, *scope) if scope else NO_VALUES
+        values = await self._live.call(daily_values.of, *scope) if scope else NO_VALUES
         if values != self._values:
             self._values = values
             self._draw()
@@ -107,7 +107,7 @@ class DailyValuesView(QWidget):
 
     async def _calculate(self) -> None:
         if scope := self.scope.current:
-            await self._live.call(holdings.queue_daily_values, scope[0])
+            await self._live.call(daily_values.queue_update, scope[0])
 
     def _draw(self) -> None:
         # A holiday is no gap in the line; a missing price is.

@@ -1,0 +1,81 @@
+"""What clients and portfolios were worth, day by day."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from gtdesk import clock
+from gtdesk.desk import tasks
+from gtdesk.desk.desk import Desk
+from gtdesk.errors import DeskError
+from gtdesk.i18n import _
+from gtdesk.ledger import history
+from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence
+from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, Missing
+from gtdesk.queue.entities import CLIENT
+from gtdesk.store.abilities import Ability
+from gtdesk.store.schema.accounts import portfolio
+from gtdesk.store.schema.users import client
+from gtdesk.tasks.ledger import DAILY_TOTALS
+
+__all__ = [
+    "Absence",
+    "Amounts",
+    "Client",
+    "DailyValue",
+    "DailyValues",
+    "Missing",
+    "Portfolio",
+    "clients",
+    "of",
+    "queue_update",
+]
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    id: int
+    name: str
+    currency: str
+
+
+@dataclass(frozen=True)
+class Client:
+    id: int
+    name: str
+    currency: str
+    is_simulation: bool  # it gets no daily values
+    portfolios: tuple[Portfolio, ...]
+
+
+def clients(desk: Desk) -> list[Client]:
+    """By name, and so are their portfolios."""
+    with desk.store.read() as db:
+        owned: dict[int, list[Portfolio]] = {}
+        for row in db.execute(select(portfolio).order_by(portfolio.c.name)).mappings():
+            owned.setdefault(row[portfolio.c.client_id], []).append(
+                Portfolio(row[portfolio.c.id], row[portfolio.c.name], row[portfolio.c.currency])
+            )
+        listed = select(*client.c["id", "name", "currency", "kind"]).order_by(client.c.name)
+        return [
+            Client(id_, name, currency, kind == SIMULATION_CLIENT, tuple(owned.get(id_, ())))
+            for id_, name, currency, kind in db.execute(listed)
+        ]
+
+
+def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValues:
+    """Every trading day of a client or of one of its portfolios, oldest first."""
+    owner = select(client.c.currency).filter_by(id=client_id)
+    if portfolio_id is not None:
+        owner = select(portfolio.c.currency).filter_by(id=portfolio_id, client_id=client_id)
+    desk.store.require(Ability.DAILY_TOTALS)
+    with desk.store.read_data() as db:
+        currency = db.scalar(owner)
+        if currency is None:
+            raise DeskError(_("This client or portfolio no longer exists."))
+        return history.daily_values(db, client_id, portfolio_id, currency, clock.today())
+
+
+def queue_update(desk: Desk, client_id: int) -> int:
+    """Due at once, even if a booking has put the same task off. Returns the row's id."""
+    return tasks.add(desk, DAILY_TOTALS.id, CLIENT.name, client_id)

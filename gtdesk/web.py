@@ -4,7 +4,6 @@ httpx is slow to import, so import this module where it is first used.
 """
 
 import errno
-import ipaddress
 import logging
 import os
 import socket
@@ -16,6 +15,7 @@ from typing import Any
 
 import httpx
 
+from gtdesk import hosts
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 
@@ -142,15 +142,8 @@ def timed_out(host: str) -> TimedOut:
 
 def check_allowed(host: str) -> None:
     """Also for connections that are not made by a `Client`, before they are made."""
-    if os.environ.get(LOOPBACK_ONLY) and not is_loopback(host):
+    if os.environ.get(LOOPBACK_ONLY) and not hosts.is_loopback(host):
         raise Offline(host)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _explained(error: Exception, url: httpx.URL) -> WebError:

@@ -5,7 +5,7 @@ import traceback
 
 import pytest
 
-from gtdesk import web
+from gtdesk import hosts, web
 from tests.support.web import STALL, Reply, web_server
 
 
@@ -64,8 +64,8 @@ def test_without_a_name_service_the_computer_is_offline(monkeypatch):
 
 
 def test_in_tests_only_loopback_is_allowed():
-    assert all(map(web.is_loopback, ("localhost", "LocalHost", "127.0.0.1", "::1")))
-    assert not any(map(web.is_loopback, ("localhost.example.org", "127.0.0.1.example.org")))
+    assert all(map(hosts.is_loopback, ("localhost", "LocalHost", "127.0.0.1", "::1")))
+    assert not any(map(hosts.is_loopback, ("localhost.example.org", "127.0.0.1.example.org")))
     web.check_allowed("127.0.0.1")
     with pytest.raises(web.Offline):
         web.check_allowed("prices.invalid")

@@ -11,7 +11,7 @@ from datetime import timedelta
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
-from gtdesk import clock
+from gtdesk import clock, hosts
 from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.i18n import _
 
@@ -114,15 +114,13 @@ def _api_of(url: str) -> str:
     """GT's pages are under /grafioschtrader, and its interface is beside them."""
     import httpx
 
-    from gtdesk import web
-
     try:
         given = httpx.URL(url.strip())
     except httpx.InvalidURL:
         given = httpx.URL()
     if given.scheme not in ("http", "https") or not given.host:
         raise DeskError(_("A web address starts with https:// or http:// and names a host."))
-    if given.scheme == "http" and not web.is_loopback(given.host):
+    if given.scheme == "http" and not hosts.is_loopback(given.host):
         raise DeskError(_("The password would travel unencrypted: use https:// or an SSH tunnel."))
     root = given.path.partition("/grafioschtrader")[0].rstrip("/").removesuffix("/api")
     return f"{given.scheme}://{given.netloc.decode()}{root}/api"

@@ -1,9 +1,9 @@
 """An instance's base URL, which is also its identity."""
 
-import ipaddress
 import re
 from urllib.parse import urlsplit
 
+from gtdesk import hosts
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 
@@ -31,10 +31,7 @@ def are_same(one: str, other: str) -> bool:
 def is_private_line(address: str) -> bool:
     """Whether nobody can read along: it is encrypted, or it stays on this computer."""
     parts = urlsplit(address)
-    try:
-        return parts.scheme == "https" or ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return parts.hostname == "localhost"
+    return parts.scheme == "https" or hosts.is_loopback(parts.hostname or "")
 
 
 def _normal_form(text: str) -> str | None:

@@ -10,7 +10,7 @@ from email.header import Header
 from email.mime.text import MIMEText
 from email.utils import format_datetime, formataddr, make_msgid
 
-from gtdesk import clock
+from gtdesk import clock, hosts
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.messages.settings import STARTTLS, TLS, UNENCRYPTED
@@ -67,7 +67,7 @@ def session_with(server: Server) -> Iterator[Session]:
 
     if not is_address(server.sender):
         raise MailFailure(_("The sender’s address is missing."))
-    if server.user and server.encryption == UNENCRYPTED and not web.is_loopback(server.host):
+    if server.user and server.encryption == UNENCRYPTED and not hosts.is_loopback(server.host):
         raise MailFailure(_("The password is not sent without encryption: choose STARTTLS or TLS."))
     try:
         web.check_allowed(server.host)

@@ -6,7 +6,7 @@ import pytest
 import trustme
 from sqlalchemy import update
 
-from gtdesk import clock, web
+from gtdesk import clock, hosts
 from gtdesk.desk import Desk, backups, mail, messages, overview, settings
 from gtdesk.errors import DeskError
 from gtdesk.messages import outbox, smtp
@@ -233,7 +233,7 @@ def test_the_password_is_not_sent_unencrypted_beyond_this_computer(local_desk, s
     with pytest.raises(DeskError, match="does not offer this encryption"):
         try_out(local_desk, server, "secret", encryption=STARTTLS, user="desk")
 
-    monkeypatch.setattr(web, "is_loopback", lambda host: False)
+    monkeypatch.setattr(hosts, "is_loopback", lambda host: False)
     with pytest.raises(DeskError, match="not sent without encryption"):
         try_out(local_desk, server, "secret", user="desk")
     with pytest.raises(smtp.MailFailure, match="may be offline"):  # as for any other host in tests

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gtdesk.ledger import conversion
+from gtdesk.ledger import conversion, gt_margin
 from gtdesk.ledger.book import SCOPES, Book, Finding, Holdings
 from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.ledger.comparison import STANDARD, Columns, Standard, Tolerance, compare, matching
@@ -37,22 +37,31 @@ def findings_in(book: Book, stored: Holdings, standard: Standard = STANDARD) -> 
 
 
 def _in_positions(book: Book, expected: Rows, stored: Rows, columns: Columns) -> list[Finding]:
-    """What vanishes once split factors are cut to GT's decimals is GT's doing."""
+    """What vanishes with GT's margin prices, and maybe its cut split factors, is GT's doing."""
     table = HoldingTable.POSITIONS
     found = list(compare(book, table, expected, stored, columns))
-    splits = book.splits.copy()
-    splits["factor"] = splits["factor"].round(GT_SPLIT_DECIMALS)
-    if not found or (splits == book.splits).all() or not splits["factor"].all():
+    if not found:
         return found
-    as_gt = replace(book, splits=splits)
-    remaining = {
-        (f.kind, f.account_id, f.security_id, f.day)
-        for f in compare(as_gt, table, expected_holdings(as_gt).positions, stored, columns)
-    }
-    return [
-        f._replace(by_gt_rule=(f.kind, f.account_id, f.security_id, f.day) not in remaining)
-        for f in found
-    ]
+    remaining = set(map(_place, found))
+    for as_gt in _as_gt(book, expected):
+        remaining &= set(map(_place, compare(book, table, as_gt, stored, columns)))
+    return [f._replace(by_gt_rule=_place(f) not in remaining) for f in found]
+
+
+def _as_gt(book: Book, expected: Rows) -> Iterator[Rows]:
+    """The positions that GT may have written: with exact split factors, and with cut ones."""
+    variants = [(book.splits, expected.copy())]
+    cut = book.splits.copy()
+    cut["factor"] = cut["factor"].round(GT_SPLIT_DECIMALS)
+    if (cut != book.splits).any() and cut["factor"].all():
+        variants.append((cut, expected_holdings(replace(book, splits=cut)).positions))
+    for splits, positions in variants:
+        positions["margin_average_price"] = gt_margin.average_prices(book, positions, splits)
+        yield positions
+
+
+def _place(found: Finding) -> tuple[object, ...]:
+    return found.kind, found.account_id, found.security_id, found.day
 
 
 def _in_deposits(book: Book, expected: Rows, stored: Rows, columns: Columns) -> Iterator[Finding]:

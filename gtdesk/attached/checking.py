@@ -1,5 +1,6 @@
 """The holdings check of a server: computed here, from one snapshot, by its version's rules."""
 
+import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -7,9 +8,10 @@ from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.attached.server import Server
+from gtdesk.attached.settings import CHECK_FAILURES
 from gtdesk.errors import Cancelled
-from gtdesk.ledger import checking, findings, mending
-from gtdesk.ledger.book import Finding
+from gtdesk.ledger import findings, mending
+from gtdesk.ledger.survey import Survey, survey_of
 from gtdesk.store.abilities import Ability
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema.bookings import transaction
@@ -20,21 +22,27 @@ if TYPE_CHECKING:
 # Fewer are checked in less time than a process takes to start.
 MANY_TRANSACTIONS = 10_000
 
-Checked = tuple[dict[int, list[Finding]], int]  # by client, and the revision that was checked
+Checked = tuple[Survey, int]  # with the revision that was checked
 
 
-def check_now(store: "AttachedStore") -> dict[int, list[Finding]]:
+def check_now(store: "AttachedStore") -> Survey:
     _prepare(store)
     return _check(store.server, store.features.has_old_layout)[0]
 
 
 def check_and_keep(store: "AttachedStore") -> None:
     began = clock.now()
-    found, rebuilt = _check_beside_a_window(store)
+    (found, failed), rebuilt = _check_beside_a_window(store)
     with store.write_companion() as db:
         findings.forget_others(db, found)
         for client_id, of_client in found.items():
             findings.record(db, client_id, of_client, began, rebuilt)
+        CHECK_FAILURES.write(db, json.dumps(failed))
+
+
+def failures(db: Connection) -> dict[int, str]:
+    """Why the last check has left out clients, by their ids."""
+    return {int(id_): cause for id_, cause in json.loads(CHECK_FAILURES.read(db)).items()}
 
 
 def follow_rebuilds(store: "AttachedStore") -> None:
@@ -73,7 +81,7 @@ def _check(
     server: Server, is_old: bool, _progress: Callable[[float], None] | None = None
 ) -> Checked:
     with server.read() as db:
-        return checking.findings_by_client(db, is_old=is_old), _revision(db)
+        return survey_of(db, is_old=is_old), _revision(db)
 
 
 def _revision(db: Connection) -> int:

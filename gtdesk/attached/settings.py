@@ -1,6 +1,7 @@
-"""Where, and as whom, the last login to GT was made. The companion store keeps both."""
+"""What the companion store remembers: the last login to GT, and whom the check left out."""
 
 from gtdesk.settings import Setting
 
 LOGIN_URL = Setting("desk.gt.url", "", internal=True)
 LOGIN_EMAIL = Setting("desk.gt.email", "", internal=True)
+CHECK_FAILURES = Setting("desk.gt.check.failures", "{}", internal=True)  # JSON

@@ -19,34 +19,27 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
     """Compare the holdings with the transactions, changing nothing. Exits 1 on deviations."""
     from gtdesk.desk import holdings
 
-    found = holdings.check_now(open_any_desk(context))
+    try:
+        found = holdings.check_now(open_any_desk(context))
+    except holdings.PartlyChecked as partly:
+        _list(partly.found, as_json, agreement="The other clients have no deviation.")
+        raise
+    _list(found, as_json, agreement="The holdings agree with the transactions.")
+    if any(row.is_deviation for row in found):
+        raise typer.Exit(DEVIATES)
+
+
+def _list(found: list["FindingRow"], as_json: bool, *, agreement: str) -> None:
     deviations = [row for row in found if row.is_deviation]
     if as_json:
         print_json([_fields(row) for row in deviations])
-    else:
-        if found:
-            print_table(
-                [
-                    "Table",
-                    "Client",
-                    "Account",
-                    "Security",
-                    "Date",
-                    "Kind",
-                    "Column",
-                    "Expected",
-                    "Stored",
-                    "Note",
-                ],
-                [_cells(row) for row in found],
-            )
-        typer.echo(
-            f"Deviations: {len(deviations)}. Task 39 rebuilds the holdings."
-            if deviations
-            else "The holdings agree with the transactions."
-        )
-    if deviations:
-        raise typer.Exit(DEVIATES)
+        return
+    if found:
+        place = ["Table", "Client", "Account", "Security", "Date"]
+        headers = [*place, "Kind", "Column", "Expected", "Stored", "Note"]
+        print_table(headers, [_cells(row) for row in found])
+    advice = f"Deviations: {len(deviations)}. Task 39 rebuilds the holdings."
+    typer.echo(advice if deviations else agreement)
 
 
 def _fields(row: "FindingRow") -> dict[str, object]:

@@ -88,6 +88,17 @@ class Names:
             is_outdated=is_outdated,
         )
 
+    def unchecked(self, causes: dict[int, str]) -> tuple[str, ...]:
+        """A sentence for each of these clients. A cause that is not known is empty."""
+        with_cause = _("{client} ({id}) cannot be checked: {cause}")
+        without = _("{client} ({id}) has not been checked.")
+        return tuple(
+            (with_cause if cause else without).format(
+                client=_named(self._clients, id_), id=id_, cause=cause
+            )
+            for id_, cause in sorted(causes.items())
+        )
+
     def _text(self, column: str | None, value: Value) -> str:
         if value is None:
             if column in (None, "first_day"):

@@ -19,7 +19,7 @@ class Health:
     waiting: Counter[Queue]
     failed: Counter[Queue]  # neither resolved nor acknowledged
     failed_ids: frozenset[int]
-    deviations: int | None  # not acknowledged; None before the first check
+    deviations: int | None  # not acknowledged; None before the first check, or if 0 omits a client
     next_run: tuple[datetime, TaskType] | None  # None if no schedule is on
 
 
@@ -39,7 +39,8 @@ def health(desk: Desk) -> Health:
 def _deviations(db: Connection) -> int | None:
     if findings.last_checked_at(db) is None:
         return None
-    return sum(count for *_group, count in findings.unacknowledged_counts(db))
+    total = sum(count for *_group, count in findings.unacknowledged_counts(db))
+    return None if not total and findings.unchecked(db) else total
 
 
 def _count_by_type(db: Connection, state: State) -> dict[int, int]:

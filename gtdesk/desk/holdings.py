@@ -9,8 +9,10 @@ from gtdesk.attached import checking as server_check
 from gtdesk.desk import overview, tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
-from gtdesk.ledger import checking, findings, reading
+from gtdesk.errors import DeskError
+from gtdesk.ledger import findings, reading
 from gtdesk.ledger.codes import HoldingTable, Kind
+from gtdesk.ledger.survey import survey_of
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.rows import Wish
@@ -21,6 +23,7 @@ __all__ = [
     "FindingRow",
     "HoldingTable",
     "Kind",
+    "PartlyChecked",
     "acknowledge",
     "can_check",
     "check_now",
@@ -39,6 +42,15 @@ class CheckResult:
     checked_at: datetime | None  # None: no check has run
     findings: tuple[FindingRow, ...]  # by table, client, account, security and day
     changed_clients: frozenset[int]
+    unchecked: tuple[str, ...] = ()  # a sentence for each client that the check has left out
+
+
+class PartlyChecked(DeskError):
+    """Names the clients that cannot be checked, and why. `found` is of all the others."""
+
+    def __init__(self, sentence: str, found: list[FindingRow]) -> None:
+        super().__init__(sentence)
+        self.found = found
 
 
 def last_check(desk: Desk) -> CheckResult:
@@ -53,20 +65,26 @@ def last_check(desk: Desk) -> CheckResult:
             names.row(finding, id_, acknowledged_at, finding.client_id in changed)
             for id_, acknowledged_at, finding in kept
         )
-        return CheckResult(findings.last_checked_at(db), found, frozenset(changed))
+        checked_at = findings.last_checked_at(db)
+        causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "")
+        causes |= server_check.failures(db)
+        return CheckResult(checked_at, found, frozenset(changed), names.unchecked(causes))
 
 
 def check_now(desk: Desk) -> list[FindingRow]:
-    """Check one snapshot of all clients, and store nothing."""
+    """Check one snapshot of all clients, and store nothing. Raises `PartlyChecked`."""
     if desk.attached:
-        by_client = server_check.check_now(desk.attached)
+        survey = server_check.check_now(desk.attached)
     else:
         with desk.store.read() as db:
-            by_client = checking.findings_by_client(db)
-    found = [finding for of_client in by_client.values() for finding in of_client]
+            survey = survey_of(db)
+    found = [finding for of_client in survey.found.values() for finding in of_client]
     with desk.store.read() as db:
         names = Names(db, found)
-    return [names.row(finding) for finding in sorted(found, key=lambda each: each.table)]
+    named = [names.row(finding) for finding in sorted(found, key=lambda each: each.table)]
+    if survey.failed:
+        raise PartlyChecked(" ".join(names.unchecked(survey.failed)), named)
+    return named
 
 
 def can_check(desk: Desk) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from gtdesk.i18n import _, counted, written_for
-from gtdesk.ledger import findings, old_layout, reading
+from gtdesk.ledger import findings, reading
 from gtdesk.ledger.book import Finding
 from gtdesk.ledger.gt_rules import findings_in
 from gtdesk.ledger.rounds import Round, Rounds
@@ -23,13 +23,6 @@ def findings_of(db: Connection, client_id: int, market: reading.Market) -> list[
     """Check one client. This only reads."""
     book = reading.book_of(db, client_id, market)
     return findings_in(book, reading.stored_holdings(db, book.accounts))
-
-
-def findings_by_client(db: Connection, *, is_old: bool = False) -> dict[int, list[Finding]]:
-    """Check all clients in one snapshot, whose tables may be those of GT V0.36."""
-    market = reading.Market(db)
-    of_client = old_layout.findings_of if is_old else findings_of
-    return {id_: of_client(db, id_, market) for id_ in reading.client_names(db)}
 
 
 def check(run: Run) -> str:

@@ -12,6 +12,7 @@ from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
 from gtdesk.store.schema.holdings import check, finding, revision
+from gtdesk.store.schema.users import client
 
 _FIELDS = finding.c[
     "holding_table",
@@ -87,6 +88,11 @@ def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, Kind,
 
 def last_checked_at(db: Connection) -> datetime | None:
     return db.scalar(select(func.max(check.c.checked_at)))
+
+
+def unchecked(db: Connection) -> set[int]:
+    """The clients of which no check has a result."""
+    return set(db.scalars(select(client.c.id).except_(select(check.c.client_id))))
 
 
 def changed_since_check(db: Connection) -> set[int]:

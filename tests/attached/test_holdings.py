@@ -12,6 +12,7 @@ from gtdesk.gtnet.settings import IS_USED
 from gtdesk.ledger import reading
 from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
+from gtdesk.store import StoreUnavailable
 from gtdesk.store.schema import market
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, deposit, position
@@ -77,6 +78,35 @@ def test_the_check_sees_one_snapshot(gt, monkeypatch):
         found = holdings.check_now(desk)
     damage.__exit__(None, None, None)
     assert found == []
+
+
+@only_later
+def test_a_client_that_cannot_be_checked_is_named_and_the_others_are_checked(gt, capsys):
+    with Desk.open(gt.viewer) as desk:
+        holdings.queue_check(desk)
+        others = [row.day for row in holdings.last_check(desk).findings if row.client_id != 7]
+        with gt.without_a_security_of(7):
+            assert gtdesk(gt.viewer, "check", "--json") == 2
+            holdings.queue_check(desk)
+        said, result = capsys.readouterr(), holdings.last_check(desk)
+
+        (sentence,) = result.unchecked
+        assert sentence.endswith("(7) cannot be checked: Security 9999 is held but does not exist.")
+        assert said.err == f"gtdesk: {sentence}\n"
+        assert [row.day for row in result.findings] == others
+        assert 30 > len(json.loads(said.out)) == len(others) > 0
+
+        holdings.queue_check(desk)
+        assert holdings.last_check(desk).unchecked == ()
+
+
+@only_old
+def test_a_check_that_loses_the_server_blames_no_client(gt, monkeypatch):
+    monkeypatch.setattr(
+        reading, "book_of", lambda db, *_: db.exec_driver_sql("KILL CONNECTION_ID()")
+    )
+    with Desk.open(gt.viewer) as desk, pytest.raises(StoreUnavailable, match="killed"):
+        holdings.check_now(desk)
 
 
 @only_old

@@ -1,6 +1,7 @@
 import pytest
 
 from gtdesk.desk import holdings, tasks
+from gtdesk.desk.health import health
 from gtdesk.desk.holdings import Kind
 from gtdesk.ledger import checking, marks
 from gtdesk.ledger.codes import TransactionType
@@ -156,7 +157,7 @@ def test_the_message_is_written_for_the_administrator_and_says_what_was_cut(buil
     assert f"\n{80 - body.count('×')} more lines did not fit.\n" in body
 
 
-def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build):
+def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build, capsys):
     drifted(build)
     broken, share = build.client(name="Broken"), build.security()
     build.trade(broken, share, 2, 1, 1)
@@ -164,6 +165,16 @@ def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build):
 
     assert "Broken" in build.check(ends=State.FAILED)
     assert len(build.rows(message, "id")) == 1
+
+    change(build, balance, 2, balance=1000)
+    build.check(ends=State.FAILED)
+    named = f"Broken ({broken.client_id})"
+    assert holdings.last_check(build.desk).unchecked == (f"{named} has not been checked.",)
+    assert health(build.desk).deviations is None
+    assert gtdesk(build.desk.store.address, "check") == 2
+    said = capsys.readouterr()
+    assert said.out == "The other clients have no deviation.\n"
+    assert said.err.startswith(f"gtdesk: {named} cannot be checked: The split of")
 
 
 def test_gts_conversion_of_the_other_leg_is_no_deviation_but_damage_after_it_is(build, capsys):

@@ -92,6 +92,16 @@ class Gt:
         finally:
             self.mariadb.execute(undo, self.name)
 
+    def without_a_security_of(self, client_id):
+        """One of the client's purchases is of security 9999, so that it cannot be checked."""
+        ((id_, security_id),) = self.sql(
+            "SELECT id_transaction, id_securitycurrency FROM transaction"
+            " WHERE id_tenant = %s AND transaction_type = 4 LIMIT 1",
+            client_id,
+        )
+        change = f"UPDATE transaction SET id_securitycurrency = {{}} WHERE id_transaction = {id_}"
+        return self.changed(change.format(9999), change.format(security_id))
+
     def task(self, type_id, state=1, entity=None, entity_id=None, *, ago=timedelta(), trace=None):
         at = digits(clock.now() - ago)
         return self.sql(

@@ -44,6 +44,12 @@ def is_news(found: FindingRow) -> bool:
     return found.is_deviation and found.acknowledged_at is None
 
 
+def common_note(findings: Iterable[FindingRow]) -> str:
+    """What is said of one entry, such as that no rebuild helps, must not pass for the others."""
+    notes = {found.note for found in findings}
+    return notes.pop() if len(notes) == 1 else ""
+
+
 def _either(of_group: Callable[[Group], Any], of_finding: str) -> Callable[[Line], Any]:
     return lambda line: of_group(line) if isinstance(line, Group) else getattr(line, of_finding)
 
@@ -67,7 +73,7 @@ def _remark(line: Line) -> str:
     findings = findings_in([line])
     if all(found.acknowledged_at for found in findings):
         return _("Acknowledged")
-    return findings[0].note if all(found.note for found in findings) else ""
+    return common_note(findings)
 
 
 def _key(line: Line) -> Hashable:

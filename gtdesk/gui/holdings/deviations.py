@@ -6,12 +6,21 @@ from gtdesk import formats
 from gtdesk.desk import Desk, holdings, overview
 from gtdesk.desk.holdings import CheckResult
 from gtdesk.generated.deviations import Ui_Deviations
-from gtdesk.gui.holdings.deviation_rows import SHAPE, Line, findings_in, grouped, is_news
+from gtdesk.gui.holdings.deviation_rows import (
+    SHAPE,
+    Line,
+    common_note,
+    findings_in,
+    grouped,
+    is_news,
+)
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import DataTable, Listed
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField, show_icon
 from gtdesk.i18n import _, counted
+
+MOST_UNCHECKED_SHOWN = 5
 
 
 class DeviationsView(QWidget):
@@ -25,6 +34,7 @@ class DeviationsView(QWidget):
         self.table = DataTable(live, "deviations", _("Deviations"), SHAPE, Listed(self._read))
         self.table.when_empty = self._explain_emptiness
         self.table.loaded.connect(self._show_verdict)
+        self.table.loaded.connect(self._explain_selection)
         self.table.selection_changed.connect(self._explain_selection)
         self.ui.table_area.addWidget(self.table)
         self._add_actions()
@@ -92,11 +102,15 @@ class DeviationsView(QWidget):
         deviations = [found for found in self._check.findings if found.is_deviation]
         if self._is_in_progress:
             return _("A rebuild or check is under way…"), "progress-clock", Tone.ACTIVE
+        troubles = []
+        if news := sum(map(is_news, deviations)):
+            troubles.append(counted("{n} entry deviates.", "{n} entries deviate.", news))
+        if left := len(self._check.unchecked):
+            troubles.append(counted("{n} client is unchecked.", "{n} clients are unchecked.", left))
+        if troubles:
+            return " ".join(troubles), "alert-circle", Tone.WARNING
         if self._check.checked_at is None:
             return _("The holdings have not been checked yet."), "help-circle-outline", Tone.MUTED
-        if news := sum(map(is_news, deviations)):
-            text = counted("{n} entry deviates.", "{n} entries deviate.", news)
-            return text, "alert-circle", Tone.WARNING
         if deviations:
             return _("All deviations are acknowledged."), "eye-check-outline", Tone.MUTED
         if self._check.changed_clients:
@@ -116,14 +130,16 @@ class DeviationsView(QWidget):
         self.table.placeholder.say(text, advice, icon, tone)
 
     def _explain_selection(self) -> None:
-        findings = findings_in(self.table.selected())
+        findings, unchecked = findings_in(self.table.selected()), self._check.unchecked
         if len({found.kind for found in findings}) == 1:
-            first = findings[0]
-            explanation = f"{first.kind.label}: {first.kind.meaning} {first.note}"
+            kind = findings[0].kind
+            explanation = f"{kind.label}: {kind.meaning} {common_note(findings)}"
+        elif unchecked:
+            explanation = "\n".join(unchecked[:MOST_UNCHECKED_SHOWN])
         else:
             explanation = _("Select a line to see what it means, and open it to see its entries.")
         self.ui.meaning.setText(explanation.strip())
-        self.ui.meaning.setVisible(bool(self.table.rows))
+        self.ui.meaning.setVisible(bool(self.table.rows or unchecked))
 
 
 def _ids(lines: list[Line]) -> list[int]:

@@ -1,0 +1,30 @@
+"""The holdings check outside a task: all clients in one snapshot, and nothing written."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from gtdesk.ledger import checking, old_layout, reading
+from gtdesk.ledger.book import Finding
+
+
+class Survey(NamedTuple):
+    """Each client is in one of the two, by id."""
+
+    found: dict[int, list[Finding]]
+    failed: dict[int, str]  # why it cannot be checked
+
+
+def survey_of(db: Connection, *, is_old: bool = False) -> Survey:
+    """`is_old` says that the tables are those of GT V0.36."""
+    market, survey = reading.Market(db), Survey({}, {})
+    findings_of = old_layout.findings_of if is_old else checking.findings_of
+    for client_id in reading.client_names(db):
+        try:
+            survey.found[client_id] = findings_of(db, client_id, market)
+        except DBAPIError:
+            raise  # the snapshot is lost, which is no fault of this client's
+        except Exception as error:
+            survey.failed[client_id] = str(error).partition("\n")[0] or type(error).__name__
+    return survey

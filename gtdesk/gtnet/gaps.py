@@ -18,7 +18,7 @@ from gtdesk.market.history import Need
 class Gap:
     shared: Shared
     need: Need
-    first_session: date  # the first that is missing
+    sessions: list[date]  # those that are missing, oldest first
 
 
 def gaps_of(db: Connection, wanted: Iterable[Shared]) -> dict[Key, Gap]:
@@ -35,7 +35,7 @@ def gaps_of(db: Connection, wanted: Iterable[Shared]) -> dict[Key, Gap]:
         else:
             sessions = days.trading_days(db, listing.exchange_id, first, need.last)
         if sessions:
-            gaps[by_id[listing.id].key] = Gap(by_id[listing.id], need, sessions[0])
+            gaps[by_id[listing.id].key] = Gap(by_id[listing.id], need, sessions)
     return gaps
 
 
@@ -45,10 +45,11 @@ def fill(db: Connection, gap: Gap, item: HistoryItem, sequels: Sequels) -> int:
     Raises `Withheld` if they are on another basis than ours.
     """
     closes = item.closes(gap.need.first, gap.need.last)
-    if not closes or closes[-1].day < gap.first_session:
+    if gap.need.listing.connector:  # which never goes back to a hole, so it takes over at the first
+        hole = min(set(gap.sessions).difference(close.day for close in closes), default=date.max)
+        closes = [close for close in closes if close.day < hole]
+    if not closes or closes[-1].day < gap.sessions[0]:
         return 0
-    if closes[0].day > gap.first_session and gap.need.listing.connector:
-        return 0  # they would leave a hole, to which the connector never goes back
     written, since = history.accept(db, gap.need, closes)
     sequels.closes_stored(db, gap.shared.id, since)
     return written

@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-import pytest
 from sqlalchemy import insert, select, update
 
 from gtdesk import clock
@@ -198,13 +197,14 @@ def test_a_security_that_we_add_later_finds_the_suppliers_that_have_long_offered
     assert offers(ours) == {FUND["isin"]: list(PRICE_KINDS)}
 
 
-@pytest.mark.parametrize(("connector", "gained"), [("gt.datafeed.yahoo", 0), (None, 5)])
-def test_a_history_that_starts_late_is_left_to_the_connector(network, connector, gained):
-    desk = network.desk()
-    fund = add_security(desk, closes={"2026-09-30": 7}, history_connector=connector, **RECEIVES)
-    replies_with(supplier_of(network, desk, fund), FUND | records(WEEK))  # as V0.36.5 would
+def test_a_history_that_starts_late_is_left_to_the_connector_if_there_is_one(network):
+    desk, known = network.desk(), {"closes": {"2026-09-30": 7}, **RECEIVES}
+    fed = add_security(desk, history_connector="gt.datafeed.yahoo", **known)
+    unfed = add_security(desk, "XS1", **known)
+    late = FUND | records(WEEK)  # as V0.36.5 would
+    replies_with(supplier_of(network, desk, fed, unfed), late, late | {"isin": "XS1"})
 
-    assert consumer(desk).load_histories().get(fund, 0) == gained
+    assert consumer(desk).load_histories() == {unfed: 5}
 
 
 def test_closes_on_another_basis_are_withheld_since_we_may_not_know_a_split(network):
@@ -222,17 +222,22 @@ def test_the_price_update_asks_peers_first_and_connectors_for_the_rest(network, 
     desk, file = network.desk(), tmp_path / "closes.csv"
     file.write_text("date,close\n" + "".join(f"{day},1\n" for day in WEEK))
     fed = {"closes": {"2026-10-23": 1}, "history_connector": CSV.id, "history_symbol": str(file)}
-    served, unserved = (
-        add_security(desk, isin, **fed, **RECEIVES) for isin in (ISIN, "XS0000000001")
+    ids = [add_security(desk, isin, **fed, **RECEIVES) for isin in (ISIN, "XS1", "XS2")]
+    served, unserved, holed = ids
+    without_wednesday = records({day: 1.0 for day in WEEK if day != "2026-10-28"})
+    replies_with(
+        supplier_of(network, desk, *ids),
+        FUND | records(WEEK),
+        FUND | without_wednesday | {"isin": "XS2"},
     )
-    replies_with(supplier_of(network, desk, served, unserved), FUND | records(WEEK))
 
     task_id = queue(desk, UPDATE_PRICES)
     (summary,) = (row.summary for row in work_off_here(desk) if row.id == task_id)
 
-    assert summary.startswith("GTNet peers delivered 5 closes and 0 last prices. 5 closes for 1 ")
+    assert summary.startswith("GTNet peers delivered 7 closes and 0 last prices. 8 closes for 2 ")
     assert closes_of(desk, served) == {"2026-10-23": 1} | WEEK
-    assert set(closes_of(desk, unserved).values()) == {1}
+    whole = dict.fromkeys(("2026-10-23", *WEEK), 1)
+    assert closes_of(desk, unserved) == closes_of(desk, holed) == whole
 
 
 def test_the_next_supplier_stands_in_and_a_daily_limit_is_kept_without_being_told(network):

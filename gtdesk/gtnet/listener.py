@@ -1,6 +1,7 @@
 """The HTTP server that peers call. It has a thread of its own, so that no window waits for it."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections import defaultdict, deque
@@ -8,6 +9,7 @@ from concurrent.futures import Future
 from http import HTTPStatus
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import reception, tokens
@@ -23,6 +25,14 @@ STRANGER_CALLS_PER_MINUTE = 60
 PEER_CALLS_PER_MINUTE = 600
 READ_SECONDS = 30.0
 CLOSE_SECONDS = 1.0
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Anyone can send broken HTTP, past every limit, and the error quotes it with its token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
 
 
 class Listener:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Table, delete, exists, insert, select, update
+from sqlalchemy.exc import StatementError
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
@@ -182,7 +183,11 @@ def save_config(db: Connection, peer_id: int, **values: object) -> None:
 
 
 def save_link(db: Connection, peer_id: int, **values: object) -> None:
-    _save(db, peer_link, {"peer_id": peer_id}, values)
+    try:
+        _save(db, peer_link, {"peer_id": peer_id}, values)
+    except StatementError as error:
+        error.hide_parameters = True  # or its trace would quote a token
+        raise
 
 
 def refuse_taken(db: Connection, address: str, except_by: int | None) -> None:

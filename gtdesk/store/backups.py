@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData
+from sqlalchemy import Connection, MetaData, Table
 from sqlalchemy.exc import DatabaseError
 
 from gtdesk import clock, paths
@@ -92,6 +92,8 @@ def _snapshot(db: Connection, path: Path) -> None:
         # Before a migration the store's tables are not those of `metadata`.
         versions.migrate(copy, versions.stored_version(db) or "head")
         stored = MetaData()
+        readable = [each.name for each in peer_link.c if each is not peer_link.c.their_token]
+        Table(peer_link.name, stored, autoload_with=copy, include_columns=readable)  # by a viewer
         stored.reflect(copy)
         replace_tables(db, copy, stored.sorted_tables)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from gtdesk import i18n, paths
+from gtdesk import i18n
 from gtdesk.cli import csv_files, data, engine, gtnet, holdings, settings, tasks, window
 from gtdesk.cli.options import Options
 from gtdesk.errors import DeskError
@@ -55,21 +55,9 @@ def gtdesk(
         raise typer.Exit
     if db == "":  # a script's unset variable must not stand for the user's own store
         raise DeskError(i18n._("--db is empty; leave it out to use your own store."))
-    context.obj = Options(db, offline, read_only or _only_views(context.invoked_subcommand, db))
+    context.obj = Options(db, offline, read_only)
     if context.invoked_subcommand is None:
         window.open_window(context.obj, in_tray=in_tray)
-
-
-def _only_views(command: str | None, address: str | None) -> bool:
-    """A backup may be looked into, and a mistyped address must not pass for a sound store."""
-    if command not in ("check", "backup", "task", "setting") or not address:
-        return False
-    if "://" in address:
-        return command in ("check", "backup")
-    from gtdesk.store.backups import is_backup
-
-    path = paths.as_typed(address)
-    return is_backup(path) if path.exists() else command in ("check", "backup")
 
 
 def run(arguments: list[str]) -> int:

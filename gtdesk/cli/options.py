@@ -1,6 +1,7 @@
 """The global options, and what every command shares."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -10,6 +11,12 @@ if TYPE_CHECKING:
     from gtdesk.desk import Desk
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
+
+# They create no store, or a mistyped address would pass for a sound and empty one.
+_ONLY_READING = {
+    *("check", "backup", "task list", "task show", "setting list"),
+    *("gtnet peers", "gtnet messages", "gtnet attempts"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,9 +42,15 @@ def open_desk(context: typer.Context) -> "Desk":
 def open_any_desk(context: typer.Context) -> "Desk":
     """The desk that the global options name. It is closed when the command ends."""
     from gtdesk.desk import Desk, stores
+    from gtdesk.store.versions import NeedsMigration
 
     options = options_of(context)
     address = options.address and stores.with_password(options.address)
+    if context.command_path.removeprefix("gtdesk ") in _ONLY_READING and not options.read_only:
+        with suppress(NeedsMigration):
+            return context.with_resource(
+                Desk.open(address, read_only=True, offline=options.offline)
+            )
     desk = Desk.open(address, read_only=options.read_only, offline=options.offline)
     return context.with_resource(desk)
 

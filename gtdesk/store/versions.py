@@ -23,6 +23,12 @@ class NotAStore(DeskError):
         super().__init__(_("{store} is not a GT Desk store.").format(store=store.name))
 
 
+class NeedsMigration(DeskError):
+    def __init__(self, store: Store) -> None:
+        problem = _("{store} must first be opened once with write access.")
+        super().__init__(problem.format(store=store.name))
+
+
 def known_versions() -> list[str]:
     """The format versions in order. Each is the number that its migration's file starts with."""
     scripts = (MIGRATIONS / "versions").glob("[0-9]*.py")
@@ -44,6 +50,12 @@ def is_current(store: Store) -> bool:
         is_backup = version and db.dialect.name == "sqlite" and lacks_write_ahead_log(driver_of(db))
     known = known_versions()
     refuse_newer(version, store.name)
+    if is_backup and version != known[-1]:
+        raise DeskError(
+            _("{file} is a backup of an older GT Desk; restore it to look into it.").format(
+                file=store.name
+            )
+        )
     if is_backup and store.can_write:  # its engine would book and send as the original
         raise DeskError(
             _("{file} is a backup; restore it into a store, or open it for viewing only.").format(
@@ -53,9 +65,7 @@ def is_current(store: Store) -> bool:
     if version is None and not store.can_write:
         raise DeskError(_("There is no store at {store}.").format(store=store.name))
     if version != known[-1] and not store.can_write:
-        raise DeskError(
-            _("{store} must first be opened once with write access.").format(store=store.name)
-        )
+        raise NeedsMigration(store)
     return version == known[-1]
 
 

@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import delete, inspect
 
-from gtdesk import clock
+from gtdesk import clock, paths
+from gtdesk.cli.app import run as run_command
 from gtdesk.desk import Desk, backups
 from gtdesk.errors import DeskError
 from gtdesk.queue import State
@@ -153,24 +154,26 @@ def test_a_backup_can_be_looked_into_but_never_becomes_a_store(local_desk, backu
     assert backup.read_bytes() == before
 
 
-def test_a_mistyped_store_is_neither_found_sound_nor_backed_up(local_desk, backup, capsys):
+def test_a_command_that_only_reads_creates_no_store(address, backup, capsys):
+    calls = ["check", "task list", "task show 1", "setting list"]
+    calls += ["gtnet peers", "gtnet messages", "gtnet attempts"]
+
+    for call in (*map(str.split, calls), ["backup", backup]):
+        assert gtdesk(address, *call) == 2
+        assert capsys.readouterr().err == f"gtdesk: There is no store at {address}.\n"
+
+    assert not any(backup.parent.iterdir())
+
+
+def test_neither_an_empty_file_nor_a_missing_own_store_replaces_a_backup(local_desk, backup):
     backups.back_up(local_desk, backup)
-    before, typo = backup.read_bytes(), backup.with_name("dsek.db")
+    before = backup.read_bytes()
+    (empty := backup.with_name("empty.db")).touch()
 
-    assert gtdesk(typo, "backup", backup) == gtdesk(typo, "check") == 2
+    assert gtdesk(empty, "backup", backup) == run_command(["backup", str(backup)]) == 2
 
-    assert capsys.readouterr().err.count("There is no store at") == 2
-    assert backup.read_bytes() == before
-    assert not typo.exists()
-
-
-def test_an_empty_database_is_neither_found_sound_nor_backed_up(postgres_address, backup, capsys):
-    commands = (["check"], ["backup", backup])
-    assert [gtdesk(postgres_address, *command) for command in commands] == [2, 2]
-    assert capsys.readouterr().err.count("There is no store at") == 2
-
-    Desk.open(postgres_address).close()
-    assert [gtdesk(postgres_address, *command) for command in commands] == [0, 0]
+    assert (backup.read_bytes(), empty.read_bytes()) == (before, b"")
+    assert not paths.default_store().exists()
 
 
 @pytest.mark.parametrize("operation", [backups.back_up, backups.restore])
@@ -217,8 +220,12 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
     (migrations / "versions" / "9000_motto.py").write_text(NEXT_MIGRATION.format(old_version))
     monkeypatch.setattr(versions, "MIGRATIONS", migrations)
 
+    assert gtdesk(desk.store.address, "--read-only", "task", "list") == 2
+    assert gtdesk(desk.store.address, "task", "list") == 0
+    [backup] = folder_of(desk.store).glob("before-migration-*.db")
+    with pytest.raises(DeskError, match="backup of an older GT Desk; restore it"):
+        Desk.open(backup, read_only=True)
     with Desk.open(desk.store.address) as migrated:
-        [backup] = folder_of(migrated.store).glob("before-migration-*.db")
         backups.restore(migrated, backup)
 
         assert rows_of(migrated) == before

@@ -136,6 +136,10 @@ class _StoredMarket:
     alert: Alert
     today: date
 
+    @property
+    def split_factor(self) -> float:
+        return self.alert.split_factor
+
     def closes(self, count: int) -> list[float]:
         return [close for _day, close in reversed(self._latest(self.today, count))]
 

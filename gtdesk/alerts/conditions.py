@@ -42,6 +42,10 @@ class Market(Protocol):
     @property
     def today(self) -> date: ...
 
+    @property
+    def split_factor(self) -> float:
+        """How many units one has become since the alert's terms were set."""
+
     def closes(self, count: int) -> Sequence[float]:
         """The last stored ones, oldest first."""
 
@@ -149,11 +153,19 @@ def _rsi(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
 
 
 def _expression(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
-    text = terms[given.EXPRESSION]
-    values = (quote.price, quote.previous_close, quote.open, quote.high, quote.low, quote.volume)
+    """Nothing tells which of its numbers are prices, so it gets figures in the units of its day."""
+    text, factor = terms[given.EXPRESSION], market.split_factor
+    prices = (quote.price, quote.previous_close, quote.open, quote.high, quote.low)
+    values = [each and _scaled(each, factor) for each in prices]
+    values.append(quote.volume and _scaled(quote.volume, 1 / factor))
     figures = dict(zip(expressions.NAMES, values, strict=True))
-    if expressions.Expression(text).holds(figures, market.closes(expressions.CLOSES)):
+    closes = [_scaled(each, factor) for each in market.closes(expressions.CLOSES)]
+    if expressions.Expression(text).holds(figures, closes):
         verdict.signals.append(Signal(Alarm.EXPRESSION, 0, name=text))
+
+
+def _scaled(figure: float, factor: float) -> float:
+    return float(f"{figure * factor:.15g}")  # 33.3 times 3 is 99.9, and not just below it
 
 
 _JUDGES: dict[AlertKind, Callable[[Verdict, Terms, Quote, Market], None]] = {

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
+from gtdesk import formats
 from gtdesk.alerts import limits, terms
 from gtdesk.alerts.codes import AlertKind
 from gtdesk.errors import DeskError
@@ -45,12 +46,23 @@ class Alert:
     id: int = 0  # until it is saved, as are the names
     security_name: str = ""
     context: str = ""  # the client and, if the alert is part of one in GT, its strategy
+    split_factor: float = 1  # how many units one has become since the parameters were set
 
     @property
     def fingerprint(self) -> str:
         """What was observed under another fingerprint no longer counts."""
         content = json.dumps([self.kind, self.parameters], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
+
+    @property
+    def units_remark(self) -> str | None:
+        """For an expression that a split has overtaken, since its text no longer says it all."""
+        if self.kind is not AlertKind.EXPRESSION or self.split_factor == 1:
+            return None
+        return _(
+            "The expression counts in units from before a split, so today’s prices are multiplied"
+            " by {factor}."
+        ).format(factor=formats.number(self.split_factor))
 
     @property
     def key(self) -> dict[str, int]:
@@ -93,6 +105,7 @@ def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
             row.id,
             row.name,
             " / ".join(filter(None, (row.client, row.top))),
+            factors[row.id],
         )
         for row in rows
     ]

@@ -58,7 +58,7 @@ def record(
             continue
         with i18n.written_for(owner_of(db, alert.client_id).locale):
             quoted = _("The price is {price}.").format(price=formats.number(price))
-            details = f"{signal.text} {quoted}"
+            details = " ".join(filter(None, (signal.text, quoted, alert.units_remark)))
         names = {"context": alert.context, "security_name": alert.security_name}
         state = {"signalled_at": clock.now(), "details": details, "status": Status.PENDING}
         db.execute(insert(notification).values({**key, **names, **state}))

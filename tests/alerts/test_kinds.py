@@ -1,6 +1,7 @@
 """When each kind of alert fires."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import delete, update
@@ -8,10 +9,12 @@ from sqlalchemy import delete, update
 from gtdesk import clock
 from gtdesk.alerts import terms
 from gtdesk.alerts.codes import AlertKind, Outcome
+from gtdesk.alerts.conditions import judge
 from gtdesk.alerts.holding import holding_of
 from gtdesk.alerts.indicators import indicator
 from gtdesk.desk import alerts, histories
 from gtdesk.errors import DeskError
+from gtdesk.market.connectors.provider import Quote
 from gtdesk.market.splits import Split
 from gtdesk.queue import Cause, rows
 from gtdesk.queue.entities import SECURITY
@@ -127,6 +130,31 @@ def test_a_split_fires_no_alert_and_its_limits_follow(stage):
 
     histories.change_splits(desk, stage.share, removed=[split])
     assert alerts.list_alerts(desk)[0].condition == "Lower price limit: 90"
+
+
+def test_an_expression_keeps_its_meaning_through_a_split_until_it_is_changed(stage):
+    stage.alert(EXPRESSION, expression="price < 99.9 AND SMA(1) = 120")
+    stage.build.split(stage.share, 17, 1, 3)
+    stage.build.closes(stage.share, {13: 40, 16: 40})
+    clock.travel_to(moment(17, 10))
+
+    assert stage.evaluate(33.3) == []
+    assert stage.evaluate(33) == [
+        "This holds: price < 99.9 AND SMA(1) = 120. The price is 33. The expression counts in"
+        " units from before a split, so today’s prices are multiplied by 3."
+    ]
+
+    (row,) = alerts.list_alerts(stage.desk)
+    alerts.save(stage.desk, replace(row.alert, parameters={"expression": "price < 30"}))
+    clock.travel_to(moment(18, 10))
+    assert stage.evaluate(29) == ["This holds: price < 30. The price is 29."]
+
+
+def test_an_expression_gets_every_figure_of_a_quote_in_the_units_of_its_day():
+    quote = Quote(25, moment(17, 10), previous_close=24, open=23, high=26, low=22, volume=4000)
+    text = "price=100 AND prevClose=96 AND open=92 AND high=104 AND low=88 AND volume=1000"
+    market = SimpleNamespace(split_factor=4, closes=lambda count: [])
+    assert judge(EXPRESSION, {terms.EXPRESSION: text}, quote, market, {}).signals
 
 
 def test_an_average_is_crossed_in_the_chosen_direction(stage):

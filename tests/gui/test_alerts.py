@@ -1,10 +1,11 @@
 from sqlalchemy import update
 
+from gtdesk import clock
 from gtdesk.alerts import terms
 from gtdesk.alerts.codes import Status
 from gtdesk.gui.alerts.form import AlertForm
 from gtdesk.store.schema.alerts import notification
-from tests.support.alerts import staged
+from tests.support.alerts import moment, staged
 from tests.support.running import eventually, work_off_here
 from tests.support.window import (
     button,
@@ -42,6 +43,14 @@ async def test_an_alert_is_added_evaluated_and_followed_to_its_delivery(local_de
             form.terms[terms.EXPRESSION].line.setText("price > 99")
             click(form, "Save")
             await eventually(lambda: cells(view.table, "condition") == ["price > 99"])
+
+            clock.travel_to(moment(17, 10))
+            stage.build.split(stage.share, 17, 1, 4)
+            await eventually(lambda: "multiplied by 4" in cells(view.table, "condition")[0])
+            click(view, "Edit…")
+            form = await dialog(window, AlertForm)
+            assert "multiplied by 4. If you change it" in form.ui.explanation.text()
+            click(form, "Cancel")
 
             view = go_to(window, "data", "alert_diagnostics").current
             click(view, "Evaluate now")

@@ -49,6 +49,7 @@ class AlertForm(FormDialog):
         self, live: LiveDesk, old: Alert | None, clients: dict[int, str], securities: dict[int, str]
     ) -> None:
         self._id = old.id if old else 0
+        self._units_remark = old.units_remark if old else None
         self.client = ChoiceField(_("Client"), clients.items(), old.client_id if old else None)
         self.security = ChoiceField[int](
             _("Security"), [(None, ""), *securities.items()], old.security_id if old else None
@@ -81,7 +82,11 @@ class AlertForm(FormDialog):
     def _follow_kind(self) -> None:
         for parameter, field in self.terms.items():
             self.form.set_visible(field, parameter in PARAMETERS[self.kind.value])
-        self.ui.explanation.setText(_(_EXPLANATIONS[self.kind.value]))
+        text = _(_EXPLANATIONS[self.kind.value])
+        if self._units_remark and self.kind.value is AlertKind.EXPRESSION:
+            advice = _("If you change it, write all its prices and volumes in today’s units.")
+            text = f"{self._units_remark} {advice}\n\n{text}"
+        self.ui.explanation.setText(text)
 
 
 def _field(parameter: Parameter, old: Alert | None) -> Field[Any]:

@@ -25,7 +25,9 @@ ALERTS: Kind[AlertRow] = Kind(
             Column(
                 "condition",
                 N_("Condition"),
-                lambda row: " · ".join(filter(None, (row.problem, row.condition))),
+                lambda row: " · ".join(
+                    filter(None, (row.problem, row.condition, row.alert.units_remark))
+                ),
                 badge=lambda row: Badge("alert", Tone.WARNING) if row.problem else None,
                 stretches=True,
             ),

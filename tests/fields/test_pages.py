@@ -5,6 +5,7 @@ import ssl
 import httpcore
 import httpx
 import pytest
+import trustme
 
 from gtdesk import web
 from gtdesk.fields import answers, numbers, pages
@@ -14,6 +15,7 @@ from gtdesk.fields.pages import Fetcher, Page, Refused
 from gtdesk.fields.scope import Security
 from gtdesk.fields.value_types import ValueType
 from tests.support.models import PUBLIC_ADDRESS
+from tests.support.web import Reply, web_server
 
 ISIN = "IE00B4L5Y983"
 SOURCE = "https://funds.example/world"
@@ -191,6 +193,34 @@ def test_the_real_transport_checks_the_certificate_against_the_hosts_name(net, m
     assert connected == [(PUBLIC_ADDRESS, 443), ("2606:2800:220:1::1", 443)]
     assert handshakes == [("xn--bcher-kva.example", True, ssl.CERT_REQUIRED)]
     assert written[0].startswith(b"GET /a?b HTTP/1.1\r\nHost: xn--bcher-kva.example\r\n")
+
+
+def test_a_real_handshake_needs_a_trusted_certificate_for_the_hosts_name(tmp_path, monkeypatch):
+    authority, hosts = trustme.CA(), []
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    monkeypatch.setattr(web, "certificates", web.certificates.__wrapped__)  # not the cached ones
+    monkeypatch.setattr(pages, "_resolve", lambda host: ["127.0.0.1"])
+    monkeypatch.setattr(pages, "_is_public", lambda address: address.is_loopback)
+
+    def answer(request):
+        hosts.append(request.headers["Host"].partition(":")[0])
+        return Reply("fine", headers={"Content-Type": "text/plain"})
+
+    def fetch_from_holder_of(certificate):
+        certificate.configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+        with web_server(answer, tls) as address:
+            monkeypatch.setattr(pages, "PORT", httpx.URL(address).port)
+            return pages.public_web().fetch(f"https://localhost:{pages.PORT}/")
+
+    assert fetch_from_holder_of(authority.issue_cert("localhost")).text == "fine"
+    for certificate, reason in (
+        (authority.issue_cert("other.example", "127.0.0.1"), "Hostname mismatch"),
+        (trustme.CA().issue_cert("localhost"), "issuer"),
+    ):
+        with pytest.raises(web.NoConnection, match=f"of localhost is not trusted: .*{reason}"):
+            fetch_from_holder_of(certificate)
+    assert hosts == ["localhost"]
 
 
 def test_a_page_is_the_text_that_a_reader_sees(net):

@@ -28,8 +28,11 @@ STALL = Reply()  # no answer until the server ends
 
 
 @contextmanager
-def web_server(answer):
-    """Yields the address of a server that calls `answer(Request)` for a `Reply`, in threads."""
+def web_server(answer, tls=None):
+    """Yields the address of a server that calls `answer(Request)` for a `Reply`, in threads.
+
+    With `tls`, an `SSLContext`, it speaks HTTPS.
+    """
     ended = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -62,9 +65,11 @@ def web_server(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             ended.set()
             server.shutdown()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from gtdesk.desk import field_owners
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.fields import definitions, filling, general, keys, proposals, scope, trials, values
@@ -86,6 +87,7 @@ def try_key(desk: Desk, key: keys.Key, watch: Watch) -> None:
 
 def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> Asker:
     with desk.store.read() as db:
+        field_owners.require_owner(desk, db, owner_id)
         switched_on = keys.switched_on(db, _home_of(db, owner_id))
     return _asker(desk, keys.required(switched_on, desk.store.name), owner_id, purpose, watch)
 

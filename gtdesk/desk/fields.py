@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
+from gtdesk.desk import field_owners
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, general, keys, proposals, scope
@@ -47,6 +48,7 @@ class Prospects:
     to_ask_again: int
     run_state: State | None  # of its latest run
     run_summary: str
+    why_not_ask: str | None = None
 
 
 def listed(desk: Desk) -> list[FieldRow]:
@@ -152,6 +154,7 @@ def prospects(desk: Desk, field_id: int) -> Prospects:
             sum(cell.state in proposals.TO_ASK_AGAIN for cell in known.values()),
             State(latest[0]) if latest else None,
             latest[1] if latest else "",
+            field_owners.why_not_ask(desk, db, field.definition.owner_id),
         )
 
 
@@ -161,6 +164,7 @@ def ask_model(desk: Desk, field_id: int, *, again: bool = False) -> int:
         field = definitions.existing(db, field_id)
         if field.source is not FillSource.MODEL:
             raise DeskError(_("This field is not filled by a language model."))
+        field_owners.require_owner(desk, db, field.definition.owner_id)
         # The secret itself is not looked for, since the engine may run on another computer.
         if not any(key.is_set_up for key in keys.switched_on(db, field.client_id)):
             raise keys.none_usable([])

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from gtdesk import clock
-from gtdesk.desk import servers
+from gtdesk.desk import field_owners, servers
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -141,6 +141,8 @@ def run_again(desk: Desk, task_ids: Collection[int]) -> list[int]:
 
 def queue(desk: Desk, wishes: Sequence[Wish]) -> list[int]:
     """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
+    for wish in wishes:
+        field_owners.check_wish(desk, wish)
     if desk.attached:
         return desk.attached.add_tasks(wishes)
     with desk.store.write() as db:

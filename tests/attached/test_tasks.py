@@ -77,6 +77,14 @@ def test_a_viewer_changes_nothing(gt):
     assert gt.tasks() == [(39, None, None, 2)]
 
 
+@only_later
+def test_a_run_that_spends_a_field_owners_money_is_not_repeated(gt):
+    failed = gt.task(57, State.FAILED.value, "UDFMetadataSecurity", 9)
+    with Desk.open(gt.administrator) as desk, pytest.raises(DeskError, match="field’s owner"):
+        tasks.run_again(desk, [failed])
+    assert len(gt.tasks()) == 1
+
+
 def test_only_types_that_the_server_knows_are_queued(gt):
     needs_a_number = gt.task(80, State.FAILED.value)
     with Desk.open(gt.administrator) as desk:

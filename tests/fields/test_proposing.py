@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import delete, insert, select
 
 from gtdesk import clock
-from gtdesk.desk import field_trials, fields, language_models, owners, tasks
+from gtdesk.desk import field_trials, fields, insights, language_models, owners, tasks
 from gtdesk.desk.field_trials import Watch
 from gtdesk.errors import DeskError
 from gtdesk.fields import limits, sdks
@@ -36,7 +36,7 @@ from tests.support.fields import (
     values_of,
 )
 from tests.support.models import NOTHING, Fetch, token_of
-from tests.support.running import row_of, work_off_here
+from tests.support.running import all_tasks, gtdesk, row_of, work_off_here
 from tests.support.web import STALL, Reply
 
 ALL = list(ISINS.values())
@@ -398,6 +398,32 @@ def test_without_a_field_it_queues_the_periodic_fields_whose_owner_has_a_key(sha
     assert {asked.token for asked in model.asked} == {token_of(OPENAI)}
     with pytest.raises(DeskError):
         tasks.add(shares, 57, "UDFMetadataSecurity", ours)
+
+
+def test_only_the_owner_spends_money_on_a_field_without_a_fill_period(shares, model, capsys):
+    model.add_key(shares)
+    administrator = replace(shares, acting_user_id=None)
+    cost = fields.save(administrator, COST)
+    run = ask(shares, cost)
+    apple = field_trials.public_securities(shares, COST)[1]
+
+    for attempt in (
+        lambda desk: fields.ask_model(desk, cost, again=True),
+        lambda desk: tasks.run_again(desk, [run.id]),
+        lambda desk: insights.run_again(desk, [insights.Scope(57, run.entity, cost, None)]),
+        lambda desk: field_trials.try_rule(desk, COST, cost, Watch()),
+        lambda desk: field_trials.propose_rule(desk, OWNER, apple, "AAPL", Watch()),
+    ):
+        with pytest.raises(DeskError, match="choose user70 under Messages > Act as"):
+            attempt(administrator)
+    assert gtdesk(shares.store.address, "task", "copy", run.id) == 2
+    assert "Only the field’s owner" in capsys.readouterr().err
+    assert (len(all_tasks(shares)), len(model.asked)) == (1, 3)
+
+    tasks.delete(shares, tasks.run_again(shares, [run.id]))
+    fields.save(shares, replace(COST, period_months=3), cost)
+    tasks.run_again(administrator, [run.id])
+    assert [row.entity_id for row in all_tasks(shares)] == [cost, cost]
 
 
 def test_a_change_during_a_request_wins(shares, model, served):

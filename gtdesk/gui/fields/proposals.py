@@ -72,17 +72,23 @@ class ProposalsDialog(QDialog):
         ask_again = add(
             _("Ask again for rejected and not found"),
             lambda rows: self._ask(again=True),
-            when=lambda rows: self._read_last.to_ask_again > 0,
+            when=lambda rows: self._may_ask and self._read_last.to_ask_again > 0,
         )
         ask = add(
             _("Ask the model for values"),
             lambda rows: self._ask(again=False),
-            when=lambda rows: self._read_last.next_run_asks > 0 and not self._is_under_way,
+            when=lambda rows: (
+                self._may_ask and self._read_last.next_run_asks > 0 and not self._is_under_way
+            ),
         )
         self.ui.asking.addWidget(ActionButton(ask_again))
         self.ui.asking.addWidget(ActionButton(ask, primary=True))
         for action in (accept, reject, accept_all, open_source):
             self.ui.deciding.addWidget(ActionButton(action))
+
+    @property
+    def _may_ask(self) -> bool:
+        return self._read_last.why_not_ask is None
 
     @property
     def _is_under_way(self) -> bool:
@@ -106,6 +112,7 @@ class ProposalsDialog(QDialog):
             )
             if not seen.next_run_asks:
                 status = _("No security is due.")
+            status = seen.why_not_ask or status
             if seen.run_state is not None:
                 last = _("Last run ({status}): {result}")
                 status += "\n" + last.format(status=seen.run_state.label, result=seen.run_summary)

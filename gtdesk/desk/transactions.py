@@ -102,8 +102,8 @@ def choices(desk: Desk, client_id: int) -> Choices:
         securities = {id_: Tradable(id_, *rest) for id_, *rest in rows}
         on_margin = [id_ for id_, each in securities.items() if each.is_margin]
         positions = db.execute(traded.where(transaction.c.security_id.in_(on_margin)).distinct())
-        books = Bookkeeper(db)
-        lots = [lot for position in positions.all() for lot in books.lots(*position)]
+        cover = Bookkeeper(db).cover
+        lots = [lot for position in positions.all() for lot in cover.lots(*position)]
     return Choices(accounts, securities, lots)
 
 

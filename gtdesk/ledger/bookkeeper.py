@@ -11,7 +11,7 @@ from itertools import groupby
 from sqlalchemy import Connection, delete, insert, update
 
 from gtdesk.ledger import drafting, marks, rebuilding
-from gtdesk.ledger.cover import Cover, Lot
+from gtdesk.ledger.cover import Cover
 from gtdesk.ledger.drafts import Draft, Refused, SecurityDraft, Trade
 from gtdesk.ledger.entries import Entry, draft_of, legs_of
 from gtdesk.ledger.facts import Facts
@@ -30,7 +30,7 @@ class Bookkeeper:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._facts = Facts(db)
-        self._cover = Cover(db, self._facts)
+        self.cover = Cover(db, self._facts)
         self._pair_id = cache(partial(ensure_pair, db))
         self._changed_accounts: dict[int, set[int]] = defaultdict(set)
         self._changed_since: dict[int, date] = {}
@@ -93,10 +93,6 @@ class Bookkeeper:
         opening = None if opening_id is None else legs_of(self._db, opening_id)[0]
         return drafting.entries_for(draft, self._facts, opening)
 
-    def lots(self, security_account_id: int, security_id: int) -> list[Lot]:
-        """The margin positions that were ever opened, oldest first."""
-        return self._cover.lots(security_account_id, security_id)
-
     def settle(self) -> list[int]:
         """Replay each changed client once, and outdate its totals. Returns those clients."""
         for client_id, account_ids in self._changed_accounts.items():
@@ -122,7 +118,7 @@ class Bookkeeper:
                 with suppress(Refused):
                     sound[index] = self.entries(draft)
         try:
-            self._cover.admit_amounts([], [leg for legs in sound.values() for leg in legs])
+            self.cover.admit_amounts([], [leg for legs in sound.values() for leg in legs])
         except Refused:
             return {}
         return {index: self._store([], legs)[0] for index, legs in sound.items()}
@@ -130,7 +126,7 @@ class Bookkeeper:
     def _write(self, old: Sequence[Entry], new: Sequence[Entry]) -> list[int]:
         for entry in old:
             drafting.check_not_closed(self._facts.account(entry.cash_account_id), entry.day)
-        self._cover.admit(old, new)
+        self.cover.admit(old, new)
         return self._store(old, new)
 
     def _store(self, old: Sequence[Entry], new: Sequence[Entry]) -> list[int]:

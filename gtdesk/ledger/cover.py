@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -36,6 +37,19 @@ class Cover:
         self._db = db
         self._facts = facts
         self._levels: dict[_Series, Level] = {}
+        self._excused_from: dict[_Series, date] = {}
+
+    def excuse(self, cash_account_ids: Iterable[int], since: date) -> None:
+        """Admit overdrafts from a day on, for which not all bookings are known yet."""
+        self._excused_from = dict.fromkeys(map(_Series, cash_account_ids), since)
+
+    def excused_overdrafts(self) -> dict[int, date]:
+        """The first such day of each account that has been booked on."""
+        return {
+            series.account_id: day
+            for series, since in self._excused_from.items()
+            if series in self._levels and (day := self._levels[series].first_negative(since))
+        }
 
     def admit(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
         """Refuse that `new` takes the place of `old`, or count it as done. Call before writing."""
@@ -59,7 +73,8 @@ class Cover:
                     units = sign * entry.direction * self._units_today(entry)
                     changes[position].append((entry.day, units))
         for series, movements in changes.items():
-            if shortfall := self._level(series).shortfall(movements):
+            shortfall = self._level(series).shortfall(movements)
+            if shortfall and shortfall[0] < self._excused_from.get(series, date.max):
                 raise self._refusal(series, shortfall)
         for series, movements in changes.items():
             self._level(series).apply(movements)

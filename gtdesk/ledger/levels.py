@@ -29,7 +29,7 @@ class Level:
         by_day = _by_day(changes)
         if all(change >= 0 for change in by_day.values()):
             return None
-        hair = _HAIR + _RELATIVE_HAIR * self._largest
+        hair = self._hair
         start = bisect_left(self._days, min(by_day))
         later = dict(zip(self._days[start:], self._levels[start:], strict=True))
         level, shift = self._levels[start - 1] if start else 0.0, 0.0
@@ -40,6 +40,10 @@ class Level:
                 return day, level + shift
         return None
 
+    def first_negative(self, since: date) -> date | None:
+        levels = zip(self._days, self._levels, strict=True)
+        return next((day for day, level in levels if day >= since and level < -self._hair), None)
+
     def apply(self, changes: Iterable[Movement]) -> None:
         for day, change in changes:
             index = bisect_left(self._days, day)
@@ -48,6 +52,10 @@ class Level:
                 self._levels.insert(index, self._levels[index - 1] if index else 0.0)
             self._levels[index:] = [level + change for level in self._levels[index:]]
             self._largest = max(self._largest, abs(self._levels[index]))
+
+    @property
+    def _hair(self) -> float:
+        return _HAIR + _RELATIVE_HAIR * self._largest
 
 
 def _by_day(movements: Iterable[Movement]) -> dict[date, float]:

@@ -34,10 +34,19 @@ Sides = tuple[Item, ...]  # one line, or a transfer's withdrawal and deposit
 
 class StatementReport(Report):
     def __init__(
-        self, read: Iterable[LineReport], unread: Iterable[Problem], lacking: list[Lack]
+        self,
+        read: Iterable[LineReport],
+        unread: Iterable[Problem],
+        lacking: list[Lack],
+        overdrafts: list[str],
     ) -> None:
         super().__init__(read, unread)
         self.lacking = lacking
+        self._overdrafts = overdrafts
+
+    @property
+    def summary(self) -> str:
+        return "\n".join([super().summary, *self._overdrafts])
 
 
 class Importer:
@@ -63,6 +72,8 @@ class Importer:
                     self._note(new, Verdict.PROBLEM, str(refusal))
 
         booked: dict[int, Item] = {}
+        place = self._destination
+        self._books.cover.excuse(place.cash_currencies, place.others_known_until(self._db))
         outcomes = self._books.add_all(list(drafts.values()))
         for sides, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, Refused):
@@ -72,11 +83,20 @@ class Importer:
             if len(sides) == 2:
                 booked[legs_of(self._db, outcome)[1].id or 0] = sides[1]
             for item in sides:
-                paying = self._facts.account(self._destination.cash_account(item.currency))
+                paying = self._facts.account(place.cash_account(item.currency))
                 self._note([item], Verdict.NEW, paying.name)
         self._twins.remember(booked)
-        lacking = self._destination.lacking(statement.items)
-        return StatementReport(self._reports.values(), statement.problems, lacking)
+        lacking = place.lacking(statement.items)
+        return StatementReport(
+            self._reports.values(), statement.problems, lacking, self._overdrafts()
+        )
+
+    def _overdrafts(self) -> list[str]:
+        note = _("{account} is overdrawn on {day}, unless another account’s file brings the money.")
+        return [
+            note.format(account=self._facts.account(account_id).name, day=day)
+            for account_id, day in self._books.cover.excused_overdrafts().items()
+        ]
 
     def _note(self, items: Iterable[Item], verdict: Verdict, remark: str) -> None:
         for item in items:
@@ -133,7 +153,7 @@ class Importer:
 
         open_then = [
             opening.id
-            for opening, open_units in self._books.lots(account_id, security_id)
+            for opening, open_units in self._books.cover.lots(account_id, security_id)
             if opening.day <= day and (open_units > 0 or day <= last_closed(opening.id))
         ]
         if len(open_then) != 1:

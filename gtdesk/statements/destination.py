@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -14,6 +15,7 @@ from gtdesk.market.securities import Security
 from gtdesk.sheets.table import plain
 from gtdesk.statements.reading import Item
 from gtdesk.store.schema.accounts import account, cash_account
+from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import security
 
 Lack = Account | Security  # not stored, and filled in as far as a file tells
@@ -45,6 +47,7 @@ class Destination:
             .where(account.c.portfolio_id == self.portfolio_id)
         )
         self._accounts = [_Account(*row) for row in db.execute(listed)]
+        self._custody_ids = [each.id for each in self._accounts if each.currency is None]
         self._chosen = (account_id, cash_account_id)
         if cash_account_id not in (None, *self.cash_currencies):
             raise DeskError(_("Choose a cash account of the same portfolio."))
@@ -79,13 +82,26 @@ class Destination:
         return best.id
 
     def security_account(self) -> int:
-        fitting = [each.id for each in self._accounts if each.currency is None]
-        fitting = [id_ for id_ in fitting if id_ in self._chosen] or fitting
+        fitting = [id_ for id_ in self._custody_ids if id_ in self._chosen] or self._custody_ids
         if not fitting:
             raise Refused(_("The portfolio has no security account."))
         if len(fitting) > 1:
             raise Refused(_("Choose the security account that this line belongs to."))
         return fitting[0]
+
+    def others_known_until(self, db: Connection) -> date:
+        """From this day on, the file of another security account may be missing.
+
+        GT writes one for each, though they share the portfolio's cash accounts.
+        """
+        if len(self._custody_ids) < 2:
+            return date.max
+        last_day = select(func.max(transaction.c.day))
+        return min(
+            db.scalar(last_day.filter_by(security_account_id=id_)) or date.min
+            for id_ in self._custody_ids
+            if id_ not in self._chosen
+        )
 
     def security(self, item: Item) -> int:
         fitting = self._fitting(item)

@@ -121,7 +121,7 @@ def test_margin_positions_are_closed_against_their_opening(build):
     assert_refused(build, trade(mine, cfd, 5, 1, 5200, opening_id=closing), "opens no margin")
     assert_refused(build, about(FinanceCost, mine, cfd, 5, 1, 1), "need the opening")
     with books_of(build.desk) as books:
-        assert [lot.open_units for lot in books.lots(mine.securities, cfd)] == [1, 1]
+        assert [lot.open_units for lot in books.cover.lots(mine.securities, cfd)] == [1, 1]
         for change, cause in (
             ({"price": 4000}, "deleted first"),
             ({"day": day(5)}, "must be open by"),

@@ -125,6 +125,36 @@ def test_trades_that_were_left_out_fit_in_though_the_money_is_spent_later(build,
     assert build.rows(balance, "balance") == [(20,), (50,), (100,), (110,)]
 
 
+@pytest.mark.parametrize(("order", "overdrawn_on"), [((0, 1), day(5)), ((1, 0), day(3))])
+def test_files_that_pay_for_each_other_are_imported_in_any_order(build, load, order, overdrawn_on):
+    first = build.client()
+    place = {"client_id": first.client_id, "portfolio_id": first.id}
+    custody = build.add(accounts.account, **place, kind="S", name="Second")
+    second = replace(first, securities=build.add(accounts.security_account, id=custody))
+    build.security(name="Fund")
+    files = (
+        "02.03.2026;0;Deposit;;;;;;;;;;100.00;CHF;;\n"
+        "05.03.2026;0;Withdrawal;;;;;;;;;;-120.00;CHF;;\n"
+        "09.03.2026;0;Buy;;Fund;;1;5;;;;CHF;-5.00;CHF;;\n",
+        "03.03.2026;0;Buy;;Fund;;10;9;;;;CHF;-90.00;CHF;;\n"
+        "04.03.2026;0;Sell;;Fund;;10;12;;;;CHF;120.00;CHF;;\n"
+        "06.03.2026;0;Buy;;Fund;;1;2;;;;CHF;-2.00;CHF;;\n",
+    )
+
+    assert [load((first, second)[n], HEADER + files[n]).summary for n in order] == [
+        f"3 lines are new\nCash 3 is overdrawn on {overdrawn_on}, unless another account’s file"
+        " brings the money.",
+        "3 lines are new",
+    ]
+    balances = [amount for _day, amount in build.rows(balance, "first_day", "balance")]
+    assert balances == [100, 10, 130, 10, 8, 3]
+
+    # The second account is known up to the 6th, so no file of its can cover the 5th.
+    fees = [f"{on}.03.2026;0;Fee;;;;;;;;;;-11.00;CHF;;" for on in (5, 6)]
+    report = load(first, HEADER + "\n".join(fees))
+    assert [each.verdict for each in report.lines] == [Verdict.PROBLEM, Verdict.NEW]
+
+
 def test_each_problem_is_named_by_its_line_and_the_rest_can_be_booked(build, load):
     owner = furnish(build)
     build.security(name="Index CFD", instrument_kind=CFD)

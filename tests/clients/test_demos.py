@@ -6,11 +6,13 @@ from sqlalchemy import select
 from gtdesk import clock
 from gtdesk.demos import settings
 from gtdesk.demos.refreshing import candidates_in
+from gtdesk.desk import schedules
+from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.queue import State
 from gtdesk.store.schema import accounts, bookings, fields
 from gtdesk.store.schema.clients import client_access
-from gtdesk.store.schema.holdings import position
+from gtdesk.store.schema.holdings import position, totals_state
 from gtdesk.store.schema.users import client, user
 from gtdesk.tasks.clients import REFRESH_DEMO_ACCOUNTS
 from tests.support.ledger import CFD, Builder, day
@@ -41,6 +43,11 @@ def refresh(build):
     (row,) = (row for row in work_off_here(build.desk) if row.id == task_id)
     assert row.state is State.EXECUTED, row.summary
     return row.summary
+
+
+def standing(build):
+    (row,) = (row for row in schedules.overview(build.desk) if row.type is REFRESH_DEMO_ACCOUNTS)
+    return row.standing
 
 
 def furnish(build, owner, share, contract):
@@ -119,11 +126,13 @@ def test_a_demo_account_gets_a_full_copy_that_points_only_at_itself(desk):
     build.rebuild()
     configure(build, source.client_id)
     original = portrait(build, source.client_id)
+    build.add(totals_state, client_id=demo.client_id, watermark=day(9))
 
     for _ in range(2):
         assert refresh(build) == "1 demo account refreshed"
         assert portrait(build, demo.client_id) == portrait(build, source.client_id) == original
 
+    assert build.rows(totals_state, "client_id") == [(source.client_id,)]
     assert len(build.rows(bookings.order_failure, "id")) == 1
     (rebuild,) = (row for row in all_tasks(desk) if row.state is State.WAITING)
     assert (rebuild.type.id, rebuild.entity_id, rebuild.priority) == (39, demo.client_id, 20)
@@ -157,8 +166,10 @@ def test_each_language_has_its_source_and_only_a_full_match_counts(build):
     emails = ("demo1@example.org", "demo5@example.org", "mydemo1@example.org.uk")
     owners = [owner_with(build, email, 9) for email in emails]
     assert refresh(build) == "There are no demo accounts"
+    assert standing(build) is schedules.Standing.NOTHING_TO_DO
 
     configure(build, german.client_id)
+    assert standing(build) is schedules.Standing.ON
     configure(build, english.client_id, r"demo5@example\.org", language=1)
     refresh(build)
 
@@ -204,6 +215,19 @@ def test_a_client_that_may_be_real_is_left_alone(build, case, reason):
     with build.desk.store.read() as db:
         (candidate,) = candidates_in(db)
     assert reason in candidate.objection
+    assert amounts(build, target) == [(9,)]
+
+
+def test_a_client_that_gets_a_real_user_meanwhile_is_left_alone(build, monkeypatch):
+    configure(build, owner_with(build, "source@example.org", 1).client_id)
+    target = owner_with(build, "demo1@example.org", 9)
+    monkeypatch.setattr(
+        WorkerRun,
+        "progress",
+        lambda *_: build.add(user, client_id=target.client_id, nickname="New"),
+    )
+
+    assert refresh(build) == "0 demo accounts refreshed, 1 client left alone"
     assert amounts(build, target) == [(9,)]
 
 

@@ -77,6 +77,7 @@ def test_missed_dates_are_caught_up_once_and_the_totals_follow(desk):
     assert (row.order.last_day, row.order.next_day) == (days[-1], date(2026, 4, 30))
     first_run, totals, _second_run = all_tasks(desk)
     assert (totals.type.id, totals.entity_id, totals.state) == (55, owner.client_id, State.WAITING)
+    assert totals.parent_id == first_run.id
     assert timedelta(minutes=5) <= totals.due_at - first_run.started_at < timedelta(minutes=6)
     assert build.rows(balance, "balance") == [(100,), (200,), (300,)]
 
@@ -124,6 +125,23 @@ def test_a_security_order_moves_to_a_trading_day_and_is_not_booked_early(build, 
     assert booked(build, earlier, "price") == [(date(2026, 4, 2), 10)]
     assert booked(build, later, "price") == [(date(2026, 4, 7), 11)]
     assert booked(build, first) == [(date(2026, 1, 2),)]
+
+
+def test_a_date_that_is_moved_back_is_not_booked_before_its_scheduled_day(build, owner):
+    cash_order(build, owner, 1, daily(2, 5), weekend_move=Move.EARLIER)  # Monday, then Saturday
+    assert [execute(build, on) for on in (6, 7)] == ["1 date booked"] * 2
+
+
+def test_a_trading_day_is_sought_for_ten_weekdays(build, owner):
+    for holiday in range(2, 14):
+        build.holiday(holiday)
+    share, once = build.security(closes={2: 1, 16: 1}), {"units": 1, "weekend_move": Move.LATER}
+    far, near = (trade_order(build, owner, share, daily(on, 30), **once) for on in (2, 3))
+
+    execute(build, 17)
+
+    assert "no trading day near" in reasons(build, far)[0][1]
+    assert booked(build, near) == [(day(16),)]
 
 
 def test_a_cash_order_moves_for_new_year_and_for_no_other_holiday(build, owner):
@@ -206,6 +224,22 @@ def test_being_offline_costs_no_execution_and_books_no_older_price(build, owner)
     assert booked(build, rent, "amount") == [(day(4), -100)]
 
 
+def test_only_what_a_waiting_order_could_cover_waits_with_it(build, owner):
+    awaited, other = (build.security("USD", closes={2: 1, 3: 1}) for _ in range(2))
+    connect(build, build.pair("USD", "CHF"))
+    dollars = replace(build.portfolio(owner.client_id, "USD"), securities=owner.securities)
+    trade_order(build, owner, awaited, daily(2, 30), units=1)
+    order_of(build, owner, Type.DEPOSIT, CashTerms(amount=9, currency="USD"), daily(2, 30))
+    for share in (awaited, other):
+        trade_order(build, dollars, share, daily(3, 30), Type.SELL, units=1)
+    cash_order(build, build.portfolio(owner.client_id, "CHF"), 1, daily(3, 30), Type.WITHDRAWAL)
+
+    execute(build, 5)
+
+    failed = [bool(row.failures) for row in orders.listing(build.desk)]
+    assert failed == [False, False, False, True, True]
+
+
 def test_a_missing_close_is_skipped_and_told_and_can_be_retried_once(build, owner):
     reader = build.add(user, client_id=owner.client_id, nickname="reader")
     share = build.security(name="Fund", closes={2: 10, 4: 12})
@@ -227,15 +261,29 @@ def test_a_missing_close_is_skipped_and_told_and_can_be_retried_once(build, owne
     assert reasons(build, plan) == []
 
 
+def test_a_period_price_is_a_close_and_a_failure_is_in_its_readers_language(build, owner):
+    build.add(user, client_id=owner.client_id, nickname="reader", locale="de-CH")
+    share = build.security(name="Fund")
+    build.add(market.period_price, security_id=share, first_day=day(3), last_day=day(3), price=7)
+    plan = trade_order(build, owner, share, daily(2), units=1, valid_until=day(4))
+
+    execute(build, 5)
+
+    assert booked(build, plan, "price") == [(day(3), 7)]
+    assert [reason.startswith("Fund hat") for _day, reason in reasons(build, plan)] == [True] * 2
+
+
 def test_no_close_is_awaited_once_the_security_has_ended_or_was_updated(build, owner):
     ended, updated = build.security(active_until=day(1)), build.security()
-    for share in (ended, updated):
+    ending = build.security(active_until=day(2))
+    build.execute(feeds.history_update.insert().values(instrument_id=updated, last_day=day(2)))
+    for share in (ended, updated, ending):
         connect(build, share)
         trade_order(build, owner, share, daily(2, 30), units=1)
 
+    assert execute(build, 5) == "1 date failed, 2 orders wait for a close"
+    build.execute(feeds.history_update.update().values(last_day=day(3)))
     assert execute(build, 5) == "1 date failed, 1 order waits for a close"
-    build.execute(feeds.history_update.insert().values(instrument_id=updated, last_day=day(3)))
-    assert execute(build, 5) == "1 date failed"
 
 
 def test_a_refused_date_is_recorded_and_holds_up_no_other(build, owner, monkeypatch):

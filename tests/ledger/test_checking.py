@@ -3,15 +3,17 @@ import pytest
 from gtdesk.desk import holdings, tasks
 from gtdesk.desk.health import health
 from gtdesk.desk.holdings import Kind
-from gtdesk.ledger import checking, marks
-from gtdesk.ledger.codes import TransactionType
+from gtdesk.ledger import checking, marks, rebuilding
+from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
 from gtdesk.ledger.old_layout import modernise
+from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.messages.sending import BODY_LENGTH
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import balance, deposit, position
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.users import user
 from tests.support.ledger import CFD, day
+from tests.support.messages import choose_channel
 from tests.support.running import gtdesk, work_off_here
 
 
@@ -155,6 +157,37 @@ def test_the_message_is_written_for_the_administrator_and_says_what_was_cut(buil
     assert locales == ["de-CH"]
     assert BODY_LENGTH - 100 < len(body) <= BODY_LENGTH
     assert f"\n{80 - body.count('×')} more lines did not fit.\n" in body
+
+
+def test_the_message_goes_by_table_and_client_and_can_be_switched_off(build):
+    for name, kind in (("Miller", 0), ("What if", SIMULATION_CLIENT)):
+        build.deposit(build.client(name=name, kind=kind), 2, 1)
+
+    build.check()
+    choose_channel(build.desk, MessageType.HOLDINGS_DEVIATE, Channel.OFF)
+    assert build.check() == "2 clients, 4 deviations"
+
+    ((body,),) = build.rows(message, "body")
+    assert body.splitlines()[:4] == [
+        f"{table}, {client}: 1 × Missing holdings entry"
+        for table in ("Cash balances", "Deposits and withdrawals")
+        for client in ("Miller (1)", "What if (2)")
+    ]
+
+
+def test_a_deviation_that_is_mended_meanwhile_is_neither_kept_nor_told(build, monkeypatch):
+    pending, compare = [drifted(build).client_id], checking.findings_in
+
+    def compare_while_someone_books(*inputs):
+        if pending:
+            with build.desk.store.write() as db:
+                rebuilding.replay(db, pending.pop())
+        return compare(*inputs)
+
+    monkeypatch.setattr(checking, "findings_in", compare_while_someone_books)
+
+    assert build.check() == "1 client, 0 deviations"
+    assert (holdings.last_check(build.desk).findings, build.rows(message, "id")) == ((), [])
 
 
 def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build, capsys):

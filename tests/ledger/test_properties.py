@@ -1,5 +1,6 @@
 """Random clients, checked against rules that are written out day by day."""
 
+import shutil
 from collections import defaultdict
 from contextlib import contextmanager
 from fractions import Fraction
@@ -68,13 +69,13 @@ def growth(story, after, until=99):
 
 
 @pytest.fixture
-def told(tmp_path):
+def told(tmp_path, new_sqlite_store):
     """Builds a story in a store of its own, and rebuilds it."""
     numbers = count()
 
     @contextmanager
     def tell(story, today=LAST):
-        with Desk.open(tmp_path / f"{next(numbers)}.db") as desk:
+        with Desk.open(shutil.copy(new_sqlite_store, tmp_path / f"{next(numbers)}.db")) as desk:
             travel_to(0)
             build = Builder(desk)
             own = build.client("CHF", cash_currency="USD")

@@ -156,6 +156,18 @@ def test_a_missing_pair_is_created_and_nothing_is_valued_one_to_one(build_on_bot
     assert "a deposit has no exchange rate" in values[day(4)].explanation
 
 
+def test_a_rebuild_of_one_client_leaves_the_others_and_has_its_totals_due_at_once(build):
+    own, other = build.client(), build.client()
+    build.deposit(own, 2, 100)
+    build.deposit(other, 2, 200)
+
+    build.rebuild(own.client_id)
+
+    assert build.rows(balance, "balance") == [(100,)]
+    ran = [(row.type.id, row.entity_id, row.state) for row in all_tasks(build.desk)]
+    assert ran == [(type_id, own.client_id, State.EXECUTED) for type_id in (39, 55)]
+
+
 def test_a_failing_client_is_named_and_the_others_are_rebuilt(build):
     broken, sound = build.client(name="Broken"), build.client()
     build.deposit(broken, 2, 100)

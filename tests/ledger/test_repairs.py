@@ -6,11 +6,12 @@ import pytest
 
 from gtdesk.desk import histories, holdings, instruments, owners, transactions
 from gtdesk.desk.paging import Query
-from gtdesk.ledger import rebuilding, repairs, valuation
+from gtdesk.ledger import marks, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
 from gtdesk.queue import Cause, State
 from gtdesk.queue.entities import PORTFOLIO, SECURITY
+from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import daily_total, deposit, position
 from gtdesk.store.schema.market import currency_pair, price
 from gtdesk.tasks.ledger import DAILY_TOTALS, REBUILD_HOLDINGS
@@ -45,6 +46,7 @@ def test_33_creates_the_missing_pair_and_55_follows(build_on_both):
     assert waiting(desk) == [(33, "Family", "Currency of Family changed")]
     *_, rebuilt, valued = catch_up(desk)
     assert (valued.type.id, valued.cause, valued.parent_id) == (55, Cause.TASK, rebuilt.id)
+    assert valued.entity_id == own.client_id
     ((pair,),) = build.rows(currency_pair, "id", from_currency="CHF", to_currency="EUR")
     assert build.rows(position, "client_pair_id", "portfolio_pair_id") == [(pair, None)]
     assert build.totals(own, "cash") == {}
@@ -97,6 +99,16 @@ def test_36_rebuilds_every_holder_and_deleting_the_only_split_restores_the_rows(
     assert set(build.rows(price, "close")) == {(5,)}
 
 
+def test_36_clears_a_holding_that_no_trade_stands_behind(build):
+    _, share = investor(build)
+    build.execute(transaction.delete().filter_by(security_id=share))
+
+    queue(build.desk, REBUILD_POSITIONS, SECURITY, share)
+    catch_up(build.desk)
+
+    assert build.rows(position, "units") == []
+
+
 def test_a_split_leaves_closes_alone_that_reflect_it(build):
     own, share = investor(build)
 
@@ -140,6 +152,17 @@ def test_37_converts_both_legs_anew_for_those_whom_the_rate_concerns(build_on_bo
     catch_up(desk)
     assert build.totals(own, "deposits")[6] == 1090
     assert 4 not in build.totals(own, "deposits")
+
+
+def test_37_notices_a_rate_that_only_a_portfolio_needs(build):
+    pair = build.pair("CHF", "USD", {2: 2})
+    own = build.portfolio(build.client().client_id, "USD", "CHF")
+    book(build.desk, cash(own, 2, 100))
+
+    histories.save_close(build.desk, pair, Close(day(2), 3), day(2))
+    catch_up(build.desk)
+
+    assert build.rows(deposit, "in_client_currency", "in_portfolio_currency") == [(100, 300)]
 
 
 def test_a_deleted_close_a_period_price_and_a_leverage_renew_the_totals(build):
@@ -201,6 +224,28 @@ def test_a_booking_made_while_a_task_computes_is_not_lost(
     assert not pending
     assert holdings.check_now(build.desk) == []
     assert [build.totals(own, key)[4] for key in ("cash", "securities")] == [1040, 1100]
+
+
+def test_every_change_to_a_clients_inputs_raises_its_revision(build):
+    desk, own, share = build.desk, build.client(), build.security()
+    build.trade(own, share, 3, 1, 5)
+    build.portfolio(own.client_id, "CHF")
+    used, spare = owners.portfolio_rows(desk)
+    seen = []
+
+    for change in (
+        lambda: None,
+        lambda: change_currency(desk, "EUR"),
+        lambda: owners.save_portfolio(desk, replace(used.portfolio, currency="USD")),
+        lambda: histories.change_splits(desk, share, added=[Split(day(5), 1, 2)]),
+        lambda: owners.delete_accounts(desk, owners.account_rows(desk)[-1:]),
+        lambda: owners.delete_portfolios(desk, [spare]),
+    ):
+        change()
+        with desk.store.read() as db:
+            seen.append(marks.revisions(db)[own.client_id])
+
+    assert seen == sorted(set(seen))
 
 
 def test_a_task_for_something_that_is_gone_names_it(build):

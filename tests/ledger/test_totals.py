@@ -1,10 +1,13 @@
+from datetime import timedelta
+
+from gtdesk import clock
 from gtdesk.desk import daily_values
 from gtdesk.ledger import marks, rebuilding, valuation
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence, TransactionType
 from gtdesk.ledger.totals import RETRY_DAYS
 from gtdesk.queue import State
 from gtdesk.store.schema.bookings import transaction
-from gtdesk.store.schema.calendars import candidate_day
+from gtdesk.store.schema.calendars import candidate_day, exchange
 from gtdesk.store.schema.holdings import daily_total, position
 from gtdesk.store.schema.market import currency_pair, period_price, price, security
 from tests.support.ledger import day, travel_to
@@ -78,6 +81,27 @@ def test_a_gap_is_retried_for_ten_days_and_a_holiday_never(build_on_both):
     assert build.totals(own, "securities")[11] == 12
 
 
+def test_only_a_price_or_rate_that_should_be_there_is_retried(build):
+    own, _ = holder(build, set(EVERY_DAY) - {10}, cash_currency="USD")
+    pair = build.pair("USD", "CHF", dict.fromkeys(set(EVERY_DAY) - {11, 12}, 1))
+
+    def watermark_after(table, **values):
+        build.execute(table.update().values(values))
+        with build.desk.store.write() as db:
+            marks.outdate_totals(db, own.client_id)
+        build.update_totals()
+        return build.watermark(own)
+
+    build.rebuild()
+    assert watermark_after(security, active_from=day(11)) == 11
+    build.closes(pair, {11: 1})
+    assert watermark_after(security, active_from=day(2), active_until=day(9)) == 13
+    assert watermark_after(security, active_from=day(10), active_until=day(10)) == 10
+    assert watermark_after(exchange, calendar_known_until=day(9)) == 13
+    assert watermark_after(exchange, calendar_known_until=day(10)) == 10
+    assert watermark_after(exchange, without_prices=True) == 13
+
+
 def test_the_retry_window_is_a_setting(build):
     own, _ = holder(build, set(EVERY_DAY) - {10})
     with build.desk.store.write() as db:
@@ -101,6 +125,29 @@ def test_only_the_new_day_is_valued_when_its_close_arrives(build):
 
     assert build.update_totals() == "1 client, 1 day"
     assert build.totals(own, "securities")[12] == 11
+
+
+def test_a_corrected_quote_is_found_wherever_it_was_needed_though_it_is_committed_late(build):
+    travel_to(11)
+    own, ones = build.portfolio(build.client().client_id, "EUR", "CHF"), dict.fromkeys(EVERY_DAY, 1)
+    share = build.security("USD", closes=ones)
+    pairs = [build.pair(*each.split("/"), ones) for each in ("USD/CHF", "USD/EUR", "CHF/EUR")]
+    build.deposit(own, 2, 100)
+    build.trade(own, share, 4, 1, 1)
+    build.trade(own, share, 10, -1, 1)
+    travel_to(12, hour=1)
+    build.rebuild()
+
+    def renewed_after(instrument_id, on):
+        late = {"close": 2, "changed_at": clock.now() - timedelta(minutes=9)}
+        build.execute(
+            price.update().filter_by(instrument_id=instrument_id, day=day(on)).values(late)
+        )
+        travel_to(12, hour=clock.now().hour + 1)
+        return build.update_totals()
+
+    assert [renewed_after(each, 9) for each in (share, *pairs)] == ["1 client, 4 days"] * 4
+    assert renewed_after(share, 10) == "1 client, 0 days"  # sold by then
 
 
 def test_after_a_rebuild_every_day_is_valued_again(build):

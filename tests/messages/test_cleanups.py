@@ -63,6 +63,7 @@ def test_a_roles_thread_goes_once_every_member_of_that_time_has_deleted_it(desk)
     anna = add_user(desk, "Anna")
     ben, cleo = (add_user(desk, name, "ROLE_ALLEDIT") for name in ("Ben", "Cleo"))
     write(desk, "Anna", body="Direct")
+    messages.mark_read(anna, messages.threads(anna))
     write(anna, EDITORS)
     with desk.store.read() as db:
         sent_at = db.scalar(select(message.c.sent_at).order_by(message.c.id.desc()))
@@ -70,6 +71,7 @@ def test_a_roles_thread_goes_once_every_member_of_that_time_has_deleted_it(desk)
     add_user(desk, "Late", "ROLE_ALLEDIT", roles_changed_at=sent_at + SECOND)
 
     for member in (ben, cleo, on_time):
+        messages.mark_read(member, messages.threads(member))
         assert run(desk, delete_abandoned_role_messages) == "Nothing to delete"
         messages.delete(member, messages.threads(member))
 

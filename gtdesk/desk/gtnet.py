@@ -6,6 +6,8 @@ The protocol is slow to import, so each operation imports what it needs.
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 
+from sqlalchemy import Connection
+
 from gtdesk.desk import gtnet_views, servers
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
@@ -28,7 +30,7 @@ def set_up(desk: Desk, wanted: Setup) -> None:
         before = own.setup_of(db)
         own.set_up(db, wanted)
         has_changed = own.setup_of(db).published != before.published
-        if has_changed and own.is_on(db) and any(p.gets_broadcasts for p in peers.every_peer(db)):
+        if has_changed and _has_peers_to_tell(db):
             tasks.queue(db, tasks.BROADCAST_SETTINGS, _("GTNet settings changed"))
 
 
@@ -100,7 +102,7 @@ def set_switches(desk: Desk, instrument_ids: Collection[int], states: Mapping[st
     """Returns how many instruments have changed."""
     with desk.store.write() as db:
         changed = switches.set_switches(db, instrument_ids, states)
-        if changed and own.is_on(db) and any(p.gets_broadcasts for p in peers.every_peer(db)):
+        if changed and _has_peers_to_tell(db):
             tasks.queue_sync(db, _("Exchange switches changed"))
     return changed
 
@@ -225,6 +227,10 @@ def delete_messages(desk: Desk, message_ids: Collection[int]) -> None:
 
     with desk.store.write() as db:
         retention.delete_threads(db, message_ids)
+
+
+def _has_peers_to_tell(db: Connection) -> bool:
+    return own.is_on(db) and any(peer.gets_broadcasts for peer in peers.every_peer(db))
 
 
 def _online(desk: Desk) -> Store:

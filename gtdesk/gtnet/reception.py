@@ -84,9 +84,13 @@ def _checked(fields: Mapping[str, Any]) -> Envelope:
     return envelope
 
 
+def _is_stored(envelope: Envelope) -> bool:
+    """Only such a message needs an id, by which a repeat is known."""
+    return Subject.PING < envelope.code < Subject.QUOTE_QUERY
+
+
 def _check_ids(envelope: Envelope, *, is_old: bool) -> None:
-    needs_id = Subject.PING < envelope.code < Subject.QUOTE_QUERY
-    if needs_id and envelope.id is None and not is_old:
+    if _is_stored(envelope) and envelope.id is None and not is_old:
         raise Refusal(Reason.INVALID, "The message has no id.")
     if (envelope.cancels_id is not None) != (envelope.subject in CANCELLATIONS.values()):
         raise Refusal(Reason.INVALID, "A cancellation, and nothing else, names an original.")
@@ -97,8 +101,7 @@ def _handle(visit: Visit) -> Content:
     entries.take_over(db, peer.id, envelope)
     if (handler := HANDLERS.get(envelope.subject)) is None:
         raise Refusal(Reason.NO_HANDLER, "This instance does not handle such messages.")
-    is_stored = Subject.PING < envelope.code < Subject.QUOTE_QUERY
-    if is_stored and (earlier := journal.received_as(db, peer.id, envelope.id)):
+    if _is_stored(envelope) and (earlier := journal.received_as(db, peer.id, envelope.id)):
         return _repeated_answer(db, earlier)
     if envelope.subject is Subject.DATA_REQUEST and _is_cooling_off(db, peer.id):
         raise Refusal(Reason.COOLING_OFF, "It is too early to ask again.", Subject.DATA_REJECTED)

@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.exc import DatabaseError
 
 from gtdesk import hosts
@@ -17,6 +17,7 @@ from gtdesk.errors import DeskError
 from gtdesk.gtnet import tokens
 from gtdesk.gtnet.codes import AttemptStatus, Kind
 from gtdesk.store.schema.gtnet import peer_link
+from gtdesk.store.schema.gtnet_messages import attempt, peer_message
 from gtdesk.tasks import gtnet as tasks
 from tests.support.gtnet import (
     OUR_TOKEN,
@@ -57,6 +58,11 @@ def test_a_token_that_a_peer_quotes_is_kept_and_shown_nowhere(network, caplog, m
     assert OUR_TOKEN not in caplog.text
     holders = [name for name, rows in rows_of(desk).items() if OUR_TOKEN in repr(rows)]
     assert holders == [peer_link.name]
+
+    with desk.store.write() as db:  # as GT keeps them
+        db.execute(update(peer_message).values(wording=quoted))
+        db.execute(update(attempt).values(error=quoted))
+    assert OUR_TOKEN not in repr((gtnet_views.threads(desk), gtnet_views.mailings(desk)))
 
 
 def test_the_trace_of_a_failed_write_quotes_no_token(network):

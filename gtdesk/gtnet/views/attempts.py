@@ -89,7 +89,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
             row.message_id,
             row.at,
             Subject(row.code),
-            " · ".join(filter(None, (in_words(given[row.message_id]), row.wording))),
+            hidden_in(" · ".join(filter(None, (in_words(given[row.message_id]), row.wording)))),
             row.address,
             AttemptStatus.DELIVERED if row.is_delivered else AttemptStatus(row.status or 0),
             row.tries,

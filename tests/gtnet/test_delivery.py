@@ -1,5 +1,7 @@
 import threading
+from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import update
@@ -7,8 +9,9 @@ from sqlalchemy import update
 from gtdesk import clock
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.errors import DeskError
-from gtdesk.gtnet.codes import AttemptStatus, Delivery, Kind, ServiceState, Status, Subject
-from gtdesk.gtnet.delivery_rules import delivery_of
+from gtdesk.gtnet import parameters, peers
+from gtdesk.gtnet.codes import Accepts, AttemptStatus, Delivery, Kind, ServiceState, Status, Subject
+from gtdesk.gtnet.delivery_rules import delivery_of, has_expired, status_without_trying
 from gtdesk.queue import State
 from gtdesk.store.schema.gtnet import peer_config
 from gtdesk.tasks import gtnet as tasks
@@ -56,6 +59,34 @@ def announce(desk, days=2):
 )
 def test_a_message_sums_up_its_attempts(statuses, delivery):
     assert delivery_of(statuses) is delivery
+
+
+@pytest.mark.parametrize("status", [QUEUED, WAITING, RETRYABLE])
+def test_an_open_attempt_ends_waits_or_is_sent(status):
+    ready = peers.Peer(1, "", Status.OFFLINE, False, None, 30, True, False, False, None, {})
+
+    def after(is_expired=False, **changes):
+        return status_without_trying(status, replace(ready, **changes), is_expired=is_expired)
+
+    gone = {"status": Status.OUT_OF_SERVICE, "has_token": False}
+    assert after(is_expired=True) is after(is_expired=True, **gone) is EXPIRED
+    assert after(**gone) is OUT_OF_SERVICE
+    assert after(has_token=False) is (RETRYABLE if status is RETRYABLE else WAITING)
+    assert after(is_in_maintenance=True) is status
+    assert after() is None
+
+
+def test_an_announcement_expires_once_it_is_over_and_no_other_message_does():
+    window = parameters.of_window(MONDAY, MONDAY + HOUR)
+    closing = parameters.of_closing_day(MONDAY.date())
+
+    def expired(subject, given, *hours):
+        return [has_expired(subject, given, MONDAY + each * HOUR) for each in hours]
+
+    assert expired(Subject.MAINTENANCE, window, 1, 1.01) == [False, True]
+    assert expired(Subject.DISCONTINUATION, closing, 13.99, 14) == [False, True]
+    for code in (26, 27, 30):
+        assert expired(Subject(code), {}, 10_000) == [False]
 
 
 def test_only_an_envelope_that_is_no_refusal_delivers(network):
@@ -115,12 +146,19 @@ def test_a_skipped_attempt_counts_no_try_and_a_failure_never_goes_back_to_waitin
     ]
     assert len(gt.requests) == 1
 
+    accepted = envelope(gt.address, 2, **with_parameters(tokenThis=OUR_TOKEN))
+    gt.reply = lambda request: accepted if request["messageCode"] == 1 else (502, "")
+    gtnet.shake_hands(desk, peer_id)
+    assert work_off_here(desk)[-1].summary == "Retryable failure: 1"  # the expired one is over
+    assert attempts(desk, peer_id) == [(RETRYABLE, 1), (EXPIRED, 1)]
+
 
 def test_a_cancellation_goes_to_those_who_got_the_announcement_and_latecomers_get_the_rest(network):
     desk, reached, down, late = network.desk(), *(network.stand_in() for _ in range(3))
     down.reply = lambda request: (502, "")
     befriend(desk, reached.address)
     down_id = befriend(desk, down.address)
+    without_exchange = befriend(desk, network.stand_in().address, granted=())
     cancelled = announce(desk)
     work_off_here(desk)
     gtnet.cancel_announcement(desk, cancelled)
@@ -130,7 +168,7 @@ def test_a_cancellation_goes_to_those_who_got_the_announcement_and_latecomers_ge
     gtnet.announce_discontinuation(desk, date(2026, 12, 1))
     befriend(desk, late.address)
     work_off_here(desk)
-    assert late.codes == [25]
+    assert (late.codes, attempts(desk, without_exchange)) == ([25], [])
     assert late.requests[0]["gtNetMessageParamMap"] == {
         "closeStartDate": {"paramValue": "2026-12-01"}
     }
@@ -193,7 +231,8 @@ def test_the_status_check_believes_only_the_protocol_and_leaves_maintenance_alon
     busy.reply = lambda request: envelope(busy.address, 23, serverBusy=True)
     proxy.reply = lambda request: (200, "<html>Welcome</html>")
     ids = [befriend(desk, each.address, issued=f"{n:032}") for n, each in enumerate(stand_ins)]
-    gtnet.allow_new_handshake(desk, ids[4])
+    with desk.store.write() as db:
+        peers.save_link(db, ids[4], their_token=None)  # online, as an import brings it
     window = with_parameters(fromDateTime="2026-11-02T09:00:00", toDateTime="2026-11-02T11:00:00Z")
     with listening(desk) as post:
         post(envelope(resting.address, 24, idSourceGtNetMessage=1, **window), f"{3:032}")
@@ -220,16 +259,27 @@ def test_the_status_check_believes_only_the_protocol_and_leaves_maintenance_alon
 
 def test_the_status_check_skips_a_peer_that_is_out_of_service(network):
     desk, gone = network.desk(), network.stand_in()
-    peer_id = befriend(desk, gone.address)
+    befriend(desk, gone.address)
     with listening(desk) as post:
         closing = with_parameters(closeStartDate="2026-11-05")
         post(envelope(gone.address, 25, idSourceGtNetMessage=1, **closing))
+        window = parameters.of_window(MONDAY + 9 * DAY, MONDAY + 10 * DAY)
+        post(envelope(gone.address, 24, idSourceGtNetMessage=2, **with_parameters(**window)))
+    gtnet.announce_discontinuation(desk, date(2026, 11, 5))
+    clock.travel_to(MONDAY + 2 * DAY)
+    work_off_here(desk)
+    assert gone.codes == [25]  # it has neither closed yet nor begun its maintenance
     clock.travel_to(MONDAY + 3 * DAY)
     run(desk, tasks.DELIVER_ANNOUNCEMENTS)
 
     run(desk, tasks.CHECK_STATUS)
 
-    assert (peer_row(desk, peer_id).status, gone.requests) == (Status.OUT_OF_SERVICE, [])
+    assert gone.codes == [25]
+    own, retired = gtnet_views.peer_rows(desk)
+    assert (own.status, retired.status) == (Status.ONLINE, Status.OUT_OF_SERVICE)
+    assert {(each.accepts, each.state) for each in retired.services} == {
+        (Accepts.CLOSED, ServiceState.CLOSED)
+    }
 
 
 def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(network):
@@ -247,7 +297,9 @@ def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(networ
 
     with Desk.open(ours.store.address, read_only=True) as viewer:
         assert not any(each.text for each in gtnet_views.threads(viewer))
-        for hidden in (gtnet_views.mailings, gtnet_views.undelivered_attempts):
+        assert (gtnet_views.count_news(ours), gtnet_views.count_news(viewer)) == (1, 0)
+        under_peer = partial(gtnet_views.attempts_under, peer_id=forth)
+        for hidden in (gtnet_views.mailings, gtnet_views.undelivered_attempts, under_peer):
             with pytest.raises(DeskError, match="administrators only"):
                 hidden(viewer)
 

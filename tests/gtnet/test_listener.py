@@ -2,8 +2,10 @@
 
 import json
 import re
+import time
 from dataclasses import dataclass
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_engine, gtnet_views
 from gtdesk.gtnet import listener, peers, quotas
-from gtdesk.gtnet.codes import Kind, Status, Subject
+from gtdesk.gtnet.codes import Kind, ServiceState, Status, Subject
 from gtdesk.gtnet.handlers import HANDLERS
 from gtdesk.gtnet.wire import Envelope
 from tests.support.gtnet import (
@@ -92,6 +94,7 @@ def test_what_is_no_message_of_a_known_peer_gets_an_http_error_and_changes_nothi
     assert host.send(0, token="c" * 32).status_code == 401  # another peer's
     assert host.send(0, sender="https://unknown.example").status_code == 401
     assert host.post(padded, token=None).status_code == 401
+    assert host.send(1, token=None, padding="x" * 64 * 1024).status_code == 401
     for malformed in (b"{", b"", b"[1]", b"\xff\xfe", b'{"a": NaN}', b"[" * 5000):
         assert host.post(malformed).status_code == 400
     assert host.post(too_large).status_code == 413
@@ -231,11 +234,38 @@ def test_daily_query_and_rate_limits(host, monkeypatch):
     assert [host.outcome(code, **many)[0] for code in (60, 80)] == [64, 84]
     assert host.outcome(60) == (23, "NOT_ACCEPTING")
     gtnet.unblock(host.desk, host.peer_id)
-    assert host.outcome(60) == (61, None)
+    assert host.outcome(60, payload={"securities": [FUND] * 10}) == (61, None)
 
     monkeypatch.setattr(listener, "STRANGER_CALLS_PER_MINUTE", 2)
     assert [host.send(0, token=None).status_code for _ in range(3)] == [401, 401, 429]
     assert host.send(0).status_code == 200
+
+    a_minute_later = time.monotonic() + 61
+    monkeypatch.setattr(listener, "time", SimpleNamespace(monotonic=lambda: a_minute_later))
+    monkeypatch.setattr(listener, "PEER_CALLS_PER_MINUTE", 2)
+    assert [host.send(0).status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_prices_are_served_only_if_their_kind_is_open_and_the_desk_is_not_busy(host):
+    refused = (23, "NOT_ACCEPTING")
+    change_setup(host.desk, served=(Kind.LAST_PRICE,))
+    assert [host.outcome(code) for code in (60, 80, 82)] == [(61, None), refused, refused]
+    change_setup(host.desk, is_busy=True)
+    assert host.outcome(60) == refused
+    assert host.outcome(70) == (71, None)
+    assert host.outcome(54) == (21, None)
+    assert host.outcome(70) == (23, "NO_GRANT")
+
+
+def test_a_peer_can_say_that_it_goes_offline_but_not_reveal_an_admins_thread(host):
+    gtnet.send_message(host.desk, [host.peer_id], "For administrators")
+    (ours,) = gtnet_views.threads(host.desk)
+    assert host.outcome(30, replyToSourceId=ours.id, message="Seen", visibility=0) == (21, None)
+    assert gtnet_views.threads(host.desk)[0].replies[0].is_for_admins
+
+    assert host.outcome(20) == (21, None)
+    assert host.peer.status is Status.OFFLINE
+    assert {each.state for each in host.peer.services} == {ServiceState.CLOSED}
 
 
 def test_nothing_is_served_or_adopted_without_its_switch(host):
@@ -244,8 +274,8 @@ def test_nothing_is_served_or_adopted_without_its_switch(host):
     newer = FUND | {"timestamp": f"{clock.now():%Y-%m-%dT%H:%M:%SZ}", "last": 1}
     records = [{"date": day, "close": 5} for day in ("2026-01-05", "2026-10-29", "2026-11-02")]
 
-    def payload_of(code, item):
-        return host.send(code, payload={"securities": [item]}).json()["payload"]
+    def payload_of(code, item, **more):
+        return host.send(code, payload={"securities": [item], **more}).json()["payload"]
 
     assert payload_of(60, FUND)["securities"] == payload_of(80, FUND)["securities"] == []
     assert payload_of(82, FUND | {"records": records})["acceptedCount"] == 0
@@ -253,6 +283,7 @@ def test_nothing_is_served_or_adopted_without_its_switch(host):
     gtnet.set_switches(host.desk, [fund], SENDS | RECEIVES)
     assert payload_of(60, FUND)["securities"][0]["last"] == 100
     assert payload_of(60, newer)["securities"] == []
+    assert payload_of(60, FUND, minAcceptableTimestamp=newer["timestamp"])["securities"] == []
     assert last_price_of(host.desk, fund) == 100
     assert payload_of(82, FUND | {"records": records})["acceptedCount"] == 1
     assert closes_of(host.desk, fund) == {"2026-10-28": 99, "2026-10-29": 5}
@@ -329,9 +360,9 @@ def test_no_envelope_crashes_the_listener(host, monkeypatch):
         assert response.status_code in (200, 400, 401)
         if response.status_code == 200:
             codes.add(Envelope.model_validate(response.json()).subject)
-            gtnet_views.threads(host.desk)
 
     survives()
+    assert gtnet_views.threads(host.desk)  # whatever was stored can be shown
     assert codes >= {Subject.PROCESSED, Subject.ERROR, Subject.QUOTES, Subject.HISTORY_TAKEN}
 
 
@@ -351,7 +382,9 @@ async def test_the_listener_runs_with_the_engine_if_it_is_wanted_and_online(netw
 
         change_setup(desk, listens=True, port=int(squatter.address.rpartition(":")[2]))
         await eventually(lambda: "cannot listen" in gtnet_views.standing(desk).listener_problem)
-        change_setup(desk, port=port)
+        change_setup(desk, host="no..host", port=port)
+        await eventually(lambda: "no..host" in gtnet_views.standing(desk).listener_problem)
+        change_setup(desk, host="127.0.0.1")
         await eventually(lambda: is_open(port) and not gtnet_views.standing(desk).listener_problem)
         desk.offline = True
         await eventually(lambda: is_free(port))

@@ -1,15 +1,16 @@
-from datetime import timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import insert, select, update
 
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_views
-from gtdesk.gtnet import peers, suppliers, supplying
-from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, Period, Status
+from gtdesk.gtnet import exchange_log, peers, suppliers, supplying
+from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, Period, ServiceState, Status
 from gtdesk.gtnet.consuming import Consumer
+from gtdesk.gtnet.periods import Counts
 from gtdesk.market.codes import Source
 from gtdesk.market.connectors import CSV
-from gtdesk.queue.entities import SYNC_MODE
+from gtdesk.market.prices import Close, store_closes
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.gtnet import offer, peer
 from gtdesk.store.schema.market import security
@@ -112,7 +113,8 @@ def test_an_incremental_sync_sends_what_was_switched_and_a_full_one_removes(netw
     gtnet.set_switches(ours, ids[1:], {"sends_quotes": False})
     work_off_here(ours)
     assert offers(theirs) == {first: [Kind.LAST_PRICE], second: list(PRICE_KINDS)}
-    queue(theirs, tasks.SYNC, SYNC_MODE, tasks.FULL)
+    nightly = tasks.SYNC.schedule
+    queue(theirs, tasks.SYNC, nightly.entity, nightly.entity_id)
     assert work_off_here(theirs)[-1].object_name == "Full"
     assert offers(theirs) == {first: [Kind.LAST_PRICE], second: []}
 
@@ -157,6 +159,22 @@ def test_only_credible_prices_that_were_asked_for_are_taken(network):
     gt.requests.clear()
     assert consumer(desk).load_quotes() == consumer(desk).load_histories() == {}
     assert gt.requests == []
+
+
+def test_an_invited_push_has_only_real_closes_that_are_switched_to_be_sent(network):
+    desk, known = network.desk(), {"closes": {"2026-10-26": 26}, **RECEIVES}
+    sent, kept = add_security(desk, **known, **SENDS), add_security(desk, "XS1", **known)
+    with desk.store.write() as db:
+        for day, source in ((27, Source.CARRIED_OVER), (28, Source.INTERPOLATED)):
+            store_closes(db, sent, [Close(date(2026, 10, day), 26)], source)
+    gt, wish = supplier_of(network, desk, sent, kept), FUND | {"wantsToReceive": True}
+    replies_with(gt, wish, wish | {"isin": "XS1"})
+
+    consumer(desk).load_histories()
+
+    assert gt.codes == [80, 82]
+    (pushed,) = gt.requests[1]["payload"]["securities"]
+    assert (pushed["isin"], pushed["records"]) == (ISIN, [{"date": "2026-10-26", "close": 26}])
 
 
 def test_a_request_tells_our_last_price_with_its_time_or_neither(network):
@@ -261,15 +279,40 @@ def test_the_next_supplier_stands_in_and_a_daily_limit_is_kept_without_being_tol
     assert second.codes == [60]
 
 
+def test_a_peer_that_has_failed_to_deliver_loses_its_place_for_thirty_days(network):
+    desk = network.desk()
+    ids = [add_security(desk, isin, **RECEIVES) for isin in (ISIN, "XS1")]
+    large, small = supplier_of(network, desk, *ids), supplier_of(network, desk, ids[0])
+    replies_with(large), replies_with(small)
+    with desk.store.write() as db:
+        exchange_log.record(db, large.id, Kind.LAST_PRICE, Counts(100, 1, 1), as_supplier=False)
+
+    def first_asked_of_large(days):
+        clock.travel_to(MONDAY + timedelta(days))
+        large.requests.clear()
+        consumer(desk).load_quotes()
+        return [each["isin"] for each in large.requests[0]["payload"]["securities"]]
+
+    change_setup(desk, keeps_log=False)
+    assert first_asked_of_large(30) == ["XS1"]
+    assert first_asked_of_large(31) == [ISIN, "XS1"]
+
+
 def test_hubs_rank_by_priority_and_the_others_by_what_they_deliver(network):
     desk, kind = network.desk(), Kind.LAST_PRICE
     names = ("small", "large", "unreliable", "hub", "better hub", "unwanted", "offline")
+    names += ("busy", "not agreed", "not serving", "closed", "without token")
     ids = {name: befriend(desk, f"http://127.0.0.1/{n}") for n, name in enumerate(names)}
     with desk.store.write() as db:
         for name, priority in (("hub", 10), ("better hub", 2), ("unwanted", 0)):
             peers.save_service(db, ids[name], kind, accepts=Accepts.PUSH_OPEN)
             peers.save_terms(db, ids[name], kind, priority=priority)
         peers.set_status(db, ids["offline"], Status.OFFLINE)
+        db.execute(update(peer).filter_by(id=ids["busy"]).values(is_busy=True))
+        peers.set_grants(db, ids["not agreed"], [kind], granted=False)
+        peers.save_service(db, ids["not serving"], kind, accepts=Accepts.CLOSED)
+        peers.save_service(db, ids["closed"], kind, state=ServiceState.CLOSED)
+        peers.save_link(db, ids["without token"], their_token=None)
         everyone = peers.every_peer(db)
     offered = dict.fromkeys(ids.values(), (1, 2, 3)) | {ids["small"]: (1, 8, 9)}
 

@@ -8,7 +8,7 @@ from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, tokens
 from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Kind, Period
 from gtdesk.gtnet.own import Setup
-from gtdesk.gtnet.settings import aggregation_days
+from gtdesk.gtnet.settings import IS_USED, aggregation_days
 from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
@@ -87,10 +87,19 @@ def test_neither_an_offline_desk_nor_a_viewer_calls_a_peer(network):
         queue(desk, type_)
 
     assert [row.type.id for row in work_off_here(desk) if row.state is not State.WAITING] == [22]
-    with pytest.raises(DeskError, match="offline"):
-        gtnet.check_status(desk, [peer_id])
-    with Desk.open(desk.store.address, read_only=True) as viewer, pytest.raises(ReadOnlyStore):
-        gtnet.check_status(viewer, [peer_id])
+    with Desk.open(desk.store.address, read_only=True) as viewer:
+        for call in (
+            lambda caller: gtnet.check_status(caller, [peer_id]),
+            lambda caller: gtnet.shake_hands(caller, peer_id),
+            lambda caller: gtnet.refresh_tokens(caller, peer_id),
+            lambda caller: gtnet.request_data(caller, peer_id, PRICE_KINDS),
+            lambda caller: gtnet.answer_request(caller, 1, accept=True),
+            lambda caller: gtnet.revoke(caller, peer_id, PRICE_KINDS),
+        ):
+            with pytest.raises(DeskError, match="offline"):
+                call(desk)
+            with pytest.raises(ReadOnlyStore):
+                call(viewer)
     assert gt.requests == []
 
 
@@ -133,8 +142,14 @@ def test_an_import_brings_the_tables_but_no_token_and_never_acts_as_its_server(n
     with pytest.raises(DeskError, match="is a copy"):
         change_setup(desk, is_used=True)
     with desk.store.write() as db:
+        assert not IS_USED.read(db)
+        IS_USED.write(db, True)  # as the page of settings can
+    check_id = queue(desk, tasks.CHECK_STATUS)
+    assert [row.summary for row in work_off_here(desk) if row.id == check_id] == ["GTNet is off"]
+    with listening(desk) as post:
+        assert post(envelope(gt.address, 1)).status_code == 503
+    with desk.store.write() as db:
         IS_IMPORTED_COPY.write(db, False)
-    assert not gtnet.setup(desk).is_used
 
     change_setup(desk, is_used=True)
     gtnet.retry_now(desk)

@@ -6,12 +6,26 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, NullPool, Table, create_engine, delete, func, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Date,
+    DateTime,
+    NullPool,
+    Table,
+    Time,
+    cast,
+    create_engine,
+    delete,
+    func,
+    select,
+)
 from sqlalchemy.exc import OperationalError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.bulk import advance_sequence, insert_rows, insert_stored
+from gtdesk.store.bulk import advance_sequence, driver_errors, insert_stored
 
 BATCH_ROWS = 20_000
 
@@ -59,7 +73,8 @@ def replace_tables(
 ) -> None:
     """Give `tables`, which are sorted parents first, the rows that they have in `source`.
 
-    A SQLite source must have nothing uncommitted.
+    A SQLite source must have nothing uncommitted. A PostgreSQL source needs a SQLite target, and
+    `tables` as reflected from that.
     """
     copy = _copier(source, target)
     for table in reversed(tables):
@@ -75,7 +90,7 @@ def replace_tables(
 def _copier(source: Connection, target: Connection) -> Callable[..., Iterator[int]]:
     """The fastest way between the two. It copies a table and yields the size of each part."""
     if source.dialect.name != "sqlite":
-        return _copy_converted
+        return _copy_from_postgres
     if target.dialect.name != "sqlite":
         return _copy_as_stored
     file = source.exec_driver_sql("PRAGMA database_list").all()[0].file
@@ -100,8 +115,24 @@ def _copy_as_stored(source: Connection, target: Connection, table: Table[Any]) -
             yield len(batch)
 
 
-def _copy_converted(source: Connection, target: Connection, table: Table[Any]) -> Iterator[int]:
-    result = source.execute(select(table).execution_options(yield_per=BATCH_ROWS))
-    for rows in result.partitions():
-        insert_rows(target, table, list(table.columns), rows)
-        yield len(rows)
+def _copy_from_postgres(source: Connection, target: Connection, table: Table[Any]) -> Iterator[int]:
+    """The server spells dates and times as SQLite stores them, which Python does far slower."""
+    query = select(*map(_as_sqlite_stores, table.columns)).compile(
+        source, compile_kwargs={"literal_binds": True}
+    )
+    driver: Any = source.connection.driver_connection
+    with driver_errors(source), driver.cursor("copied", binary=True) as cursor:
+        cursor.execute(str(query))
+        while batch := cursor.fetchmany(BATCH_ROWS):
+            insert_stored(target, table, list(table.columns), batch)
+            yield len(batch)
+
+
+def _as_sqlite_stores(column: Column[Any]) -> ColumnElement[Any]:
+    if isinstance(column.type, Date):
+        return func.to_char(cast(column, DateTime), "YYYY-MM-DD")
+    if isinstance(column.type, DateTime):
+        return func.to_char(column, "YYYY-MM-DD HH24:MI:SS.US")
+    if isinstance(column.type, Time):
+        return func.to_char(column, "HH24:MI:SS.US")
+    return column

@@ -67,7 +67,10 @@ def advance_sequence(db: Connection, table: Table) -> None:
     if column is None or db.dialect.name != "postgresql":
         return
     db.execute(
-        text("SELECT setval(pg_get_serial_sequence(:table, :column), :next, false)"),
+        text(  # never back, since no rollback undoes it
+            "SELECT setval(ids, greatest(:next, nextval(ids)), false)"
+            " FROM pg_get_serial_sequence(:table, :column) AS ids"
+        ),
         {
             "table": db.dialect.identifier_preparer.quote(table.name),
             "column": column.name,

@@ -141,6 +141,21 @@ def test_a_cancelled_import_changes_nothing(desk, tmp_path, phase):
     assert rows_of(desk) == before
 
 
+def test_an_import_that_is_cancelled_at_its_end_leaves_no_id_to_be_given_twice(desk, tmp_path):
+    first, fractions = queue(desk, sample_tasks.succeeds), []
+
+    with pytest.raises(Cancelled):
+        import_script(
+            desk,
+            tmp_path,
+            export({TRANSACTION: [deposit(1)]}),
+            on_progress=lambda fraction, phase: fractions.append(fraction),
+            is_cancelled=lambda: fractions[-1] == pytest.approx(1),
+        )
+
+    assert queue(desk, sample_tasks.refuses) > first
+
+
 def test_a_child_process_parses_reports_and_refuses(local_desk, tmp_path):
     fractions = []
     summary = import_script(

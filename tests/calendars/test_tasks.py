@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import delete, insert, update
 
 from gtdesk import clock
-from gtdesk.calendars import candidates, days
+from gtdesk.calendars import candidates, days, deriving
 from gtdesk.calendars.codes import ClosedBy
 from gtdesk.calendars.rule_sets import RuleSet
 from gtdesk.desk import calendars
@@ -94,6 +94,9 @@ def test_assigning_and_editing_a_rule_set_rebuild_its_exchanges_around_the_marks
     assert closed(desk, grandchild, 2026) == {"05-01": RULES, "05-14": RULES}
     assert closed(desk, other, 2026) == {"04-03": RULES}
 
+    calendars.save_rule_set(desk, RuleSet("Child", ASCENSION, None, id=child_set))
+    assert waiting(desk) == [(53, RULE_SET.name, child_set)]
+
 
 def test_the_weekly_run_only_extends_and_the_others_rebuild(local_desk):
     desk = without_defaults(local_desk)
@@ -136,6 +139,8 @@ def test_candidate_days_extend_themselves_and_a_set_that_has_run_out_says_so(loc
     lasting, _set = by_rules(desk, "Lasting", GOOD_FRIDAY)
     ending, _set = by_rules(desk, "Ending", f"{GOOD_FRIDAY}\nauthoritativeThrough: 2030")
     assert "rules end" not in work_off_here(desk)[-1].summary
+    clock.travel_to(datetime(2030, 1, 5, tzinfo=UTC))
+    assert "end with 2030" in exchange_row(desk, "Ending").warning
     clock.travel_to(datetime(2031, 1, 5, tzinfo=UTC))
 
     result = run(desk, CALENDAR_BY_RULES, argument=INCREMENTAL)
@@ -167,8 +172,10 @@ def test_an_index_closes_the_days_without_a_price_in_each_mode(local_desk):
     assert closed(desk, one, 2026) == after_the_mark
     assert len(closed(desk, other)) == 4
 
-    assert run(desk, CALENDAR_BY_INDEX, EXCHANGE, other) == "1 stock exchange, 0 days changed"
-    assert run(desk, CALENDAR_BY_INDEX, SECURITY, index_id) == "2 stock exchanges, 1 day changed"
+    assert run(desk, CALENDAR_BY_INDEX, EXCHANGE, one) == "1 stock exchange, 1 day changed"
+    execute(desk, delete(closed_day).filter_by(day=gone[0]))
+    assert run(desk, CALENDAR_BY_INDEX, SECURITY, index_id + 1).startswith("No exchange takes")
+    assert run(desk, CALENDAR_BY_INDEX, SECURITY, index_id) == "2 stock exchanges, 2 days changed"
     assert closed(desk, one, 2026) == {**after_the_mark, "02-02": INDEX}
 
     calendars.mark_day(desk, one, date(2026, 6, 1))
@@ -180,14 +187,22 @@ def test_an_index_closes_the_days_without_a_price_in_each_mode(local_desk):
     assert closed(desk, one, 2026) == {"03-02": USER, "06-01": USER}
 
 
-def test_a_short_index_is_named_and_closes_nothing(local_desk):
+def test_a_short_index_closes_nothing_and_the_weekly_run_ends_yesterday(local_desk, monkeypatch):
     index_id = index_with_prices(local_desk, [date(2026, 4, 3)], first=date(2026, 3, 30))
     short = add_exchange(local_desk, "Short", calendar_index_id=index_id)
 
     (task,) = work_off_here(local_desk)
 
     assert "Short was skipped. Its index needs more than 4,000 prices and has 9." in task.summary
+    monkeypatch.setattr(deriving, "TOO_FEW_PRICES", 9)
+    assert "Short was skipped" in run(local_desk, CALENDAR_BY_INDEX)
     assert closed(local_desk, short) == {}
+
+    monkeypatch.setattr(deriving, "TOO_FEW_PRICES", 8)
+    for today, expected in ((3, {}), (4, {"04-03": INDEX})):
+        clock.travel_to(datetime(2026, 4, today, 12, tzinfo=UTC))
+        run(local_desk, CALENDAR_BY_INDEX)
+        assert closed(local_desk, short, 2026) == expected
 
 
 def test_a_change_of_the_calendar_outdates_the_totals_and_has_them_calculated(local_desk):

@@ -211,6 +211,6 @@ def _queue_load(db: Connection, listing: Listing, note: str) -> None:
     type_, entity = (
         (LOAD_RATES, CURRENCY_PAIR) if listing.pair else (_LOADS[listing.feed], SECURITY)
     )
-    rows.enqueue(
-        db, type_, entity, listing.id, cause=Cause.CHANGE, note=note, priority=Priority.NORMAL
-    )
+    # Totals need no dividends, so task 55 does not wait for them.
+    priority = Priority.VERY_LOW if listing.feed is Feed.DIVIDENDS else Priority.NORMAL
+    rows.enqueue(db, type_, entity, listing.id, cause=Cause.CHANGE, note=note, priority=priority)

@@ -119,18 +119,30 @@ def change_splits(
     removed: Collection[Split] = (),
     adjust_closes: bool | None = None,
 ) -> None:
-    """`adjust_closes` says whether the earlier closes need restating; if None, they tell."""
+    """`adjust_closes` says whether the earlier closes need restating.
+
+    If it is None they tell, and where they cannot, the change is refused.
+    """
     if any(each.day > clock.today() + timedelta(days=1) for each in added):
         raise DeskError(_("A split is recorded once it has taken place."))
     with desk.store.write() as db:
         _check_exists(db, security_id)
-        before = splits.splits_of(db, security_id)
-        if not set(removed) <= set(before):
-            raise DeskError(_("This split has been changed or deleted in the meantime."))
+        before = _splits_with(db, security_id, removed)
         after = [*(each for each in before if each not in removed), *added]
         adjustment.follow_splits(db, security_id)  # the answer is about this change alone
         if splits.write_splits(db, security_id, after):
+            if adjust_closes is None:
+                _check_closes_tell(db, security_id)
             consequences.splits_changed(db, security_id, adjust_closes=adjust_closes)
+
+
+def restate_closes(desk: Desk, row: SplitRow, *, adjust: bool) -> None:
+    """Adjust the closes before a stored split for it, or take an adjustment back."""
+    with desk.store.write() as db:
+        _splits_with(db, row.security_id, [row.split])
+        adjustment.follow_splits(db, row.security_id)
+        adjustment.overrule(db, row.security_id, row.split, adjust=adjust)
+        consequences.prices_changed(db, row.security_id, date.min)
 
 
 def dividend_rows(desk: Desk, security_id: int) -> list[DividendRow]:
@@ -155,6 +167,23 @@ def delete_dividends(desk: Desk, rows: Iterable[DividendRow]) -> None:
 
 def _delete_closes(db: Connection, instrument_id: int, days: list[date]) -> None:
     consequences.prices_changed(db, instrument_id, prices.delete_closes(db, instrument_id, days))
+
+
+def _splits_with(db: Connection, security_id: int, seen: Collection[Split]) -> list[Split]:
+    stored = splits.splits_of(db, security_id)
+    if not set(seen) <= set(stored):
+        raise DeskError(_("This split has been changed or deleted in the meantime."))
+    return stored
+
+
+def _check_closes_tell(db: Connection, security_id: int) -> None:
+    if adjustment.judge_stored(db, security_id).doubtful:
+        raise DeskError(
+            _(
+                "The closes do not show whether they are adjusted for this split. Choose under"
+                " “Earlier closes” whether to adjust or to leave them."
+            )
+        )
 
 
 def _check_exists(db: Connection, instrument_id: int) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, func, or_, select
 from gtdesk.desk.desk import Desk
 from gtdesk.fields.values import forget_security
 from gtdesk.i18n import _
-from gtdesk.market import pairs, securities
+from gtdesk.market import filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
 from gtdesk.market.pairs import Pair
 from gtdesk.market.securities import Security
@@ -65,6 +65,8 @@ def save_security(desk: Desk, edited: Security) -> int:
         if former is not None and not former.is_valued_like(edited):
             note = _("{name} changed").format(name=edited.name)
             consequences.valuation_changed(db, security_id, date.min, note)
+        if former is not None and former.is_bankrupt and not edited.is_bankrupt:
+            consequences.prices_changed(db, security_id, filling.drop_interpolated(db, security_id))
         return security_id
 
 

@@ -4,26 +4,37 @@ A holding is worth its units of today times the close, so a close that lacked a 
 it. Whatever the source has not adjusted, the desk adjusts itself, and it records that.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from gtdesk import clock
-from gtdesk.market.split_evidence import Evidence, Series, bear_out, lacking
+from gtdesk.market import split_doubts
+from gtdesk.market.codes import Source
+from gtdesk.market.connectors import CSV
+from gtdesk.market.split_evidence import Evidence, Series, bear_out, lacking, step_by
 from gtdesk.market.splits import Split, factor_since, splits_of
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.feeds import reflected_split
-from gtdesk.store.schema.market import period_price, price, split
+from gtdesk.store.schema.market import instrument, period_price, price, split
 
 TRADES = (4, 5)  # the ledger's types of a purchase and a sale
 EARLIEST_ADJUSTMENT = timedelta(days=3)  # before a split's day: a weekend
+LATEST_ADJUSTMENT = timedelta(days=30)  # after it: by then, a provider has adjusted its closes
+
+
+class Finding(NamedTuple):
+    lacked: list[Split]  # the closes are not adjusted for these
+    doubtful: list[Split]  # they are only taken to be adjusted for these
 
 
 def follow_splits(db: Connection, security_id: int, adjust: bool | None = None) -> bool:
     """Call this in the transaction that changes the splits. True if closes were rewritten.
 
-    `adjust` is a user's word on whether the closes need it. Without that, the figures tell.
+    `adjust` is a user's word on whether the closes need it. Without that, the figures tell,
+    and the main administrator hears of a doubt.
     """
     splits = _valid_splits(db, security_id)
     recorded = reflected(db, security_id)
@@ -34,8 +45,9 @@ def follow_splits(db: Connection, security_id: int, adjust: bool | None = None) 
     for each in undone:
         _rescale(db, security_id, each.day, each.new_units, each.old_units)
     new = [each for each in splits if each not in recorded]
-    if adjust is None and new:
-        lacked = _lacked_by_stored(db, security_id, new, splits)
+    if adjust is None:
+        lacked, doubtful = judge_stored(db, security_id)
+        split_doubts.tell(db, security_id, split_doubts.MAYBE_UNADJUSTED, doubtful)
     else:
         lacked = new if adjust else []
     for each in new:
@@ -55,6 +67,14 @@ def follow_all_splits(db: Connection) -> list[int]:
     return [id_ for id_ in ids if follow_splits(db, id_)]
 
 
+def overrule(db: Connection, security_id: int, of: Split, *, adjust: bool) -> None:
+    """On a user's word, adjust the closes before a stored split, or take an adjustment back."""
+    units = (of.old_units, of.new_units) if adjust else (of.new_units, of.old_units)
+    _rescale(db, security_id, of.day, *units)
+    record = update(reflected_split).filter_by(security_id=security_id, day=of.day)
+    db.execute(record.values(by_desk=adjust))
+
+
 def reflected(db: Connection, security_id: int) -> dict[Split, bool]:
     """The splits that the closes reflect, and for each whether the desk has adjusted them."""
     record = select(*reflected_split.c["day", "old_units", "new_units", "by_desk"])
@@ -68,19 +88,54 @@ def note_reload(db: Connection, security_id: int, lacked: Collection[Split]) -> 
     db.execute(update(reflected_split).filter_by(security_id=security_id).values(by_desk=by_desk))
 
 
-def lacked_by(db: Connection, instrument_id: int, closes: Series) -> list[Split]:
-    """The stored splits for which these closes, which are about to be stored, are not adjusted."""
+def judge(
+    db: Connection, instrument_id: int, closes: Series, source: Source = Source.CONNECTOR
+) -> Finding:
+    """How closes that are about to be stored stand to the stored splits."""
     splits = _valid_splits(db, instrument_id)
     later = [each for each in splits if closes and each.day > min(closes)]
     if not later:
-        return []
+        return Finding([], [])
     today = clock.today()
-    evidence = Evidence(
+
+    def is_vouched_for(each: Split) -> bool:
+        if source is not Source.CONNECTOR:
+            return source is not Source.IMPORT
+        return today - each.day > LATEST_ADJUSTMENT and not _has_csv(db, instrument_id)
+
+    return _weigh(
+        closes,
+        later,
         _stored_closes(db, instrument_id),
         _trades(db, instrument_id, splits),
-        lambda each: each.day > today,
+        predates=lambda each: each.day > today,
+        is_vouched_for=is_vouched_for,
     )
-    return lacking(closes, later, evidence)
+
+
+def judge_stored(db: Connection, security_id: int) -> Finding:
+    """How the stored closes stand to the splits that have no record yet."""
+    splits, recorded = _valid_splits(db, security_id), reflected(db, security_id)
+    if not (new := [each for each in splits if each not in recorded]):
+        return Finding([], [])
+    written = {each: _usual_writing_day(db, security_id, each.day) for each in new}
+    certain = [each for each in new if written[each] < each.day - EARLIEST_ADJUSTMENT]
+    closes = {
+        day: close / factor_since(certain, day)
+        for day, close in _stored_closes(db, security_id).items()
+    }
+    lacked, doubtful = _weigh(
+        closes,
+        [each for each in new if each not in certain],
+        {},
+        _trades(db, security_id, splits),
+        predates=lambda each: written[each] < each.day,
+        is_vouched_for=lambda each: (
+            written[each] - each.day > LATEST_ADJUSTMENT
+            and _are_a_providers(db, security_id, each.day)
+        ),
+    )
+    return Finding(certain + lacked, doubtful)
 
 
 def shows_split(db: Connection, security_id: int, announced: Split) -> bool:
@@ -88,17 +143,40 @@ def shows_split(db: Connection, security_id: int, announced: Split) -> bool:
     return bear_out(_stored_closes(db, security_id), announced)
 
 
-def _lacked_by_stored(
-    db: Connection, security_id: int, new: list[Split], splits: list[Split]
-) -> list[Split]:
-    written = {each: _usual_writing_day(db, security_id, each.day) for each in new}
-    certain = [each for each in new if written[each] < each.day - EARLIEST_ADJUSTMENT]
-    closes = {
-        day: close / factor_since(certain, day)
-        for day, close in _stored_closes(db, security_id).items()
-    }
-    evidence = Evidence({}, _trades(db, security_id, splits), lambda each: written[each] < each.day)
-    return certain + lacking(closes, [each for each in new if each not in certain], evidence)
+def _weigh(
+    closes: Series,
+    splits: list[Split],
+    stored: Series,
+    trades: Series,
+    *,
+    predates: Callable[[Split], bool],
+    is_vouched_for: Callable[[Split], bool],
+) -> Finding:
+    """Where the figures do not tell, closes lack a split that they predate, and reflect one for
+    which their source vouches. Otherwise only a step can tell.
+    """
+    doubtful = []
+
+    def is_presumed_lacking(each: Split) -> bool:
+        if predates(each) or is_vouched_for(each):
+            return predates(each)
+        if (is_lacked := step_by(closes, each)) is None:
+            doubtful.append(each)
+        return bool(is_lacked)
+
+    return Finding(lacking(closes, splits, Evidence(stored, trades, is_presumed_lacking)), doubtful)
+
+
+def _has_csv(db: Connection, instrument_id: int) -> bool:
+    return db.scalar(select(instrument.c.history_connector).filter_by(id=instrument_id)) == CSV.id
+
+
+def _are_a_providers(db: Connection, security_id: int, before: date) -> bool:
+    """Whether most closes before that day are, and so came neither from a file nor by hand."""
+    theirs = select(price.c.source).filter_by(instrument_id=security_id)
+    sources = db.scalars(theirs.where(price.c.day < before)).all()
+    own = sum(each in (Source.USER, Source.IMPORT) for each in sources)
+    return 2 * own < len(sources) and not _has_csv(db, security_id)
 
 
 def _usual_writing_day(db: Connection, security_id: int, before: date) -> date:

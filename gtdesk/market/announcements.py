@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exists, select
 
 from gtdesk import clock
-from gtdesk.market import adjustment
+from gtdesk.market import adjustment, split_doubts
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import YAHOO
 from gtdesk.market.feeds import listings
 from gtdesk.market.settings import SPLIT_CALENDAR_READ_ON
-from gtdesk.market.splits import Split, splits_of, write_splits
+from gtdesk.market.splits import SAME_SPLIT_WITHIN, Split, splits_of, write_splits
+from gtdesk.store.schema.market import price
 
 PATIENCE = timedelta(days=5)  # for an announced split to be listed
 LONGEST_LOOK_BACK = timedelta(days=90)
-SAME_SPLIT_WITHIN = timedelta(days=7)  # sources differ on whether the day is the pay or the ex-day
 
 
 def watched_symbols(db: Connection) -> dict[int, str]:
@@ -56,7 +56,8 @@ def store_listed(
 ) -> bool:
     """Replace the connector's splits from `since` on. A user's win. True if anything changed.
 
-    An announced split that is not listed yet counts once the closes bear it out.
+    An announced split that is not listed yet counts once the closes bear it out. If they have
+    reached its day and do not, the main administrator is told.
     """
     stored = splits_of(db, security_id)
     kept = [
@@ -68,7 +69,10 @@ def store_listed(
         or (each.day >= clock.today() - LONGEST_LOOK_BACK and not is_among(each, listed))
     ]
     splits = kept + [each for each in listed if not is_among(each, kept)]
-    is_open = announced is not None and not is_among(announced, splits)
-    if announced and is_open and adjustment.shows_split(db, security_id, announced):
-        splits.append(announced)
+    if announced and announced.old_units != announced.new_units and not is_among(announced, splits):
+        since_then = (price.c.instrument_id == security_id, price.c.day >= announced.day)
+        if adjustment.shows_split(db, security_id, announced):
+            splits.append(announced)
+        elif db.scalar(select(exists().where(*since_then))):
+            split_doubts.tell(db, security_id, split_doubts.UNCONFIRMED, [announced])
     return write_splits(db, security_id, splits)

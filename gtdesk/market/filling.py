@@ -10,7 +10,7 @@ from gtdesk import clock
 from gtdesk.calendars.days import trading_days
 from gtdesk.market.codes import Source
 from gtdesk.market.history import Need
-from gtdesk.market.prices import Close
+from gtdesk.market.prices import Close, delete_closes
 from gtdesk.market.settings import LONGEST_CARRY
 from gtdesk.store.schema.feeds import bankruptcy
 from gtdesk.store.schema.market import instrument, period_price, price
@@ -54,6 +54,12 @@ def interpolated_closes(db: Connection, need: Need) -> list[Close]:
         for place in range(start + 1, end):
             line[days[place]] = first + rise * (place - start) / (end - start)
     return [Close(day, value) for day, value in line.items() if made_up.get(day) != value]
+
+
+def drop_interpolated(db: Connection, security_id: int) -> date | None:
+    """Returns the first day that has lost its close."""
+    _real, made_up = _closes(db, security_id, Source.INTERPOLATED)
+    return delete_closes(db, security_id, made_up)
 
 
 def quote_period_prices(db: Connection) -> None:

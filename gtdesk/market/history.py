@@ -91,7 +91,7 @@ def accept(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, da
         for close in closes
         if need.first <= close.day <= need.last and source_of.get(close.day) not in USERS_OWN
     )
-    lacked = adjustment.lacked_by(db, id_, {close.day: close.close for close in closes})
+    lacked = adjustment.judge(db, id_, {close.day: close.close for close in closes}).lacked
     if not (need.is_whole or need.listing.pair):
         theirs = [close for close in closes if source_of.get(close.day) in _DOWNLOADED]
         _check_basis(db, id_, adjusted(theirs, lacked))

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.market.adjustment import lacked_by
+from gtdesk.market import adjustment, split_doubts
 from gtdesk.market.codes import Source
 from gtdesk.market.splits import Split, factor_since
 from gtdesk.store.bulk import insert_rows
@@ -76,14 +76,18 @@ def store_closes(
 ) -> Stored:
     """Add the new days and correct those that differ. Equal rows keep their source and time.
 
-    Closes that plainly lack one of the stored splits are adjusted for it.
+    Closes that plainly lack one of the stored splits are adjusted for it. Where that is in doubt,
+    the main administrator is told.
     """
     by_day = {close.day: close for close in closes}
     if not by_day:
         return Stored(0, 0, None)
     for close in by_day.values():
         check_close(close)
-    if lacked := lacked_by(db, instrument_id, {day: each.close for day, each in by_day.items()}):
+    series = {day: each.close for day, each in by_day.items()}
+    lacked, doubtful = adjustment.judge(db, instrument_id, series, source)
+    split_doubts.tell(db, instrument_id, split_doubts.MAYBE_UNADJUSTED, doubtful)
+    if lacked:
         by_day = {close.day: close for close in adjusted(by_day.values(), lacked)}
     known = {each.day: each for each in closes_between(db, instrument_id, min(by_day), max(by_day))}
     added = [close for day, close in by_day.items() if day not in known]

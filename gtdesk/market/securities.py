@@ -15,6 +15,7 @@ from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import security_order, transaction
 from gtdesk.store.schema.calendars import exchange
+from gtdesk.store.schema.feeds import bankruptcy
 from gtdesk.store.schema.market import instrument, security
 
 NO_END = date(2099, 12, 31)
@@ -35,6 +36,7 @@ class Security:
     payments_per_year: Payments = Payments.NONE
     leverage: float = 1.0
     note: str | None = None
+    is_bankrupt: bool = False  # task 30 fills the closes that it lacks
 
     def is_valued_like(self, other: "Security") -> bool:
         """Whether daily totals, and the days on which they are tried again, are the same."""
@@ -42,14 +44,17 @@ class Security:
         return all(getattr(self, key) == getattr(other, key) for key in keys)
 
 
-_KEYS = tuple(field.name for field in fields(Security) if field.name != "note")
+_KEYS = tuple(field.name for field in fields(Security) if field.name in security.c)
 
 
 def securities_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Security]:
     """By name."""
-    wanted = select(*security.c[_KEYS], instrument.c.note).join_from(security, instrument)
+    is_bankrupt = exists().where(bankruptcy.c.security_id == security.c.id).label("is_bankrupt")
+    wanted = select(*security.c[_KEYS], instrument.c.note, is_bankrupt)
+    wanted = wanted.join_from(security, instrument)
     rows = db.execute(wanted.where(*conditions).order_by(security.c.name, security.c.id))
-    found = (Security(**dict(zip((*_KEYS, "note"), row, strict=True))) for row in rows)
+    keys = (*_KEYS, "note", "is_bankrupt")
+    found = (Security(**dict(zip(keys, row, strict=True))) for row in rows)
     return [replace(each, payments_per_year=Payments(each.payments_per_year)) for each in found]
 
 
@@ -77,7 +82,7 @@ def save_security(db: Connection, edited: Security) -> int:
         edited = replace(edited, isin=isin_code(edited.isin))
     _check(db, edited)
     values = asdict(edited) | {"payments_per_year": int(edited.payments_per_year)}
-    note = values.pop("note")
+    note, is_bankrupt = values.pop("note"), values.pop("is_bankrupt")
     if former is None:
         added = insert(instrument).values(kind="S", note=note).returning(instrument.c.id)
         values["id"] = db.scalars(added).one()
@@ -86,6 +91,10 @@ def save_security(db: Connection, edited: Security) -> int:
         _check_bookings_stay_right(db, former, edited)
         db.execute(update(instrument).filter_by(id=edited.id).values(note=note))
         db.execute(update(security).filter_by(id=edited.id).values(values))
+    if not is_bankrupt:
+        db.execute(delete(bankruptcy).filter_by(security_id=values["id"]))
+    elif not (former and former.is_bankrupt):
+        db.execute(insert(bankruptcy).values(security_id=values["id"]))
     return int(values["id"])
 
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
-from gtdesk.market.splits import Split, factor_since
+from gtdesk.market.splits import SAME_SPLIT_WITHIN, Split, factor_since
 
 Series = Mapping[date, float]
 
@@ -53,14 +53,29 @@ def bear_out(closes: Series, announced: Split) -> bool:
     """
     if lacking(closes, [announced], Evidence({}, {}, lambda each: False)):
         return True
-    near = sorted(day for day in closes if abs(day - announced.day) <= NEAR)
+    return abs(_shares_of_step(closes, announced).get(announced.day, 0) - 1) < 1 / 2
+
+
+def step_by(closes: Series, split: Split) -> bool | None:
+    """Whether the closes step by a split's factor on its day. None if their moves could hide it."""
+    shares = _shares_of_step(closes, split)
+    if split.day not in shares:
+        return None
+    if abs(shares[split.day] - 1) < 1 / 3:
+        return True
+    around = (share for day, share in shares.items() if abs(day - split.day) <= SAME_SPLIT_WITHIN)
+    return False if max(around) < 1 / 3 else None
+
+
+def _shares_of_step(closes: Series, split: Split) -> dict[date, float]:
+    """Each day's move as a share of the split's step. Empty if that would not stand out."""
+    near = sorted(day for day in closes if abs(day - split.day) <= NEAR)
     moves = {day: math.log(closes[earlier] / closes[day]) for earlier, day in pairwise(near)}
-    before = [move for day, move in moves.items() if day < announced.day]
-    if len(before) < SAMPLE or announced.day not in moves:
-        return False
-    step = math.log(announced.new_units / announced.old_units)
-    usual = math.hypot(*before) / math.sqrt(len(before))
-    return abs(step) > USUAL_MOVES * usual and abs(moves[announced.day] - step) < abs(step) / 2
+    before = [move for day, move in moves.items() if day < split.day]
+    step = math.log(split.new_units / split.old_units)
+    if len(before) < SAMPLE or abs(step) <= USUAL_MOVES * math.hypot(*before) / len(before) ** 0.5:
+        return {}
+    return {day: move / step for day, move in moves.items()}
 
 
 def _how_many(splits: list[Split], before: Series, after: Series, evidence: Evidence) -> int:

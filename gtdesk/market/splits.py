@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -13,6 +13,7 @@ from gtdesk.market.codes import Source
 from gtdesk.store.schema.market import dividend, split
 
 MOST_UNITS = 99_999_999
+SAME_SPLIT_WITHIN = timedelta(days=7)  # sources differ on whether the day is the pay or the ex-day
 
 
 class Split(NamedTuple):

@@ -19,7 +19,12 @@ from gtdesk.store.schema.market import instrument, price
 from gtdesk.tasks.calendars import CALENDAR_BY_INDEX, extend_calendars
 from gtdesk.tasks.gtnet import load_from_peers
 from gtdesk.tasks.loading import PriceLoad, concluded, try_again
-from gtdesk.tasks.splits import LOAD_SPLITS, read_split_calendar
+from gtdesk.tasks.splits import (
+    LOAD_HISTORY_ID,
+    LOAD_SPLITS,
+    has_settled_splits,
+    read_split_calendar,
+)
 
 
 def _has_instruments(db: Connection) -> bool:
@@ -65,7 +70,7 @@ def UPDATE_PRICES(run: Run) -> str:
 
 
 @task_type(
-    35,
+    LOAD_HISTORY_ID,
     title=N_("Load price history"),
     description=N_(
         "Loads a security’s whole history and its last price anew. Your own closes stay, and so"
@@ -78,7 +83,8 @@ def UPDATE_PRICES(run: Run) -> str:
 def LOAD_HISTORY(run: Run) -> str:
     load, listing = _load_whole(run)
     with run.write() as db:
-        if listing.id not in load.downloads.unanswered_ids:
+        is_answered = listing.id not in load.downloads.unanswered_ids
+        if is_answered and not has_settled_splits(db, listing.id, run.task.due_at):
             _ask_for_splits(run, db, [listing.id])
         if db.scalar(select(exists().where(exchange.c.calendar_index_id == listing.id))):
             later = timedelta(minutes=5)

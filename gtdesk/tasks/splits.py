@@ -2,9 +2,9 @@
 
 import math
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
@@ -16,9 +16,10 @@ from gtdesk.market.history import Need
 from gtdesk.market.prices import Close, closes_between
 from gtdesk.market.settings import FIRST_DAY, SPLIT_CALENDAR_READ_ON
 from gtdesk.market.splits import Split, splits_of
-from gtdesk.queue import Duplicates, Priority, Run, task_type
+from gtdesk.queue import Duplicates, Priority, Run, State, task_type
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.entities import SECURITY
+from gtdesk.queue.rows import same_scope
 from gtdesk.stoppable import stoppable
 from gtdesk.store.schema.tasks import task
 from gtdesk.tasks import consequences
@@ -26,6 +27,7 @@ from gtdesk.tasks.dividends import LOAD_DIVIDENDS
 from gtdesk.tasks.loading import PriceLoad, concluded
 from gtdesk.tasks.rebuilds import REBUILD_POSITIONS
 
+LOAD_HISTORY_ID = 35
 DAY = timedelta(days=1)
 COMPARED = (timedelta(days=37), timedelta(days=30))  # before the split
 # While a split is younger than so many days, the provider is asked again after so many.
@@ -126,13 +128,31 @@ def unconfirmed_splits(db: Connection) -> dict[int, date]:
     }
 
 
+def has_settled_splits(db: Connection, security_id: int, since: datetime) -> bool:
+    """Whether task 32 has run since then, within a day, and no adjustment is to be awaited."""
+    has_run = exists().where(
+        same_scope(LOAD_SPLITS.id, SECURITY.name, security_id, None),
+        task.c.state == State.EXECUTED,
+        task.c.started_at >= max(since, clock.now() - DAY),
+    )
+    return bool(db.scalar(select(has_run))) and not _awaits_provider(db, security_id)
+
+
+def _awaits_provider(db: Connection, security_id: int) -> bool:
+    return any(adjustment.reflected(db, security_id).values())
+
+
 def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
     """Reload the history if the provider has adjusted it since; if it has yet to, queue 38."""
     with run.read() as db:
         listing = listing_of(db, Feed.HISTORY, security_id)
         splits = splits_of(db, security_id)
         need = history.whole(db, listing)
-    if not (splits and need and listing.connector):
+        # Task 35 loads it anyway, and first archives what the former connector has delivered.
+        reload = same_scope(LOAD_HISTORY_ID, SECURITY.name, security_id, None)
+        is_due = (task.c.state == State.WAITING, task.c.due_at <= clock.now())
+        is_coming = db.scalar(select(exists().where(reload, *is_due)))
+    if is_coming or not (splits and need and listing.connector):
         return []
     newest = splits[-1].day
     sample = Need(listing, newest - COMPARED[0], newest - COMPARED[1], is_whole=False)
@@ -146,11 +166,11 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
             lambda db, each, closes: theirs.extend(closes),
         )
     with run.read() as db:
-        is_lacking = bool(adjustment.lacked_by(db, security_id, {c.day: c.close for c in theirs}))
-        is_awaited = any(adjustment.reflected(db, security_id).values())
+        lacked = adjustment.judge(db, security_id, {each.day: each.close for each in theirs}).lacked
+        is_awaited = _awaits_provider(db, security_id)
         differs = _all_differ(theirs, closes_between(db, security_id, sample.first, sample.last))
 
-    if theirs and not is_lacking and (is_awaited or differs):
+    if theirs and not lacked and (is_awaited or differs):
         load.download([need])
         if security_id not in load.downloads.unanswered_ids:
             with run.write() as db:
@@ -158,7 +178,7 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
                 if listing_of(db, Feed.DIVIDENDS, security_id).connector:  # adjusted by now, too
                     run.follow_up(db, LOAD_DIVIDENDS, SECURITY, security_id)
             return [_("Reloaded the adjusted history."), load.summary]
-    if not (is_awaited or is_lacking) or load.downloads.postponed:
+    if not (is_awaited or lacked) or load.downloads.postponed:
         return []
     age = (clock.today() - newest).days
     if pause := next((days for limit, days in PAUSES if age < limit), None):

@@ -107,7 +107,7 @@ def test_a_security_goes_with_its_history_unless_it_was_traded(desk):
     share = instruments.save_security(desk, new)
     refused("Nestlé has this ISIN", instruments.save_security, desk, new)
     histories.save_close(desk, share, Close(day(3), 90))
-    histories.change_splits(desk, share, added=[Split(day(5), 1, 10)])
+    histories.change_splits(desk, share, added=[Split(day(5), 1, 10)], adjust_closes=False)
     histories.save_dividend(desk, share, Distribution(day(4), None, 3, "CHF"))
     own = build.client(cash_currency="USD")
     watchlist_id = build.add(accounts.watchlist, client_id=own.client_id, name="Watched")

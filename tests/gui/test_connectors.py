@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 from gtdesk.desk import connectors, histories
 from gtdesk.gui.banners import Banners
@@ -12,6 +12,8 @@ from gtdesk.gui.forms import FormDialog
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import CSV, TWELVE_DATA
 from gtdesk.market.splits import Split
+from gtdesk.store.schema.feeds import bankruptcy
+from tests.support.forms import enter
 from tests.support.ledger import day, travel_to
 from tests.support.market import Market, weekdays
 from tests.support.providers import TWELVE_DATA_KEY
@@ -85,6 +87,15 @@ async def test_an_instruments_chart_and_connectors(local_desk, providers):
         drawn = {item.name(): len(item.xData) for item in tab.chart.plot.listDataItems()}
         assert drawn == {"Closing price": 7, "Gap": 2, "Split": 1}
         assert "for which GT Desk has adjusted the closes" in tab.ui.summary.text()
+
+        view.ui.tabs.setCurrentWidget(view.splits)
+        await select_row(view.splits.table, day(6))
+        click(view.splits, "Earlier closes…")
+        click(await dialog(window, QMessageBox), "Undo an adjustment")
+        await eventually(lambda: market.stored(id_)[day(2)] == 40)
+
+        await enter(window, view.owners.edit_action, {"Bankrupt": True})
+        assert market.rows(bankruptcy, "security_id") == [(id_,)]
 
         view.ui.tabs.setCurrentWidget(tab := view.findChild(InstrumentFeeds))
         await eventually(lambda: tab.table.rows)

@@ -1,24 +1,28 @@
 import threading
-from datetime import time
+from dataclasses import replace
+from datetime import time, timedelta
 from types import SimpleNamespace
 
 import pytest
 
+from gtdesk import clock
 from gtdesk.desk import connectors, histories, instruments, tasks
 from gtdesk.desk.connectors import Assignment
 from gtdesk.errors import DeskError
+from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Refused
+from gtdesk.market import history, payouts
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import CONNECTORS, CSV, ECB, TWELVE_DATA, YAHOO
 from gtdesk.market.dividends import Distribution
 from gtdesk.market.pairs import Pair
-from gtdesk.market.prices import Close
+from gtdesk.market.prices import Close, store_closes
 from gtdesk.orders.quotes import StaysDue, close_for
 from gtdesk.queue import State
 from gtdesk.queue.entities import CONNECTOR, CURRENCY_PAIR, SECURITY, connector_number
 from gtdesk.store.schema.calendars import exchange
-from gtdesk.store.schema.feeds import archived_price, bankruptcy
-from gtdesk.store.schema.market import dividend, instrument, period_price, price
+from gtdesk.store.schema.feeds import archived_price
+from gtdesk.store.schema.market import dividend, instrument, period_price, price, security
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.settings import parameter
 from gtdesk.tasks.connectors import RESET_COUNTERS, WATCH_HISTORIES, WATCH_QUOTES
@@ -50,8 +54,38 @@ def test_the_update_appends_and_corrects_but_a_users_close_wins(market):
     travel_to(19, hour=18)
     closes[day(11)] = 110.5
     histories.save_close(market.desk, id_, Close(day(18), 99.0))
+    with market.desk.store.write() as db:
+        store_closes(db, id_, [Close(day(17), 98.0)], Source.IMPORT)
     market.perform()
-    assert market.stored(id_) == weekdays(2, 19) | {day(11): 110.5, day(18): 99.0}
+    assert market.stored(id_) == weekdays(2, 19) | {day(11): 110.5, day(17): 98.0, day(18): 99.0}
+
+
+def test_a_day_is_due_half_an_hour_after_its_close(market):
+    market.security()
+    market.execute(exchange.update().values(time_zone="UTC", closes_at=time(16, 45)))
+    travel_to(12, hour=17)
+    for last in (11, 12):
+        with market.desk.store.read() as db:
+            assert [need.last for need in history.due(db)[0]] == [day(last)]
+        clock.travel_to(clock.now() + timedelta(minutes=20))
+
+
+def test_a_download_is_dropped_if_the_source_has_changed_meanwhile(market):
+    id_ = market.share("WRONG", weekdays(2, 11), TWELVE_DATA)
+    market.providers.trouble = lambda request: market.change(id_, history_symbol="RIGHT")
+    market.perform()
+    assert market.stored(id_) == {}
+
+
+def test_a_pair_that_is_still_empty_gets_a_load_of_its_own(market):
+    market.providers.per_euro = {day(11): {"CHF": 0.9}}
+    empty = market.pair("XAU", "CHF")
+    for id_ in (empty, worn := market.pair("XAG", "CHF"), market.pair("EUR", "CHF")):
+        market.feed(id_, ECB)
+    market.change(worn, history_failures=4)
+    market.perform()
+    waiting = [row for row in all_tasks(market.desk) if row.state is State.WAITING]
+    assert [(row.type, row.entity_id) for row in waiting] == [(LOAD_RATES, empty)]
 
 
 def test_an_update_without_news_ends_the_wait_for_a_halted_securitys_close(market):
@@ -127,6 +161,12 @@ def test_held_securities_without_current_prices_are_named(market):
     assert connectors.stale_instruments(market.desk) == ["Fed", "Lacking", "Unpriced"]
 
 
+def test_working_offline_holds_back_the_downloads_and_nothing_else(local_desk):
+    downloads, others = [30, 31, 32, 35, 38, 40, 43, 45, 47], [42, 46, 49, 53]
+    held = [id_ for id_ in downloads + others if local_desk.catalogue[id_].needs_network]
+    assert held == downloads
+
+
 def test_downloads_overlap(market):
     ids = [market.share(name, weekdays(2, 11), TWELVE_DATA) for name in "ABC"]
     all_have_asked = threading.Barrier(3, timeout=20)
@@ -171,11 +211,17 @@ def test_rates_are_carried_over_gaps_and_over_long_ones_only_after_asking(market
 
 def test_a_bankrupt_security_is_filled_and_a_period_price_is_quoted(market):
     broke, deposit = market.security(closes={5: 10.0, 10: 4.0}), market.security()
-    market.add(bankruptcy, security_id=broke)
+    sound = instruments.security_rows(market.desk)[0].security
+    instruments.save_security(market.desk, replace(sound, is_bankrupt=True))
+    instruments.save_security(market.desk, instruments.security_rows(market.desk)[0].security)
     market.add(period_price, security_id=deposit, first_day=day(1), last_day=day(30), price=101)
     market.perform()
     assert market.stored(broke) == {day(n): v for n, v in {5: 10, 6: 8, 9: 6, 10: 4, 11: 4}.items()}
     assert market.rows(instrument, "last_price", id=deposit) == [(101,)]
+
+    instruments.save_security(market.desk, sound)
+    market.perform()
+    assert market.stored(broke) == {day(5): 10, day(10): 4}
 
 
 def test_a_new_source_replaces_the_history_only_once_it_has_delivered(market_on_both):
@@ -281,6 +327,23 @@ def test_dividends_are_loaded_when_one_is_due_and_a_users_own_wins(market):
     assert len(stored()) == 3
 
 
+def test_a_booking_makes_dividends_due_unless_they_were_just_asked_for_or_keep_failing(market):
+    id_ = market.security(dividend_connector=YAHOO.id, dividend_symbol="A")
+    histories.save_dividend(market.desk, id_, Distribution(day(2), day(4), 1.0, "CHF"))
+    market.book(market.client(), TransactionType.DIVIDEND, 5, 10, security_id=id_)
+
+    def is_due(on, **values):
+        travel_to(on)
+        market.execute(security.update().values({"dividend_failures": 0} | values))
+        with market.desk.store.read() as db:
+            return bool(payouts.due(db))
+
+    assert (is_due(15), is_due(16), is_due(16, dividend_failures=2)) == (False, True, False)
+    with market.desk.store.write() as db:
+        payouts.store_listed(db, id_, [])
+    assert (is_due(24), is_due(25)) == (False, True)
+
+
 def test_a_dividend_keeps_its_own_currency(market):
     listed = {"dividends": {day(3): 25, day(9): 0.3}, "paid_in": {day(9): "USD"}, "currency": "GBp"}
     id_ = market.share("A", weekdays(2, 11), listed=listed, currency="GBP")
@@ -294,16 +357,18 @@ def test_failing_connectors_are_reported_and_their_counters_reset(market_on_both
     *failing, sound = [market.share(name, weekdays(2, 11)) for name in "ABCDE"]
     other = market.share("F", weekdays(2, 11), TWELVE_DATA)
     market.perform()
+    market.share("Never priced", {})
+    market.change(market.share("Ended", {}, active_until=day(4)), history_failures=4)
     for id_ in failing[:3]:
         market.change(id_, history_failures=3)
     assert market.perform(WATCH_HISTORIES) == "No connector is failing."
     market.change(failing[3], history_failures=3)
-    market.change(other, history_failures=1)
+    market.change(other, history_failures=1, quote_failures=1)
     assert market.perform(WATCH_HISTORIES) == "Reported as failing: Yahoo Finance."
     assert market.rows(message, "body") == [("Yahoo Finance: 4 of 5 instruments fail (80 %).",)]
 
     assert market.perform(RESET_COUNTERS, CONNECTOR, 114739264) == "4 counters reset."
-    assert market.perform(RESET_COUNTERS) == "1 counter reset."
+    assert market.perform(RESET_COUNTERS) == "2 counters reset."
     with market.desk.store.read() as db:
         assert CONNECTOR.names(db).keys() == set(map(connector_number, CONNECTORS))
 

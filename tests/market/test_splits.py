@@ -1,24 +1,32 @@
 """Whatever a source has adjusted and whenever, a split leaves the totals as they are."""
 
+from itertools import starmap
+
 import pytest
 
 from gtdesk import clock
-from gtdesk.desk import connectors, histories
+from gtdesk.desk import connectors, csv_imports, histories
 from gtdesk.desk.importing import import_file
+from gtdesk.errors import DeskError
+from gtdesk.market import adjustment
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import CSV, YAHOO
 from gtdesk.market.prices import Close, store_closes
-from gtdesk.market.splits import Split
+from gtdesk.market.split_evidence import step_by
+from gtdesk.market.splits import Split, write_splits
 from gtdesk.queue import State
 from gtdesk.queue.entities import SECURITY
+from gtdesk.store.schema.feeds import archived_price
 from gtdesk.store.schema.market import price, split
+from gtdesk.store.schema.messages import message
 from gtdesk.tasks.prices import LOAD_HISTORY, UPDATE_PRICES
 from gtdesk.tasks.splits import AWAIT_ADJUSTMENT, LOAD_SPLITS
 from tests.support.family import DUMP, load_family, sql_of
 from tests.support.ledger import day, travel_to
 from tests.support.market import weekdays
-from tests.support.providers import connect, stored_closes
+from tests.support.providers import Listed, connect, stored_closes
 from tests.support.running import all_tasks, work_off_here
+from tests.support.web import Reply
 
 SPLIT = 17  # a Tuesday
 GENERAL_ELECTRIC = 3011
@@ -26,6 +34,21 @@ GENERAL_ELECTRIC = 3011
 
 def as_traded(factor, last=60):
     return weekdays(-40, last, lambda n: 120.0 if n < SPLIT else 120 / factor)
+
+
+def restless(number):
+    """Two percent up and down, which hides a split of five."""
+    return 120.0 + 2.4 * (number % 2)
+
+
+def price_file(folder, closes):
+    file = folder / "a.csv"
+    file.write_text("date,close\n" + "".join(f"{d},{close}\n" for d, close in closes.items()))
+    return file
+
+
+def told(market):
+    return [body for (body,) in market.rows(message, "body")]
 
 
 def holding(market, id_):
@@ -85,6 +108,58 @@ def test_the_chain_keeps_each_days_total_right(market, old, new, listed_on, adju
     assert market.rows(split, "day", "old_units", "new_units") == [(day(SPLIT), old, new)]
     assert adjusted_by_desk(market, id_) == [False]
     assert {row.state for row in all_tasks(market.desk)} == {State.EXECUTED}
+    assert told(market) == []
+
+
+def test_an_announced_split_that_nothing_confirms_is_told_once_and_given_up(market):
+    source = {"split_connector": YAHOO.id, "split_symbol": "A"}
+    id_ = market.share("A", weekdays(-9, 30, restless), first=-9, **source)
+    market.providers.calendar = [("A", day(SPLIT), 20, 21)]
+    travel_to(SPLIT, hour=6)
+    market.perform()
+    assert (told(market), market.waiting()) == ([], [32])
+
+    travel_to(SPLIT + 5)
+    market.perform()
+    assert market.waiting() == [32]
+    travel_to(SPLIT + 6, hour=23)
+    work_off_here(market.desk)
+
+    (body,) = told(market)
+    assert body.startswith("A split of A, 21 for 20 on 2026-03-17, was announced")
+    assert (market.rows(split, "day", security_id=id_), market.waiting()) == ([], [])
+
+
+def test_the_calendar_is_read_for_the_days_away_and_a_stored_split_is_not_asked_for(market):
+    id_, _portfolio, listed = followed(market, 4)
+    connect(market.desk, id_, YAHOO, "A", [Feed.DIVIDENDS])
+    market.providers.calendar = [("A", day(SPLIT), 1, 4), ("A", day(26), 1, 2)]
+    work_off_here(market.desk)
+    travel_to(24, hour=6)
+    market.perform()
+    assert market.rows(split, "day") == [(day(SPLIT),)]
+
+    market.providers.calendar = [("A", day(SPLIT + 3), 1, 4)]  # the same, by its pay day
+    listed.adjust(day(SPLIT), 1, 4)
+    market.forget_tasks()
+    market.perform()
+    assert [row.type.id for row in all_tasks(market.desk)] == [30]
+    market.perform(AWAIT_ADJUSTMENT, SECURITY, id_)
+    assert 31 in [row.type.id for row in all_tasks(market.desk)]
+
+
+def test_a_bulk_switch_asks_for_splits_once_and_values_before_it_loads_dividends(market):
+    id_ = market.security(active_from=day(-60), closes={-55: 1.0, -54: 1.0})
+    market.providers.symbols["A"] = Listed(weekdays(-60, 11), splits={day(-19): (1, 2)})
+    holding(market, id_)
+    market.forget_tasks()
+
+    connectors.switch(market.desk, YAHOO, tuple(Feed), {id_: "A"})
+
+    ran = sorted(work_off_here(market.desk), key=lambda row: row.started_at)
+    assert [row.type.id for row in ran if row.type.id != 55] == [32, 35, 36, 31]
+    assert ran[-1].type.id == 31
+    assert market.rows(archived_price, "close") == [(1.0,), (1.0,)]
 
 
 def test_a_split_that_no_calendar_announced_is_found_after_days_away(market):
@@ -151,15 +226,20 @@ def test_a_users_split_wins_and_an_empty_reply_deletes_none(market):
         assert market.rows(split, "day", "source") == [(day(-19), 0), (day(6), Source.USER)]
         listed.splits = {}
 
+    market.execute(split.update().filter_by(day=day(-19)).values(old_units=1))
+    listed.splits = {day(-19): (2, 3)}
+    market.perform(LOAD_SPLITS, SECURITY, id_)
+    assert market.rows(split, "old_units", day=day(-19)) == [(2,)]
+    market.providers.trouble = lambda request: Reply("", 500)
+    assert "status 500" in market.perform(LOAD_SPLITS, SECURITY, id_, ends=State.FAILED)
+
 
 @pytest.mark.parametrize("is_adjusted", [False, True])
 @pytest.mark.parametrize("comes_first", ["split", "file"])
 def test_a_csv_file_may_be_adjusted_or_not(market, tmp_path, is_adjusted, comes_first):
     travel_to(24, hour=6)
     closes = weekdays(2, 23, lambda n: 30.0) if is_adjusted else as_traded(4, 23)
-    file = tmp_path / "a.csv"
-    file.write_text("date,close\n" + "".join(f"{d},{close}\n" for d, close in closes.items()))
-    market.feed(id_ := market.security(), CSV, str(file))
+    market.feed(id_ := market.security(), CSV, str(price_file(tmp_path, closes)))
     portfolio = holding(market, id_)
 
     if comes_first == "file":
@@ -170,6 +250,70 @@ def test_a_csv_file_may_be_adjusted_or_not(market, tmp_path, is_adjusted, comes_
     assert adjusted_by_desk(market, id_) == [not is_adjusted]
     market.perform(LOAD_HISTORY, SECURITY, id_)
     assert_level(market, portfolio, 23)
+
+
+@pytest.mark.parametrize(
+    ("close", "verdict"),
+    [
+        (lambda n: 126.0 if n < SPLIT else 120.0, True),
+        (lambda n: 120.0, False),
+        (lambda n: 126.0 if n < SPLIT + 2 else 120.0, None),
+        (lambda n: 123.0 if n < SPLIT else 120.0, None),
+        (lambda n: restless(n) * (1.05 if n < SPLIT else 1), None),
+    ],
+    ids=["steps", "level", "steps on another day", "half a step", "lost in the usual moves"],
+)
+def test_a_small_split_shows_only_in_calm_closes(close, verdict):
+    assert step_by(weekdays(2, 23, close), Split(day(SPLIT), 20, 21)) is verdict
+
+
+def test_a_small_split_in_a_file_is_adjusted_for_or_asked_about(market, tmp_path):
+    travel_to(24, hour=6)
+    small = Split(day(SPLIT), 20, 21)
+    hidden = weekdays(2, 23, lambda n: restless(n) * (1.05 if n < SPLIT else 1))
+    calm, fed, imported = (market.security(name=name) for name in ("Calm", "Fed", "Imported"))
+    keep = csv_imports.Keep.ALL_OR_NOTHING
+
+    histories.change_splits(market.desk, calm, added=[small])
+    csv_imports.import_prices(
+        market.desk, price_file(tmp_path, as_traded(1.05, 23)), calm, keep=keep
+    )
+    assert market.stored(calm) == pytest.approx(weekdays(-40, 23, lambda n: 120 / 1.05))
+
+    file = price_file(tmp_path, hidden)
+    csv_imports.import_prices(market.desk, file, imported, keep=keep)
+    with pytest.raises(DeskError, match="do not show whether they are adjusted"):
+        histories.change_splits(market.desk, imported, added=[small])
+    histories.change_splits(market.desk, imported, added=[small], adjust_closes=True)
+    assert market.stored(imported) == pytest.approx(weekdays(2, 23, restless))
+    assert told(market) == []
+
+    histories.change_splits(market.desk, fed, added=[small])
+    market.feed(fed, CSV, str(file))
+    portfolio = holding(market, fed)
+    market.perform()
+    (body,) = told(market)
+    assert body.startswith("The closes of Fed before 2026-03-17 do not show whether")
+    histories.restate_closes(market.desk, histories.SplitRow(fed, small), adjust=True)
+    work_off_here(market.desk)
+    assert market.totals(portfolio, "securities")[2] == pytest.approx(10.5 * 120)
+    market.perform(LOAD_HISTORY, SECURITY, fed)
+    assert market.stored(fed) == pytest.approx(weekdays(2, 23, restless))
+
+
+@pytest.mark.parametrize(("days_later", "messages"), [(30, 1), (31, 0)])
+def test_a_provider_is_trusted_to_have_adjusted_after_30_days(market, days_later, messages):
+    travel_to(SPLIT + days_later)
+    small, closes = Split(day(SPLIT), 20, 21), weekdays(2, 23, restless)
+    known, listed_later = (market.security(name=name) for name in "AB")
+    histories.change_splits(market.desk, known, added=[small])
+    with market.desk.store.write() as db:
+        for id_ in (known, listed_later):
+            store_closes(db, id_, starmap(Close, closes.items()), Source.CONNECTOR)
+        write_splits(db, listed_later, [small])
+        adjustment.follow_splits(db, listed_later)
+    assert market.stored(known) == market.stored(listed_later) == closes
+    assert len(told(market)) == 2 * messages
 
 
 def test_typed_closes_follow_a_split_and_its_deletion(market_on_both):

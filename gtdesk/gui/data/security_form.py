@@ -8,6 +8,7 @@ from gtdesk.gui.forms import (
     ChoiceField,
     CurrencyField,
     DateField,
+    FlagField,
     NoteField,
     NumberField,
     TextField,
@@ -35,6 +36,8 @@ async def ask_security(live: LiveDesk, old: Security) -> Hashable:
     active_until = DateField(_("Traded until"), last_day, optional=True)
     payments = ChoiceField(_("Distributions"), choices_of(Payments), old.payments_per_year)
     leverage = NumberField(_("Leverage"), old.leverage)
+    bankrupt = FlagField(_("Bankrupt"), old.is_bankrupt)
+    bankrupt.explanation = _("Each price update fills in the closes that it lacks.")
     note = NoteField(old.note)
 
     async def save() -> int:
@@ -51,10 +54,11 @@ async def ask_security(live: LiveDesk, old: Security) -> Hashable:
             payments_per_year=payments.value,
             leverage=leverage.value,
             note=note.entered,
+            is_bankrupt=bankrupt.value,
         )
         return await live.call(instruments.save_security, edited)
 
     identity = (name, isin, ticker, currency, exchange, asset_class)
-    fields = (*identity, active_from, active_until, payments, leverage, note)
+    fields = (*identity, active_from, active_until, payments, leverage, bankrupt, note)
     title = _("New security") if old.id is None else _("Edit security")
     return await ask_and_save(live, title, fields, save)

@@ -49,6 +49,10 @@ class Splits(Details[SplitRow]):
 
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, SPLITS)
+        self.restate_action = self.table.add_row_action(
+            _("Earlier closes…"), self._restate, when=lambda rows: len(rows) == 1
+        )
+        self.add_button(self.restate_action)
 
     def _source_of(self, owner: Owner) -> Listed[SplitRow]:
         return Listed(partial(histories.split_rows, security_id=owner.id))
@@ -83,6 +87,20 @@ class Splits(Details[SplitRow]):
         fields = (day, before, after, adjust) if has_closes else (day, before, after)
         title = _("Edit split") if row else _("New split")
         return await ask_and_save(self._live, title, fields, save, owner.name)
+
+    async def _restate(self, rows: list[SplitRow]) -> None:
+        (row,) = rows
+        answer = await dialogs.choose(
+            self,
+            _("Change the closes before {day}?").format(day=row.split.day),
+            _(
+                "They must be in today’s units. Adjust them if they are as traded, or undo an"
+                " adjustment that they did not need."
+            ),
+            [_("Adjust them"), _("Undo an adjustment")],
+        )
+        if answer is not None:
+            await self._live.call(histories.restate_closes, row, adjust=answer == 0)
 
     async def _delete(self, rows: list[SplitRow]) -> None:
         first_close = await self._live.call(histories.first_price_day, rows[0].security_id)

@@ -36,6 +36,8 @@ def check(run: Run, splitting: Mapping[int, date], *, at_once: bool) -> str:
     with run.write() as db:
         deleted = notifications.delete_expired(db)
         watches = _all_active(db) if at_once else timing.due(db)
+        if run.task.is_offline:  # no alert was active when it was started
+            watches = []
         for watch in watches:
             _claim(db, watch.alert)
     wanted = {each.alert.security_id for each in watches if not each.window.fault}

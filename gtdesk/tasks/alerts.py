@@ -2,10 +2,13 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from gtdesk.i18n import N_
 from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, task_type, timetable
+from gtdesk.queue.codes import UNFINISHED
+from gtdesk.store.schema.alerts import strategy
+from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.splits import unconfirmed_splits
 
 AT_ONCE = "AT_ONCE"  # the argument of "Evaluate now"
@@ -14,7 +17,18 @@ AT_ONCE = "AT_ONCE"  # the argument of "Evaluate now"
 def _has_work(db: Connection) -> bool:
     from gtdesk.alerts import timing
 
+    asked_for = exists().where(  # which is no twin of a scheduled run, but does all its work
+        task.c.type_id == EVALUATE_ALERTS.id,
+        task.c.argument == AT_ONCE,
+        task.c.state.in_(UNFINISHED),
+    )
+    if db.scalar(select(asked_for)):
+        return False
     return timetable.is_first_time_today(db, EVALUATE_ALERTS.id) or bool(timing.due(db))
+
+
+def _only_cleans_up() -> ColumnElement[bool]:
+    return ~exists().where(strategy.c.is_activatable, strategy.c.is_enabled)
 
 
 @task_type(
@@ -30,6 +44,7 @@ def _has_work(db: Connection) -> bool:
     interruptible=True,
     duplicates=Duplicates.ONE_UNFINISHED,
     needs_network=True,
+    runs_offline_if=_only_cleans_up,
     outcome=Link(N_("Show alert diagnostics"), "data", "alert_diagnostics"),
 )
 def EVALUATE_ALERTS(run: Run) -> str:

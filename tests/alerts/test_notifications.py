@@ -133,28 +133,39 @@ def test_the_clean_up_spares_recent_and_unfinished_notifications(stage_on_each_d
             db.execute(insert(notification), [{**row, "signalled_at": signalled_at}] * count)
 
     add("recent", 10, count=22)
-    add("unfinished", 99, status=Status.RETRY, next_attempt_at=moment(99, 0))
+    later = {"next_attempt_at": moment(99, 0)}
+    add("unfinished", 99, status=Status.RETRY, **later)
+    add("unfinished", 99, status=Status.PENDING, **later)
+    add("unfinished", 99, status=Status.RETRY, strategy_id=404, **later)
+    add("among the latest 20", 11, count=20, client_id=3)
+    add("the 21st", 12, client_id=3)
     add("of another client", 30, client_id=2)
     add("surplus", 11)
     add("old", 31, client_id=2)
     add("of a deleted strategy", 0, strategy_id=404, client_id=2)
 
-    assert stage.check(21, 12) == "0 alerts evaluated, 3 old notifications deleted"
+    assert stage.check(21, 12) == "0 alerts evaluated, 4 old notifications deleted"
 
     clock.travel_to(moment(21, 13))
     assert [each.details for each in stage.notifications if each.can_be_deleted] == [
-        "of another client"
+        *["among the latest 20"] * 20,
+        "of another client",
     ]
     alerts.delete_notifications(stage.desk, [each.id for each in stage.notifications])
-    assert [each.details for each in stage.notifications] == ["recent"] * 22 + ["unfinished"]
+    assert [each.details for each in stage.notifications] == ["recent"] * 22 + ["unfinished"] * 3
     alerts.delete(stage.desk, [id_])
-    assert stage.notifications == stage.build.rows(node, "id") == []
+    assert stage.build.rows(notification, "strategy_id") == [(404,)]
+    assert stage.build.rows(node, "id") == []
 
 
-@pytest.mark.parametrize("text", ["Days=9,MaxRecords=20", "Days=10,MaxRecords=2001", "Days=10", ""])
-def test_a_retention_outside_the_limits_is_refused(text):
-    with pytest.raises(DeskError, match="10 to 999 days"):
-        Retention.parse(text)
+def test_a_retention_outside_the_limits_is_refused():
+    text = "Days={},MaxRecords={}".format
+    assert Retention.parse(RETENTION.default) == (180, 200)
+    for limits in ((10, 20), (999, 2000)):
+        assert Retention.parse(text(*limits)) == limits
+    for wrong in (text(9, 20), text(1000, 20), text(10, 19), text(10, 2001), "Days=10", ""):
+        with pytest.raises(DeskError, match="10 to 999 days"):
+            Retention.parse(wrong)
 
 
 GT_ALERTS = """

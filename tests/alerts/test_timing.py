@@ -12,7 +12,10 @@ from gtdesk.alerts.codes import AlertKind, Outcome
 from gtdesk.alerts.settings import INTERVAL_HOURS
 from gtdesk.desk import alerts
 from gtdesk.desk import tasks as desk_tasks
+from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.scheduler import Scheduler
+from gtdesk.errors import DeskError
+from gtdesk.market.settings import TWELVE_DATA_KEY
 from gtdesk.queue import State
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store.schema.calendars import exchange
@@ -20,7 +23,14 @@ from gtdesk.store.schema.market import asset_class
 from gtdesk.store.schema.tasks import task
 from tests.support.alerts import moment
 from tests.support.ledger import CFD, day
-from tests.support.running import all_tasks, eventually, reaches, running_engine, work_off_here
+from tests.support.running import (
+    all_tasks,
+    eventually,
+    performed_here,
+    reaches,
+    running_engine,
+    work_off_here,
+)
 from tests.support.web import STALL, Reply
 
 PRICE = AlertKind.PRICE
@@ -52,6 +62,33 @@ def test_while_one_task_waits_no_second_is_queued(stage):
     assert stage.asked == []
 
 
+def test_nor_is_one_queued_behind_evaluate_now(stage):
+    stage.alert(PRICE, upperValue=120)
+    alerts.evaluate_now(stage.desk)
+    assert not stage.is_due(16, 10)
+
+
+def test_offline_the_task_waits_unless_it_can_only_clean_up(stage):
+    id_ = stage.alert(PRICE, upperValue=120)
+    stage.desk.offline = True
+    desk_tasks.add(stage.desk, 50)
+    assert work_off_here(stage.desk)[0].state is State.WAITING
+
+    alerts.switch(stage.desk, [id_], on=False)
+    dispatcher = Dispatcher(stage.desk.store, stage.desk.catalogue, None, offline=True)
+    (claimed,) = dispatcher.turn([]).claimed
+    alerts.switch(stage.desk, [id_], on=True)
+    assert performed_here(stage.desk, claimed).outcome.summary == "0 alerts evaluated"
+    assert stage.asked == []
+
+
+def test_a_missing_key_is_named(stage):
+    stage.alert(PRICE, upperValue=120)
+    TWELVE_DATA_KEY.forget(stage.desk.store.name)
+    assert stage.check(16, 10) == "0 alerts evaluated, 1 is unavailable"
+    assert TWELVE_DATA_KEY.variable in stage.outcomes[0][1]
+
+
 def test_nothing_is_due_without_an_active_alert_on_a_traded_security(stage):
     assert not stage.is_due(16, 10)
     stage.alert(PRICE, stage.security("Expired", active_until=day(13)), upperValue=120)
@@ -69,10 +106,15 @@ def test_a_cryptocurrency_is_checked_on_all_days_at_the_interval_that_is_set(sta
     coin = stage.security("Bitcoin", instrument_kind=CFD)
     stage.build.execute(update(asset_class).filter_by(instrument_kind=CFD).values(category=8))
     stage.alert(PRICE, coin, upperValue=120)
+    stage.alert(PRICE, stage.security("Index CFD", instrument_kind=CFD), upperValue=120)
 
     assert stage.check(22, 3) == "1 alert evaluated"
     assert not stage.is_due(22, 5, 5)
+    assert stage.check(22, 5, 5) == "0 alerts evaluated"
     with stage.desk.store.write() as db:
+        for hours in (1, 7):
+            with pytest.raises(DeskError, match="2 to 6"):
+                INTERVAL_HOURS.write(db, hours)
         INTERVAL_HOURS.write(db, 2)
     assert stage.is_due(22, 5, 5)
 

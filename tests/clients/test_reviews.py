@@ -7,15 +7,17 @@ from sqlalchemy import select
 from gtdesk import clock, i18n
 from gtdesk.desk.overview import acting_user
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
+from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.reviews import reporting
 from gtdesk.reviews.checks import Check, findings_of
 from gtdesk.store.schema import market
-from gtdesk.store.schema.messages import message, notice
+from gtdesk.store.schema.messages import mail, message, notice
 from gtdesk.store.schema.users import user
 from gtdesk.tasks.clients import REVIEW_POSITIONS
 from tests.support import FAMILY
 from tests.support.family import load_family
 from tests.support.ledger import day, travel_to
+from tests.support.messages import choose_channel, mail_server
 from tests.support.running import queue, work_off_here
 
 
@@ -77,6 +79,10 @@ def test_a_regular_payment_is_missed_after_its_interval_and_ten_days(build):
         announce(build, share, pay_day=None)
         build.trade(owner, share, 2, 10, 5)
         receive(build, owner, share, 16)
+    sold = build.security(payments_per_year=4)
+    build.trade(owner, sold, 2, 10, 5)
+    receive(build, owner, sold, 3)
+    build.trade(owner, sold, 4, -10, 5)
     build.rebuild()
 
     assert found(build, owner, date(2026, 6, 24)) == []
@@ -89,6 +95,9 @@ def test_only_a_bond_misses_its_first_payment(build, category, is_missed):
     build.execute(market.asset_class.update().values(category=category))
     build.trade(owner, bond, 2, 10, 100)
     build.trade(owner, bond, 20, 10, 100)
+    other_account = build.portfolio(owner.client_id, "CHF")
+    build.trade(other_account, bond, 2, 10, 100)
+    receive(build, other_account, bond, 30)
     build.rebuild()
 
     assert found(build, owner, day(42)) == []
@@ -120,6 +129,9 @@ def test_a_dividend_payable_on_sunday_and_booked_on_monday_is_not_missing(build)
 
     assert found(build, booker, day(30)) == []
     assert found(build, forgetter, day(30)) == [(day(sunday), Check.DIVIDEND_TABLE)]
+
+    receive(build, forgetter, share, sunday - 4)  # which leaves the 360 days before its dividend
+    assert found(build, forgetter, day(sunday + 359)) == []
 
 
 def test_every_pay_date_of_a_holding_period_and_the_last_360_days_is_reported(build):
@@ -190,6 +202,25 @@ def test_each_user_is_written_to_in_their_language(build, monkeypatch):
 
     texts = [inbox(build.desk, reader)[0] for reader in readers]
     assert [(subject[:4], body[:4]) for subject, body in texts] == [("[de]",) * 2, ("[en]",) * 2]
+
+
+def test_each_check_has_its_message_with_its_order_and_its_channel(build):
+    owner = build.client()
+    choose_channel(build.desk, MessageType.MISSING_PAYMENT, Channel.BOTH)
+    for name, on in (("b", 10), ("A", 11), ("C", 9)):
+        share = build.security(name=name, active_until=day(on))
+        build.trade(owner, share, 2, 10, 5)
+        announce(build, share, day(on))
+    build.rebuild()
+    travel_to(12)
+    with mail_server() as server:
+        server.set_up(build.desk)
+        build.run(REVIEW_POSITIONS)
+
+    inactive, unbooked = inbox(build.desk, acting_user(build.desk).id)
+    assert [line[0] for line in inactive.body.splitlines()] == ["C", "b", "A"]
+    assert [line[0] for line in unbooked.body.splitlines()] == ["A", "b", "C"]
+    assert build.rows(mail, "subject") == [(unbooked.subject,)]
 
 
 def test_lines_that_do_not_fit_follow_in_the_next_run(build):

@@ -106,6 +106,8 @@ class _Filling:
         from gtdesk import web
         from gtdesk.fields.wikipedia import Wikipedia
 
+        if self._run.task.is_offline:  # it had a template when it was started
+            raise _Superseded
         due, failures = self._due_for_lookup(), 0
         with web.Client(seconds=REQUEST_SECONDS) as client:
             wikipedia = Wikipedia(client, languages_of(self._field.definition.rule))

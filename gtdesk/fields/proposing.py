@@ -46,6 +46,11 @@ def propose(run: Run, field_id: int | None) -> str:
         log=run.log,
         task_id=run.task.id,
     )
+    usable = [access.key for access in asker.accesses]
+    for key in switched_on:
+        if key.is_set_up and key not in usable:
+            lacking = _("This computer lacks the key for {provider}: enter it, or set {variable}.")
+            run.log(lacking.format(provider=key.title, variable=key.secret.variable))
     due = proposals.due(field, securities, before)
     if not due:
         return _("No security is due")

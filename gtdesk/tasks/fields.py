@@ -103,7 +103,12 @@ def _queue_periodic_runs(run: Run, client_id: int | None) -> str:
             for field in definitions.filled_by(db, FillSource.MODEL)
             if field.definition.period_months is not None and client_id in (None, field.client_id)
         ]
-    with_key = [field for field, its_keys in periodic if keys.usable(its_keys, run.store_name)]
+    with_key = []
+    for field, its_keys in periodic:
+        if keys.usable(its_keys, run.store_name):
+            with_key.append(field)
+        else:
+            run.log(f"{field.name} ({field.owner_name}): {keys.none_usable(its_keys)}")
     with run.write() as db:
         for field in with_key:
             run.follow_up(db, PROPOSE_VALUES, FIELD, field.id)

@@ -43,7 +43,7 @@ from tests.support.fields import (
     origins_of,
     values_of,
 )
-from tests.support.running import all_tasks, row_of, work_off_here
+from tests.support.running import all_tasks, performed_here, row_of, work_off_here
 from tests.support.web import Reply, web_server
 
 ARTICLE = replace(LINK, name="Article", source=FillSource.LOOKUP, rule="WIKIPEDIA de,en")
@@ -67,8 +67,10 @@ class Wikidata:
         self.trouble = {}
         self.searched = []
         self.times = []
+        self.meanwhile = lambda: None
 
     def answer(self, request):
+        self.meanwhile()
         self.times.append(time.monotonic())
         if request.query["action"] == "query":
             self.searched.append(
@@ -238,6 +240,34 @@ def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wiki
     assert "503" in failed.summary
 
 
+def test_a_lookup_follows_its_own_period_and_a_new_rule_at_once(shares, wikidata):
+    article = fields.save(shares, quarterly := replace(ARTICLE, period_months=3))
+    work_off_here(shares)
+    for days, searches in ((85, 3), (95, 6)):
+        clock.set_offset(timedelta(days=days))
+        run_for(shares, article)
+        assert len(wikidata.searched) == searches
+
+    fields.save(shares, replace(quarterly, rule="WIKIPEDIA fr"), article)
+    work_off_here(shares)
+    assert values_of(shares, article) == {APPLE: "https://fr.wiki.example/Q2"}
+
+
+def test_a_run_neither_writes_nor_goes_online_for_a_field_that_has_changed(shares, wikidata):
+    article = fields.save(shares, replace(LINK, name=ARTICLE.name))
+    dispatcher = Dispatcher(shares.store, shares.catalogue, alert_zombie=None, offline=True)
+    (task,) = dispatcher.turn([]).claimed
+    fields.save(shares, ARTICLE, article)
+    dispatcher.turn([performed_here(shares, task)])
+    assert not wikidata.searched
+
+    wikidata.meanwhile = lambda: fields.save(
+        shares, replace(ARTICLE, source=FillSource.MANUAL), article
+    )
+    assert [row.summary for row in work_off_here(shares)] == ["The field was changed meanwhile"] * 2
+    assert not values_of(shares, article)
+
+
 def test_the_next_run_continues_after_an_interrupt(shares, wikidata):
     article = fields.save(shares, ARTICLE)
     dispatcher = Dispatcher(shares.store, shares.catalogue, alert_zombie=None, offline=False)
@@ -316,11 +346,12 @@ def test_the_daily_run_keeps_the_general_fields_and_fans_out(shares, wikidata, m
         clock.travel_to(datetime(2027, 1, 11, tzinfo=UTC))
         daily, *follow_ups = daily_run()
         assert not asked
+        assert daily.summary.startswith("0 links, 0 earnings dates")
         assert [row.type.id for row in follow_ups] == [48, 48]
         assert "periodic language-model runs are off in this copy" in daily.summary
 
         with shares.store.write() as db:
-            RECREATE_GENERAL.write(db, 1)
+            RECREATE_GENERAL.write(db, 2)
         daily_run()
         assert values_of(shares, dates) == {APPLE: "2027-01-29T00:00:00"}
         assert values_of(shares, general[GeneralKind.EARNINGS_LINK])[APPLE].endswith(
@@ -328,6 +359,11 @@ def test_the_daily_run_keeps_the_general_fields_and_fans_out(shares, wikidata, m
         )
         with shares.store.read() as db:
             assert RECREATE_GENERAL.read(db) == 0
+
+        clock.travel_to(datetime(2027, 1, 19, tzinfo=UTC))
+        daily_run()
+        assert "NESN.SW" in asked
+        assert "AAPL" not in asked
 
     clock.travel_to(datetime(2027, 2, 1, tzinfo=UTC))
     daily, *_follow_ups = daily_run()  # Yahoo is gone

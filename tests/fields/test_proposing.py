@@ -10,10 +10,12 @@ from sqlalchemy import delete, insert, select
 from gtdesk import clock
 from gtdesk.desk import field_trials, fields, insights, language_models, owners, tasks
 from gtdesk.desk.field_trials import Watch
+from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.errors import DeskError
-from gtdesk.fields import limits, sdks
-from gtdesk.fields.cells import Origin
-from gtdesk.fields.codes import FillSource
+from gtdesk.fields import limits, proposals, sdks
+from gtdesk.fields.cells import Cell, Fill, Origin
+from gtdesk.fields.codes import FillSource, FillState
+from gtdesk.fields.definitions import ONCE
 from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, GEMINI, OPENAI
 from gtdesk.fields.settings import ALLOWED_PROVIDERS, MOST_PER_RUN
 from gtdesk.ledger.owners import Client
@@ -173,9 +175,28 @@ def test_a_value_that_nobody_accepted_is_not_refreshed(shares):
     link = fields.save(shares, LINK)
     work_off_here(shares)
     fields.save(shares, replace(LINK, source=FillSource.MODEL, period_months=1), link)
+    assert fields.listed(shares)[0].field.rule_version == 1  # though the rule's text is the same
     clock.set_offset(timedelta(days=40))
     assert origins_of(shares, link) == [Origin.AUTOMATIC] * 3
     assert fields.prospects(shares, link).next_run_asks == 0
+
+
+def test_which_empty_cells_are_asked_about_again(shares):
+    fields.save(shares, replace(COST, period_months=1))
+    field = fields.listed(shares)[0].field
+    share = field_trials.public_securities(shares, COST)[0]
+
+    def due_states(**record):
+        def is_due(state):
+            cell = Cell(None, replace(Fill.of(field, state), **record))
+            return proposals.due(field, [share], {share.id: cell})
+
+        return {state for state in FillState if state is not FillState.APPLIED and is_due(state)}
+
+    fruitless = {FillState.NOT_FOUND, FillState.DISCARDED}
+    assert due_states(checked_at=clock.now() - timedelta(days=27)) == set()
+    assert due_states(checked_at=clock.now() - timedelta(days=32)) == fruitless
+    assert due_states(rule_version=-1) == {*fruitless, FillState.PROPOSED, FillState.REJECTED}
 
 
 def test_bad_answers_and_planted_instructions_store_no_value(shares, model, served):
@@ -307,8 +328,9 @@ def test_limits_stop_the_run_and_the_rest_follows_the_next_day(shares, model, se
     clock.set_offset(timedelta(days=1))
     assert ask(shares, cost).summary == "1 not found"
     clock.set_offset(timedelta(days=90, hours=1))
-    with shares.store.write() as db:
-        limits.purge_log(db)
+    shares.offline = True
+    tasks.add(shares, 48)
+    work_off_here(shares)
     assert logged(shares) == [("openai", 1)]
 
 
@@ -383,10 +405,12 @@ def test_a_deleted_key_or_client_leaves_nothing_in_the_keyring(shares, model):
 def test_without_a_field_it_queues_the_periodic_fields_whose_owner_has_a_key(shares, model, served):
     add_owner(shares, 8, 80)
     add_owner(shares, 9, 90)
+    add_share(shares, 4, "Theirs", isin="XX0000000004", watcher=8)
     model.add_key(shares)
     model.add_key(shares, client_id=8)
+    model.add_key(shares, client_id=9, active=False)
     fields.save(shares, COST)
-    periodic = replace(COST, name="Periodic", period_months=3)
+    periodic = replace(COST, name="Periodic", period_months=ONCE)
     ours, theirs, _keyless = (
         fields.save(shares, replace(periodic, owner_id=id_)) for id_ in (OWNER, 80, 90)
     )
@@ -395,9 +419,46 @@ def test_without_a_field_it_queues_the_periodic_fields_whose_owner_has_a_key(sha
         task_id = tasks.add(shares, 57, *scope)
         queued = [row for row in work_off_here(shares) if row.id > task_id]
         assert [(row.entity_id, row.priority) for row in queued] == [(id_, 40) for id_ in expected]
-    assert {asked.token for asked in model.asked} == {token_of(OPENAI)}
-    with pytest.raises(DeskError):
+    assert {asked.isin: asked.token for asked in model.asked} == {
+        **dict.fromkeys(ALL, token_of(OPENAI)),
+        "XX0000000004": token_of(OPENAI, 8),
+    }
+    with pytest.raises(DeskError, match="one of these information objects: Tenant"):
         tasks.add(shares, 57, "UDFMetadataSecurity", ours)
+
+
+def test_offline_a_fields_run_waits_and_is_no_twin_of_a_client_with_its_id(shares, model):
+    model.add_key(shares)
+    add_owner(shares, cost := fields.save(shares, COST), 80)
+    shares.offline = True
+    fields.ask_model(shares, cost)
+    tasks.add(shares, 57, "Tenant", cost)
+    assert [row.state for row in work_off_here(shares)] == [State.WAITING, State.EXECUTED]
+
+
+def test_a_run_names_each_key_that_this_computer_lacks(shares, model, monkeypatch):
+    lines = []
+    monkeypatch.setattr(WorkerRun, "log", lambda run, line: lines.append(line))
+
+    def lose(provider):
+        (row,) = (row for row in language_models.key_rows(shares) if row.key.provider is provider)
+        row.key.secret.forget(shares.store.name)
+        return row.key.secret.variable
+
+    model.add_key(shares, OPENAI)
+    model.add_key(shares, GEMINI, daily_limit=0)
+    cost = fields.save(shares, replace(COST, period_months=1))
+
+    first = lose(OPENAI)
+    ask(shares, cost)
+    assert first in lines.pop()
+
+    second = lose(GEMINI)
+    tasks.add(shares, 57)
+    assert work_off_here(shares)[-1].summary == "0 fields queued, 1 field lacks a key"
+    (line,) = lines
+    assert line.startswith("Cost (user70): ")
+    assert line.endswith(f"set {first}, {second}.")
 
 
 def test_only_the_owner_spends_money_on_a_field_without_a_fill_period(shares, model, capsys):

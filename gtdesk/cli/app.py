@@ -14,7 +14,7 @@ from gtdesk.cli.options import Options
 from gtdesk.errors import DeskError
 
 WRONG_CALL = 2
-GLOBAL_OPTIONS = ("--db", "--offline", "--read-only")
+GLOBAL_OPTIONS = ("--db", "--offline", "--read-only", "--tray")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(window.app)

@@ -113,6 +113,8 @@ def back_up_if_due(desk: Desk) -> Path | None:
 
 
 def _thin_out(folder: Path) -> None:
+    for unfinished in folder.glob(".daily-*.part"):  # of an engine that ended meanwhile
+        unfinished.unlink(missing_ok=True)
     backups = {}
     for path in folder.glob("daily-????-??-??.db"):
         try:

@@ -17,7 +17,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store import versions
 from gtdesk.store.base import Store
-from gtdesk.store.copying import replace_tables, scratch_database, writing_to
+from gtdesk.store.copying import reading, replace_tables, scratch_database, writing_to
 from gtdesk.store.schema.gtnet import peer_link
 from gtdesk.store.sqlite import SqliteStore
 
@@ -55,6 +55,12 @@ def write_backup(store: Store, path: Path) -> None:
             with os.fdopen(handle, "wb") as file:
                 with store.read() as db, writing_to(path):  # or the store would get the blame
                     _snapshot(db, partial)
+                if isinstance(store, SqliteStore) and not _is_sound(partial):
+                    raise DeskError(
+                        _(
+                            "The store {store} is damaged; move it aside and restore a backup."
+                        ).format(store=store.name)
+                    )
                 _leave_out_tokens(partial)
                 os.fsync(file)
             partial.replace(path)
@@ -69,9 +75,9 @@ def unpack_backup(path: Path, copy: Path) -> None:
         _require_database(path)
         with closing(_read_only(path)) as source, writing_to(copy):
             _copy_file(source, copy)
+        if not _is_sound(copy):
+            raise damaged
         with scratch_database(copy) as db:
-            if db.exec_driver_sql("PRAGMA integrity_check").scalar() != "ok":
-                raise damaged
             if (version := versions.stored_version(db)) is None:
                 raise DeskError(_("{file} is not a GT Desk backup.").format(file=path.name))
             versions.refuse_newer(version, path.name)
@@ -96,6 +102,15 @@ def _snapshot(db: Connection, path: Path) -> None:
         Table(peer_link.name, stored, autoload_with=copy, include_columns=readable)  # by a viewer
         stored.reflect(copy)
         replace_tables(db, copy, stored.sorted_tables)
+
+
+def _is_sound(path: Path) -> bool:
+    """SQLite copies a file page by page, damage and all."""
+    with closing(_read_only(path)) as connection:
+        try:
+            return bool(connection.execute("PRAGMA integrity_check").fetchone() == ("ok",))
+        except sqlite3.DatabaseError:
+            return False
 
 
 def _leave_out_tokens(path: Path) -> None:
@@ -129,15 +144,12 @@ def _read_only(path: Path) -> sqlite3.Connection:
 
 
 def _require_database(path: Path) -> None:
-    if not path.is_file():
-        raise DeskError(_("There is no file {file}.").format(file=path))
     try:
-        with closing(_read_only(path)) as connection:
-            connection.execute("PRAGMA schema_version")
-    except sqlite3.OperationalError as error:
-        raise DeskError(
-            _("{file} cannot be read: {cause}.").format(file=path, cause=error)
-        ) from error
+        with reading(path):
+            if not path.is_file():
+                raise DeskError(_("There is no file {file}.").format(file=path))
+            with closing(_read_only(path)) as connection:
+                connection.execute("PRAGMA schema_version")
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
             raise

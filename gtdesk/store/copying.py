@@ -46,6 +46,17 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DeskError(
+            _("{file} cannot be read: {cause}.").format(file=path, cause=cause)
+        ) from error
+
+
+@contextmanager
 def scratch_database(path: Path) -> Iterator[Connection]:
     """A SQLite file that nobody else uses: no foreign keys, and worthless if the block raises."""
     engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(path), poolclass=NullPool)

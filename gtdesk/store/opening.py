@@ -12,6 +12,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store import backups, versions
 from gtdesk.store.base import Store
+from gtdesk.store.copying import reading
 from gtdesk.store.identity import set_identity
 from gtdesk.store.sqlite import SqliteStore
 
@@ -37,7 +38,11 @@ def open_store(
 def connect(address: str | Path, *, read_only: bool = False) -> Store:
     """The store at `address`, taken as it is."""
     if (url := url_of(address)) is None:
-        return SqliteStore(paths.as_typed(address), read_only=read_only)
+        path = paths.as_typed(address)
+        with reading(path):  # even asking fails in a folder that is closed to the user
+            if not path.exists() and read_only:
+                raise DeskError(_("There is no store at {store}.").format(store=path))
+        return SqliteStore(path, read_only=read_only)
     from gtdesk.store.postgres import PostgresStore  # psycopg is slow to import
 
     return PostgresStore(url, read_only=read_only)
@@ -73,8 +78,6 @@ def gt_server_at(address: str | Path) -> URL | None:
 
 def is_current(store: Store) -> bool:
     """False for a new or older store. Raises for whatever cannot be opened; changes nothing."""
-    if isinstance(store, SqliteStore) and not store.can_write and not store.path.exists():
-        raise DeskError(_("There is no store at {store}.").format(store=store.name))
     try:
         return versions.is_current(store)
     except (DatabaseError, sqlite3.DatabaseError) as error:

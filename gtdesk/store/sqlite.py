@@ -27,6 +27,7 @@ _OUTAGES = {
     sqlite3.SQLITE_BUSY: StoreUnavailable,
     sqlite3.SQLITE_CANTOPEN: StoreUnavailable,
     sqlite3.SQLITE_PROTOCOL: StoreUnavailable,
+    sqlite3.SQLITE_CORRUPT: DiskFailure,
     sqlite3.SQLITE_FULL: DiskFailure,
     sqlite3.SQLITE_IOERR: DiskFailure,
 }

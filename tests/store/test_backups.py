@@ -10,16 +10,20 @@ from sqlalchemy import delete, inspect
 
 from gtdesk import clock, paths
 from gtdesk.cli.app import run as run_command
-from gtdesk.desk import Desk, backups
+from gtdesk.desk import Desk, backups, schedules, settings
 from gtdesk.errors import DeskError
+from gtdesk.gtnet.settings import IS_USED
 from gtdesk.queue import State
+from gtdesk.queue.settings import RETENTION_DAYS
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import versions
-from gtdesk.store.backups import folder_of
+from gtdesk.store.backups import back_up_before, folder_of
+from gtdesk.store.copying import CannotWrite
 from gtdesk.store.identity import identity_of
+from gtdesk.store.opening import connect
 from gtdesk.store.schema.bookings import transaction
 from tests.support import family, sample_tasks
-from tests.support.running import gtdesk, queue, reaches, row_of, running_engine
+from tests.support.running import all_tasks, gtdesk, queue, reaches, row_of, running_engine
 from tests.support.scripts import (
     TRANSACTION,
     column_of,
@@ -68,6 +72,52 @@ def test_the_way_from_sqlite_to_postgresql_and_back(local_desk, postgres_address
             assert gt_rows_of(desk) == expected
 
 
+def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_desk, backup):
+    backups.back_up(local_desk, backup)
+    earlier = rows_of(local_desk)
+    schedules.switch(local_desk, 54, on=False)
+    settings.change(local_desk, {RETENTION_DAYS: 3})
+    later = rows_of(local_desk)
+
+    first = backups.restore(local_desk, backup)
+    assert rows_of(local_desk) == earlier
+
+    backups.restore(local_desk, first.backup)
+    assert rows_of(local_desk) == later
+    assert first.backup.parent == backup.with_name("desk.db.backups")
+
+
+def test_backups_of_one_second_do_not_replace_each_other(local_desk, monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: datetime(2027, 3, 1, 12, tzinfo=UTC))
+
+    assert [back_up_before(local_desk.store, "import").name for _ in range(2)] == [
+        "before-import-2027-03-01-120000.db",
+        "before-import-2027-03-01-120000-2.db",
+    ]
+
+
+def test_each_shared_store_has_its_own_folder_and_no_daily_backup(postgres, postgres_address):
+    with closing(connect(postgres_address.replace("@", ":secret@"))) as store:
+        place = f"127-0-0-1-{postgres.port}-{store.short_name}"
+        assert folder_of(store) == paths.data_folder() / "backups" / place
+        assert backups.back_up_if_due(Desk(store, catalogue=None)) is None
+
+
+def test_without_its_backup_no_step_happens(local_desk, backup, tmp_path):
+    import_script(local_desk, tmp_path, SMALL)
+    backups.back_up(local_desk, backup)
+    queue(local_desk, sample_tasks.succeeds)
+    before = rows_of(local_desk)
+    folder_of(local_desk.store).touch()
+
+    with pytest.raises(CannotWrite):
+        backups.restore(local_desk, backup)
+    with pytest.raises(CannotWrite):
+        import_script(local_desk, tmp_path, export(), replace=True)
+
+    assert rows_of(local_desk) == before
+
+
 def test_a_backup_holds_only_what_is_committed(desk, backup, tmp_path):
     import_script(desk, tmp_path, SMALL)
     with desk.store.write() as db:
@@ -83,18 +133,52 @@ async def test_a_task_that_ran_during_the_backup_runs_again_only_at_home(local_d
     running = queue(local_desk, sample_tasks.waits)
     async with running_engine(local_desk):
         await reaches(local_desk, running, State.RUNNING)
+        with local_desk.store.write() as db:
+            IS_USED.write(db, True)
         backups.back_up(local_desk, backup)
 
     backups.restore(local_desk, backup)
     assert row_of(local_desk, running).state is State.WAITING
     assert not read(local_desk, IS_IMPORTED_COPY.read)
+    assert read(local_desk, IS_USED.read)
 
     with Desk.open(backup.with_name("other.db")) as other:
         identity = read(other, identity_of)
-        backups.restore(other, backup)
+        summary = backups.restore(other, backup)
         assert row_of(other, running).state is State.INTERRUPTED
+        waiting = [row.type.id for row in all_tasks(other) if row.state is State.WAITING]
+        assert waiting == [54, 55]
+        assert "This store is a copy" in summary.lines[2]
         assert read(other, IS_IMPORTED_COPY.read)
+        assert not read(other, IS_USED.read)
         assert read(other, identity_of) == identity != read(local_desk, identity_of)
+
+
+def scratch(path, name):
+    """Wipe the first page of a table or index."""
+    with closing(sqlite3.connect(path)) as connection:
+        query = "SELECT rootpage - 1, page_size FROM sqlite_master, pragma_page_size WHERE name = ?"
+        page, size = connection.execute(query, [name]).fetchone()
+    with path.open("r+b") as file:
+        file.seek(page * size)
+        file.write(bytes(size))
+
+
+def test_a_damaged_store_is_named_and_replaces_no_backup(local_desk, backup, capsys):
+    queue(local_desk, sample_tasks.succeeds)
+    backups.back_up(local_desk, backup)
+    before = backup.read_bytes()
+    local_desk.close()
+    scratch(local_desk.store.path, "task_data_change")
+
+    for call, cause in (
+        (["backup", backup], "is damaged; move it aside"),
+        (["restore", backup], str(local_desk.store.path)),
+        (["task", "list"], "malformed"),
+    ):
+        assert gtdesk(local_desk.store.path, *call) == 2
+        assert cause in capsys.readouterr().err
+    assert backup.read_bytes() == before
 
 
 def run_on(path, statement):
@@ -113,6 +197,7 @@ def run_on(path, statement):
             lambda path: path.write_bytes(path.read_bytes().replace(b"TABLE", b"TABL\xf9")),
             "damaged",
         ),
+        (lambda path: scratch(path, "ix_task_created"), "damaged"),
         (lambda path: path.write_text(SMALL), "imported instead"),
     ],
 )
@@ -129,6 +214,7 @@ def test_an_unusable_backup_is_refused_untouched(local_desk, backup, tmp_path, s
 
 
 def test_a_backup_overwrites_nothing_but_a_backup(local_desk, backup, tmp_path):
+    backup.touch()  # as `mktemp` does
     backups.back_up(local_desk, backup)
     backups.back_up(local_desk, backup)
     (notes := tmp_path / "notes.txt").write_text("Dear diary")
@@ -237,7 +323,9 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
 def test_daily_backups_thin_out_to_seven_days_and_four_weeks(local_desk):
     folder = folder_of(local_desk.store)
     folder.mkdir()
-    (folder / "before-import-2020-01-01-000000.db").touch()
+    for name in ("before-import-2020-01-01-000000", "daily-2037-01-01"):
+        (folder / f"{name}.db").touch()
+    (folder / ".daily-2027-02-28.db.cut-off.part").touch()
 
     for day in range(50):
         clock.travel_to(datetime(2027, 3, 1, 12, tzinfo=UTC) + timedelta(days=day))
@@ -249,4 +337,5 @@ def test_daily_backups_thin_out_to_seven_days_and_four_weeks(local_desk):
     assert sorted(path.stem for path in folder.iterdir()) == [
         "before-import-2020-01-01-000000",
         *(f"daily-2027-{day}" for day in mondays + last_week),
+        "daily-2037-01-01",
     ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gtdesk import clock
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance
 from gtdesk.store.schema.market import price
@@ -46,7 +47,7 @@ def test_a_dump_keeps_its_holdings_and_agrees_with_the_export(local_desk):
 
     assert rows_of(local_desk, [transaction, price]) == exported
     assert len(column_of(local_desk, balance.c.balance)) == 1059
-    assert [row.type.id for row in all_tasks(local_desk)] == [54, 55]
+    assert [row.type.id for row in all_tasks(local_desk) if row.due_at <= clock.now()] == [54, 55]
 
 
 def test_an_old_dump_gets_its_finance_costs_apart(local_desk):

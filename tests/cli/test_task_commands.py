@@ -1,12 +1,19 @@
 import json
+import re
+import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from gtdesk import clock
-from gtdesk.queue import State
+from gtdesk.cli.app import run as run_command
+from gtdesk.cli.options import print_table
+from gtdesk.queue import Priority, State
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, gtdesk, queue, reaches, running_engine
+
+MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
 
 
 def listed(address, capsys):
@@ -19,6 +26,8 @@ def test_add_run_show_copy_and_delete(address, capsys):
     assert gtdesk(address, "task", "add", 15, "--priority", "very-high") == 0
     (added,) = listed(address, capsys)
     assert (added["type"], added["priority"], added["status"]) == (15, "VERY_HIGH", "WAITING")
+    documented = re.search(r"^\| `task list` \|(.*)", MANUAL.read_text("utf-8"), re.MULTILINE)
+    assert list(added) == re.findall(r"\w+", documented[1])
 
     assert gtdesk(address, "run", "--until-idle") == 0
     assert gtdesk(address, "task", "show", added["id"]) == 0
@@ -41,6 +50,33 @@ def test_a_task_for_later_is_left_waiting(sqlite_address, capsys):
     assert (row["status"], row["due"]) == ("WAITING", "2027-03-02T07:30:00+00:00")
 
 
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="it changes the time zone")
+def test_a_time_without_a_zone_is_local(local_desk, monkeypatch):
+    clock.travel_to(datetime(2027, 3, 1, tzinfo=UTC))
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "Europe/Zurich")
+        time.tzset()
+        gtdesk(local_desk.store.address, "task", "add", 15, "--at", "2027-03-02T09:30")
+    time.tzset()
+
+    assert all_tasks(local_desk)[0].due_at == datetime(2027, 3, 2, 8, 30, tzinfo=UTC)
+
+
+def test_the_environment_names_the_store_unless_an_option_does(local_desk, monkeypatch, tmp_path):
+    monkeypatch.setenv("GTDESK_DB", local_desk.store.address)
+
+    assert run_command(["task", "add", "15"]) == 0
+    assert gtdesk(tmp_path / "other.db", "task", "list") == 2
+
+    assert len(all_tasks(local_desk)) == 1
+
+
+def test_a_table_prints_text_as_it_is(capsys):
+    print_table(["Object"], [["[bold]Fund[/] :smile:"]])
+
+    assert "[bold]Fund[/] :smile:" in capsys.readouterr().out
+
+
 def test_offline_a_task_that_needs_the_network_is_left_waiting(sqlite_address, capsys):
     assert gtdesk(sqlite_address, "task", "add", 43) == 0
 
@@ -50,12 +86,13 @@ def test_offline_a_task_that_needs_the_network_is_left_waiting(sqlite_address, c
 
 
 def test_until_idle_exits_1_if_a_task_failed(local_desk):
-    queue(local_desk, local_desk.catalogue[99])
+    queue(local_desk, local_desk.catalogue[99], priority=Priority.VERY_HIGH)
+    queue(local_desk, local_desk.catalogue[15])
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 1
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 0
 
 
-async def test_a_running_task_cannot_be_deleted(local_desk, capsys):
+async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys):
     async with running_engine(local_desk):
         task_id = queue(local_desk, sample.waits)
         await reaches(local_desk, task_id, State.RUNNING)
@@ -63,6 +100,8 @@ async def test_a_running_task_cannot_be_deleted(local_desk, capsys):
         assert gtdesk(local_desk.store.address, "task", "delete", task_id) == 2
 
         assert "is running" in capsys.readouterr().err
+        assert gtdesk(local_desk.store.address, "task", "interrupt", task_id) == 0
+        await reaches(local_desk, task_id, State.INTERRUPTED)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +124,9 @@ async def test_a_running_task_cannot_be_deleted(local_desk, capsys):
         ("--db redis://here task list", "redis://"),
         ("--db= task add 15", "--db is empty"),
         ("task list --db other.db", "--db comes before the command"),
+        ("task list --tray", "--tray comes before the command"),
+        pytest.param(f"--db {'x' * 300} task list", "cannot be read", id="unreachable store"),
+        pytest.param(f"restore {'x' * 300}", "cannot be read", id="unreachable backup"),
         ("launch", "No such command"),
     ],
 )

@@ -3,9 +3,12 @@
 import gzip
 import io
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
+from gtdesk import clock
+from gtdesk.errors import DeskError
 from gtdesk.imports import statements
 from gtdesk.queue import State
 from gtdesk.store.schema.bookings import standing_order, transaction
@@ -130,12 +133,24 @@ def test_a_source_written_as_true_is_protected_like_a_users_entry(local_desk, tm
     assert column_of(local_desk, price.c.source) == [5, 0, 1]
 
 
-def test_a_zero_date_is_no_date(local_desk, tmp_path):
-    script = dump({INSTRUMENT: ["1, 'C', NULL, NULL, '0000-00-00 00:00:00'"]})
+def test_a_time_is_utc_and_a_zero_date_is_none_or_the_default(local_desk, tmp_path):
+    zero, started = "'0000-00-00 00:00:00'", clock.now()
+    quoted = [f"1, 'C', NULL, NULL, {zero}", "2, 'C', NULL, NULL, '2020-07-01 13:30:00'"]
+    created = {TASK.replace(")", ", creation_time)"): [f"1, 39, 20, 2, {zero}"]}
 
-    import_script(local_desk, tmp_path, script)
+    import_script(local_desk, tmp_path, dump({INSTRUMENT: quoted, **created}))
 
-    assert column_of(local_desk, instrument.c.quoted_at) == [None]
+    quoted_at = datetime(2020, 7, 1, 13, 30, tzinfo=UTC)
+    assert column_of(local_desk, instrument.c.quoted_at) == [None, quoted_at]
+    assert column_of(local_desk, task.c.created_at)[0] >= started
+
+
+def test_a_dump_without_an_end_mark_is_said_to_have_none(local_desk, tmp_path):
+    compact = "".join(line for line in dump().splitlines(True) if not line.startswith(("-", "/")))
+
+    for script, is_said in ((dump(), False), (compact, True)):
+        summary = import_script(local_desk, tmp_path, script, replace=True)
+        assert any("no end mark" in line for line in summary.lines) is is_said
 
 
 def test_unknown_tables_and_columns_are_counted(local_desk, tmp_path):
@@ -149,7 +164,8 @@ def test_unknown_tables_and_columns_are_counted(local_desk, tmp_path):
 def test_no_secret_reaches_the_store(local_desk, tmp_path):
     url = "'https://me:hunter2@feed.example/eod?s=AAPL&api_token=abc123'"
     named = {"globalparameters(property_name, property_string)": ["'tokenThis', 'peer-token'"]}
-    script = dump({INSTRUMENT: [f"1, 'S', NULL, {url}, NULL"], **named})
+    in_hex = "0x" + url.strip("'").encode().hex()
+    script = dump({INSTRUMENT: [f"1, 'S', {in_hex}, {url}, NULL"], **named})
 
     import_script(local_desk, tmp_path, script)
 
@@ -159,9 +175,12 @@ def test_no_secret_reaches_the_store(local_desk, tmp_path):
     stored = repr(rows_of(local_desk))
     assert "$2a$" not in stored
     assert "peer-token" not in stored
+    assert "hunter2" not in stored
 
 
-def test_an_export_may_name_an_instrument_that_it_left_out(local_desk, tmp_path):
+def test_an_export_may_name_an_instrument_that_it_left_out_but_not_in_a_transaction(
+    local_desk, tmp_path
+):
     orders = (
         "standing_order(id_standing_order, dtype, id_tenant, transaction_type, id_cash_account,"
         " repeat_unit, valid_from, valid_to)"
@@ -170,15 +189,17 @@ def test_an_export_may_name_an_instrument_that_it_left_out(local_desk, tmp_path)
         "standing_order_security(id_standing_order, id_securitycurrency, id_security_account)"
     )
     payments = "standing_order_cashaccount(id_standing_order, id_currency_pair, cashaccount_amount)"
-    script = export(
-        {
-            purchases: ["1, 999, 1001"],
-            payments: ["2, 998, 50.0"],
-            orders: [f"{n}, 'S', 7, 4, 1001, 1, '2020-01-01', '2030-01-01'" for n in (1, 2)],
-        }
-    )
+    loose = {
+        purchases: ["1, 999, 1001"],
+        payments: ["2, 998, 50.0"],
+        orders: [f"{n}, 'S', 7, 4, 1001, 1, '2020-01-01', '2030-01-01'" for n in (1, 2)],
+    }
+    trade = {TRANSACTION.replace("note", "id_securitycurrency"): [deposit(1, "999")]}
+    for script in (dump(loose), export(trade)):
+        with pytest.raises(DeskError, match=r" 99[89], which the file lacks"):
+            import_script(local_desk, tmp_path, script)
 
-    summary = import_script(local_desk, tmp_path, script)
+    summary = import_script(local_desk, tmp_path, export(loose))
 
     assert column_of(local_desk, standing_order.c.id) == [2]
     assert sum("Left out or unlinked 1 row of standing_order_" in s for s in summary.lines) == 2

@@ -10,12 +10,14 @@ import tempfile
 import pytest
 from sqlalchemy import event, insert
 
-from gtdesk.desk import Desk, backups, importing, tasks
+from gtdesk.desk import Desk, backups, importing, schedules, tasks
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore, StoreUnavailable
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.schedules import schedule
+from gtdesk.store.schema.tasks import task_run
 from gtdesk.store.schema.users import client
 from gtdesk.users.settings import MAIN_ADMINISTRATOR_EMAIL
 from tests.support import FAMILY, family, sample_tasks
@@ -27,7 +29,7 @@ from tests.support.running import (
     reaches,
     row_of,
     running_engine,
-    work_off,
+    work_off_here,
 )
 from tests.support.scripts import (
     TRANSACTION,
@@ -45,6 +47,8 @@ TASK = "task_data_change(id_task_data_change, id_task, execution_priority, progr
 def test_replacing_needs_consent_and_leaves_a_backup(desk, tmp_path):
     assert importing.would_discard(desk) is None
     import_script(desk, tmp_path, export({TRANSACTION: [deposit(1)]}))
+    work_off_here(desk)
+    schedules.switch(desk, 54, on=False)
     with desk.store.write() as db:
         MAIN_ADMINISTRATOR_EMAIL.write(db, "me@example.org")
     before, newer = rows_of(desk), export({TRANSACTION: [deposit(2), deposit(3)]})
@@ -56,6 +60,8 @@ def test_replacing_needs_consent_and_leaves_a_backup(desk, tmp_path):
 
     summary = import_script(desk, tmp_path, newer, replace=True)
     assert column_of(desk, transaction.c.id) == [2, 3]
+    assert column_of(desk, task_run.c.task_id) == []
+    assert column_of(desk, schedule.c.switched_on) == [False]
     with desk.store.read() as db:
         assert MAIN_ADMINISTRATOR_EMAIL.read(db) == "me@example.org"
 
@@ -75,6 +81,18 @@ def test_instruments_without_a_client_need_consent_and_are_backed_up_too(local_d
     assert rows_of(local_desk) == before
 
 
+def test_data_that_arrives_while_the_file_is_read_needs_consent_too(local_desk, tmp_path):
+    def add_a_client(fraction, phase):
+        if phase == "Reading the file" and not column_of(local_desk, client.c.id):
+            with local_desk.store.write() as db:
+                db.execute(insert(client).values(name="New", currency="EUR"))
+
+    with pytest.raises(importing.StoreNotEmpty):
+        import_script(local_desk, tmp_path, export(), on_progress=add_a_client)
+
+    assert column_of(local_desk, client.c.name) == ["New"]
+
+
 def test_new_ids_follow_the_imported_ones(desk, tmp_path):
     import_script(desk, tmp_path, export())
 
@@ -90,7 +108,7 @@ def test_a_copy_does_not_run_the_unfinished_tasks_of_its_original(local_desk, tm
 
     summary = import_script(local_desk, tmp_path, dump({TASK: rows}))
 
-    after = [row.state for row in work_off(local_desk) if row.type.id == 101]
+    after = [row.state for row in work_off_here(local_desk) if row.type.id == 101]
     assert after == [State.INTERRUPTED, State.INTERRUPTED, State.EXECUTED]
     assert "2 unfinished tasks of the original are not run." in summary.lines
     assert "Not run here" in tasks.details(local_desk, 1).log[0][1]

@@ -191,6 +191,24 @@ def test_switching_email_off_withholds_what_waits(mailing_desk, server):
     assert bodies(mailing_desk) == ["Text"]
 
 
+def test_an_email_is_withheld_once_its_recipient_is_disabled(mailing_desk, server):
+    tell(mailing_desk, MISSING)
+    with mailing_desk.store.write() as db:
+        db.execute(update(user).values(enabled=False))
+    mail.send_due(mailing_desk)
+
+    assert (server.emails, states(mailing_desk)) == ([], [MailState.WITHHELD])
+
+
+def test_the_password_is_kept_until_no_login_is_needed(local_desk, server):
+    server.set_up(local_desk, user="desk", password="secret")
+    server.set_up(local_desk, user="desk")
+    assert mail.has_password(local_desk)
+
+    server.set_up(local_desk)
+    assert not mail.has_password(local_desk)
+
+
 def test_no_subject_name_or_address_adds_a_header(mailing_desk, server):
     extra = "\r\nBcc: other@example.org"
     settings.change(mailing_desk, {MAIL_TO_ALL_USERS: True})

@@ -15,6 +15,13 @@ def test_a_secret_belongs_to_one_store():
     assert PASSWORD.read("one.db") is None
 
 
+def test_the_variable_goes_before_the_keyring(monkeypatch):
+    PASSWORD.write("one.db", "kept")
+    monkeypatch.setenv("GTDESK_SMTP_PASSWORD", "given")
+
+    assert PASSWORD.read("one.db") == "given"
+
+
 def test_without_a_keyring_the_variable_is_named_and_stands_in(monkeypatch):
     monkeypatch.setattr(keyring.core, "_keyring_backend", fail.Keyring())
     with pytest.raises(DeskError, match="GTDESK_SMTP_PASSWORD"):

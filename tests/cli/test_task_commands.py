@@ -2,6 +2,7 @@ import json
 import re
 import time
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from gtdesk import clock
 from gtdesk.cli.app import run as run_command
 from gtdesk.cli.options import print_table
+from gtdesk.desk import Desk
 from gtdesk.queue import Priority, State
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, gtdesk, queue, reaches, running_engine
@@ -92,7 +94,8 @@ def test_until_idle_exits_1_if_a_task_failed(local_desk):
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 0
 
 
-async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys):
+async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys, monkeypatch):
+    monkeypatch.setattr(Desk, "open", partial(Desk.open, task_sources=local_desk.catalogue.sources))
     async with running_engine(local_desk):
         task_id = queue(local_desk, sample.waits)
         await reaches(local_desk, task_id, State.RUNNING)

@@ -9,9 +9,11 @@ from gtdesk import clock, web
 from gtdesk.desk import connectors, tasks
 from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.market import last_prices
+from gtdesk.market.codes import Feed, InstrumentKind
 from gtdesk.market.connectors import CSV, ECB, TWELVE_DATA, YAHOO
-from gtdesk.market.connectors.provider import Quote
+from gtdesk.market.connectors.provider import Quote, Units
 from gtdesk.market.earnings import next_earnings_date
+from gtdesk.market.feeds import listing_of
 from gtdesk.market.settings import TWELVE_DATA_PACE
 from gtdesk.market.symbols import yahoo_symbol
 from gtdesk.queue import State, task_type
@@ -144,6 +146,13 @@ def test_no_data_is_no_failure_but_an_unknown_symbol_or_another_currency_is(mark
         f"{connector.name} does not know the symbol GONE.",
         "US is quoted in USD, but the security is in CHF.",
     ]
+
+
+def test_cents_are_divided_but_the_points_of_an_index_are_not(market):
+    ids = [market.security("ZAR", instrument_kind=kind) for kind in (0, int(InstrumentKind.INDEX))]
+    with market.desk.store.read() as db:
+        units = [Units.for_prices(listing_of(db, Feed.HISTORY, id_), "ZAc") for id_ in ids]
+    assert [each.price(1250) for each in units] == [12.5, 1250]
 
 
 def test_yahoos_days_are_the_exchanges_own(market):

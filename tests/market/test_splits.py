@@ -148,6 +148,15 @@ def test_the_calendar_is_read_for_the_days_away_and_a_stored_split_is_not_asked_
     assert 31 in [row.type.id for row in all_tasks(market.desk)]
 
 
+def test_a_new_source_that_lacks_a_split_is_awaited(market):
+    travel_to(SPLIT + 2)
+    id_ = market.security(active_from=day(2))
+    market.providers.symbols["A"] = Listed(as_traded(4), splits={day(SPLIT): (1, 4)})
+    connectors.switch(market.desk, YAHOO, [Feed.HISTORY, Feed.SPLITS], {id_: "A"})
+    work_off_here(market.desk)
+    assert (adjusted_by_desk(market, id_), market.waiting()) == ([True], [38])
+
+
 def test_a_bulk_switch_asks_for_splits_once_and_values_before_it_loads_dividends(market):
     id_ = market.security(active_from=day(-60), closes={-55: 1.0, -54: 1.0})
     market.providers.symbols["A"] = Listed(weekdays(-60, 11), splits={day(-19): (1, 2)})
@@ -268,7 +277,7 @@ def test_a_small_split_shows_only_in_calm_closes(close, verdict):
 
 
 def test_a_small_split_in_a_file_is_adjusted_for_or_asked_about(market, tmp_path):
-    travel_to(24, hour=6)
+    travel_to(SPLIT + 40)  # by when a provider's closes would be trusted
     small = Split(day(SPLIT), 20, 21)
     hidden = weekdays(2, 23, lambda n: restless(n) * (1.05 if n < SPLIT else 1))
     calm, fed, imported = (market.security(name=name) for name in ("Calm", "Fed", "Imported"))

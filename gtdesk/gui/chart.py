@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QSizePolicy, QVBoxLayout
 
 from gtdesk import formats
 from gtdesk.gui import theme
@@ -23,6 +23,8 @@ TICK_PATTERNS = (  # by the least seconds between two ticks
 )
 LABEL_ROOM = 2.2  # our labels are that much wider than pyqtgraph expects
 DATE_PIXELS = 110
+MOST_SERIES = 4
+TOP_AXIS_CELL = 1, 1  # in pyqtgraph's grid
 DAY_STEPS = (1, 2, 4, 7, 14, 21)
 LATEST = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
@@ -61,6 +63,21 @@ class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
         return UTC if self.utcOffset == 0 else None
 
 
+class _Legend(pg.LegendItem):  # type: ignore[misc]
+    """One line that a layout places. pyqtgraph's own floats on top of the data."""
+
+    def __init__(self) -> None:
+        super().__init__(colCount=MOST_SERIES, labelTextColor=theme.colours().muted)
+        self.layout.setContentsMargins(0, 0, 0, 0)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
+    def updateSize(self) -> None:
+        self.updateGeometry()
+
+    def mouseDragEvent(self, event: Any) -> None:
+        event.ignore()
+
+
 def _tick(value: float, zone: tzinfo | None, pattern: str) -> str:
     try:
         return datetime.fromtimestamp(value, zone).strftime(pattern)
@@ -95,7 +112,9 @@ class TimeChart(QFrame):
         self.plot.showGrid(y=True, alpha=0.35)
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.getViewBox().setAutoVisible(y=True)
-        self.plot.addLegend(offset=(8, 4), labelTextColor=theme.colours().muted)
+        self.plot.legend = _Legend()
+        self.plot.layout.removeItem(self.plot.getAxis("top"))
+        self.plot.layout.addItem(self.plot.legend, *TOP_AXIS_CELL)
 
     def clear(self) -> None:
         self.plot.clear()

@@ -26,3 +26,17 @@ def test_a_single_day_stands_among_others_and_unnamed_marks_stay_out_of_the_lege
     first, last = chart.plot.viewRange()[0]
     assert last - first >= 4 * DAY
     assert not chart.plot.legend.items
+
+
+def test_the_legend_stays_in_one_line_above_the_data():
+    chart, days = TimeChart("Test"), [date(2026, 11, 3), date(2026, 11, 9)]
+    chart.resize(600, 200)
+    for names in ("AB", "ABCD"):
+        chart.clear()
+        for name in names:
+            chart.add_line(name, days, [2, 1])
+        chart.grab()
+
+        labels = [label.sceneBoundingRect() for _sample, label in chart.plot.legend.items]
+        assert len({label.top() for label in labels}) == 1
+        assert 0 < labels[0].bottom() <= chart.plot.getViewBox().sceneBoundingRect().top() + 1

@@ -89,7 +89,6 @@ class LogView(View):
         self.ui.splitter.addWidget(self.chart)
         self.ui.splitter.addWidget(self.table)
         self.ui.splitter.setSizes([400, 500])
-        self.chart.plot.legend.setColumnCount(2)
         self.chart.hide()
         self.table.selection_changed.connect(self._draw)
 
@@ -128,7 +127,7 @@ class LogView(View):
                 if len(starts) == 1:
                     self.chart.add_marks("", starts, values, tone)
             self.chart.show_all()
-            self.chart.plot.setYRange(0, 1.3 * max(*updated.values(), 1))  # room for the legend
+            self.chart.plot.setYRange(0, max(*updated.values(), 1))
 
     async def _switch_on(self) -> None:
         await self.live.call(settings.change, {KEEPS_LOG: True})

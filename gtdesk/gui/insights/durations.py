@@ -54,7 +54,7 @@ class DurationsView(QWidget):
         self.ui.tools.addWidget(self.only_slow)
         self.ui.tools.addWidget(self.type.widget)
         self.chart = TimeChart(_("Duration in seconds"), in_days=False)
-        self.chart.plot.legend.setColumnCount(4)
+        self.chart.plot.setLimits(minXRange=600)  # a single run would fill it with one second
         self.chart.plot.setLabel("left", _("Seconds"))
         self.chart.plot.getAxis("left").enableAutoSIPrefix(False)
         shape = Shape(COLUMNS, key=attrgetter("run.task_id"))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit
 
-from gtdesk.gui.forms import Field, Form
+from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form
 from gtdesk.i18n import _
 from gtdesk.settings import Setting
 
@@ -18,11 +18,7 @@ LABEL_WIDTH = 220
 class SettingField(Field[Any]):
     """It always has a value, which may be an empty text, and objects to a bad one at once."""
 
-    def __init__(self, setting: Setting[Any], widget: QWidget) -> None:
-        super().__init__(_(setting.title), widget)
-        self.setting = setting
-        self.explanation = _(setting.explanation)
-        self.check = setting.validated
+    setting: Setting[Any]
 
     @property
     def typed(self) -> object:
@@ -39,6 +35,9 @@ class SettingField(Field[Any]):
 def field_for(setting: Setting[Any], value: Any) -> SettingField:
     kind = _Flag if isinstance(setting.default, bool) else _Choice if setting.choices else _Line
     field = kind(setting)
+    field.setting = setting
+    field.explanation = _(setting.explanation)
+    field.check = setting.validated
     field.put(value)
     return field
 
@@ -72,39 +71,32 @@ def space_out(form: Form) -> None:
             label.setContentsMargins(0, 6, 0, 0)
 
 
-class _Flag(SettingField):
+class _Flag(FlagField, SettingField):
     def __init__(self, setting: Setting[Any]) -> None:
-        self.box = QCheckBox()
-        super().__init__(setting, self.box)
-        self.box.toggled.connect(self.changed)
+        super().__init__(_(setting.title))
 
     def put(self, value: bool) -> None:
         self.box.setChecked(value)
 
-    def _read(self) -> bool:
-        return self.box.isChecked()
 
-
-class _Choice(SettingField):
+class _Choice(ChoiceField[Any], SettingField):
     def __init__(self, setting: Setting[Any]) -> None:
-        self.combo = QComboBox()
-        super().__init__(setting, self.combo)
-        self._values = [value for value, _text in setting.choices]
-        self.combo.addItems([_(text) for _value, text in setting.choices])
+        super().__init__(_(setting.title), [(value, _(text)) for value, text in setting.choices])
+        self.combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.combo.setMaximumWidth(max(NARROW, self.combo.sizeHint().width()))
-        self.combo.currentIndexChanged.connect(self.changed)
+
+    @property
+    def typed(self) -> object:
+        return self.current
 
     def put(self, value: object) -> None:
         self.combo.setCurrentIndex(self._values.index(value))
-
-    def _read(self) -> object:
-        return self._values[self.combo.currentIndex()]
 
 
 class _Line(SettingField):
     def __init__(self, setting: Setting[Any]) -> None:
         self.line = QLineEdit()
-        super().__init__(setting, self.line)
+        super().__init__(_(setting.title), self.line)
         if isinstance(setting.default, int):
             self.line.setMaximumWidth(NARROW)
         self.line.textChanged.connect(self.changed)

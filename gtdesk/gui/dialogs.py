@@ -4,10 +4,21 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from gtdesk.i18n import _
+
+
+class GrowingDialog(QDialog):
+    """Qt lets a window be lower than its wrapped texts need, and cuts them off."""
+
+    def event(self, event: QEvent) -> bool:
+        is_handled = super().event(event)
+        if event.type() in (QEvent.Type.Show, QEvent.Type.LayoutRequest):
+            needed = min(self.heightForWidth(self.width()), self.screen().availableSize().height())
+            self.resize(self.width(), max(self.height(), needed))
+        return is_handled
 
 
 async def accepted(dialog: QDialog) -> bool:

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
 from gtdesk.generated.progress_dialog import Ui_ProgressDialog
-from gtdesk.gui import timers
+from gtdesk.gui import dialogs, timers
 from gtdesk.i18n import _
 
 Result = TypeVar("Result")
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 REDRAW_MILLISECONDS = 100
 
 
-class ProgressDialog(QDialog):
+class ProgressDialog(dialogs.GrowingDialog):
     """`report` and `is_cancelled` are for the working thread."""
 
     def __init__(self, parent: QWidget, headline: str) -> None:
@@ -26,6 +26,8 @@ class ProgressDialog(QDialog):
         self.setWindowTitle("GT Desk")
         self.ui.headline.setText(headline)
         self.ui.buttons.rejected.connect(self.reject)
+        # One Enter too many in the dialog before this one must not cancel the work.
+        self.ui.buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
         self._cancelled = threading.Event()
         self._latest = (0.0, "")
         timers.every(self, REDRAW_MILLISECONDS, self._redraw)

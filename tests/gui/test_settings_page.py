@@ -8,7 +8,16 @@ from gtdesk.messages.settings import SMTP_ENCRYPTION, SMTP_PORT, TLS
 from gtdesk.queue.settings import RETENTION_DAYS
 from gtdesk.settings import IS_IMPORTED_COPY
 from tests.support.running import eventually
-from tests.support.window import choose, click, click_row, dialog, go_to, open_window, workspace
+from tests.support.window import (
+    choose,
+    click,
+    click_row,
+    cut_off,
+    dialog,
+    go_to,
+    open_window,
+    workspace,
+)
 
 
 async def settings_page(window, target=None):
@@ -26,11 +35,6 @@ def problems(page):
     return [
         each.text() for each in labels if each.property("role") == "problem" and each.isVisible()
     ]
-
-
-def cut_off(parent):
-    wrapped = [each for each in parent.findChildren(QLabel) if each.isVisible() and each.wordWrap()]
-    return [each.text() for each in wrapped if each.height() < each.heightForWidth(each.width())]
 
 
 def stored(desk, *wanted):

@@ -5,11 +5,23 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit, QMenu
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QDialog,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QMenu,
+    QScrollArea,
+)
 
 from gtdesk.gui import engine_switch, theme
 from gtdesk.gui.life_cycle import serve
+from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.servers import log_in
 from gtdesk.gui.start import new_application
 from gtdesk.gui.window import Request, StoreChoice, Window
 from gtdesk.gui.workspace import Workspace
@@ -47,6 +59,16 @@ async def open_window(desk, *, runs_engine=True, **choice):
         await asyncio.wait_for(window.serving, 60)
         window.deleteLater()
         await asyncio.sleep(0)
+
+
+@asynccontextmanager
+async def empty_window(desk):
+    """A `LiveDesk` whose window has no pages, which is far quicker to open."""
+    window = Window(StoreChoice())
+    async with LiveDesk(desk, window, log_in).opened() as live:
+        yield live
+    window.hide()
+    window.deleteLater()
 
 
 def workspace(window):
@@ -110,6 +132,31 @@ def cells(table, key):
     """The texts of one column's top-level rows."""
     column = next(column for column in table.rows_model.columns if column.key == key)
     return [column.text_of(row) for row in table.rows]
+
+
+def cut_off(parent):
+    """The wrapped texts that lack room, in their label or in what holds it."""
+
+    def fits(widget):
+        holder = widget.parentWidget()
+        if widget.isWindow() or isinstance(holder.parentWidget(), QScrollArea):
+            return True
+        return widget.geometry().bottom() < holder.height() and fits(holder)
+
+    wrapped = [each for each in parent.findChildren(QLabel) if each.isVisible() and each.wordWrap()]
+    return [
+        each.text()
+        for each in wrapped
+        if each.height() < each.heightForWidth(each.width()) or not fits(each)
+    ]
+
+
+async def press(widget, keys):
+    """Keys such as "Ctrl+D", with the focus on `widget`. Shortcuts need an active window."""
+    widget.activateWindow()
+    widget.setFocus()
+    await eventually(widget.hasFocus)
+    QTest.keySequence(widget, QKeySequence(keys))
 
 
 def choose(field_or_combo, text):

@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDialog,
     QDialogButtonBox,
     QFormLayout,
     QLabel,
@@ -23,10 +22,11 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets import plain_label
 
 ROW_HEIGHT = 28
+UNLIMITED = 2**24 - 1  # Qt's QWIDGETSIZE_MAX
 
 
 class _Cell(QWidget):
-    """A field with its wrapped texts, whose height a `QFormLayout` may otherwise give to others."""
+    """A field with its wrapped texts. Left to a `QFormLayout`, one cell gets another's height."""
 
     def event(self, event: QEvent) -> bool:
         is_handled = super().event(event)
@@ -34,6 +34,9 @@ class _Cell(QWidget):
             layout = self.layout()
             assert layout is not None
             self.setMinimumHeight(max(layout.minimumHeightForWidth(self.width()), 0))
+            needed = layout.heightForWidth(self.width())
+            may_grow = needed < 0 or layout.expandingDirections() & Qt.Orientation.Vertical
+            self.setMaximumHeight(UNLIMITED if may_grow else needed)
         return is_handled
 
 
@@ -94,7 +97,7 @@ class Form(QWidget):
         return problem is not None
 
 
-class FormDialog(QDialog):
+class FormDialog(dialogs.GrowingDialog):
     """Stays open, with all that was typed, until `save` has succeeded or the user gives up."""
 
     def __init__(
@@ -135,14 +138,6 @@ class FormDialog(QDialog):
         """One that belongs to no single field."""
         self.ui.problem.setText(problem or "")
         self.ui.problem.setVisible(problem is not None)
-
-    def event(self, event: QEvent) -> bool:
-        """Qt lets a window be lower than its wrapped texts need, and cuts them off."""
-        is_handled = super().event(event)
-        if event.type() in (QEvent.Type.Show, QEvent.Type.LayoutRequest):
-            needed = min(self.heightForWidth(self.width()), self.screen().availableSize().height())
-            self.resize(self.width(), max(self.height(), needed))
-        return is_handled
 
     def reject(self) -> None:
         if self.ui.buttons.isEnabled():  # not while saving

@@ -18,6 +18,7 @@ from gtdesk.desk.engine import new_engine
 from gtdesk.engine import Engine
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.gui import dialogs, timers
+from gtdesk.gui.preferences import Preference
 from gtdesk.gui.window import Window
 from gtdesk.i18n import _
 from gtdesk.settings import Values
@@ -29,6 +30,7 @@ from gtdesk.store.masking import masked
 log = logging.getLogger(__name__)
 
 REFRESH_MILLISECONDS = 150
+ACTING_USER: Preference[dict[str, int]] = Preference("acting_user/by_store", {})
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -46,6 +48,7 @@ class LiveDesk(QObject):
         super().__init__()
         self._log_in = log_in
         self.desk = desk
+        desk.acting_user_id = ACTING_USER.get().get(desk.store.name)
         self.window = window
         self.engine: Engine | None = None
         self.engine_failure: str | None = None  # why it ended by itself
@@ -133,6 +136,12 @@ class LiveDesk(QObject):
             self.engine.set_offline(offline)
         self.offline_changed.emit()
         self._note_change()  # what a waiting task waits for
+
+    def act_as(self, user_id: int) -> None:
+        self.desk.acting_user_id = user_id
+        if not self.window.choice.sample:
+            ACTING_USER.set(ACTING_USER.get() | {self.desk.store.name: user_id})
+        self.changed.emit()
 
     async def _run_engine(self, engine: Engine) -> None:
         try:

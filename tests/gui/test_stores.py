@@ -1,12 +1,13 @@
 """Opening another store, sharing one, going offline, backing up and restoring."""
 
 import asyncio
+import shutil
 
 import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
 
 from gtdesk import paths
-from gtdesk.desk import stores
+from gtdesk.desk import Desk, stores
 from gtdesk.engine import Engine
 from gtdesk.errors import DeskError
 from gtdesk.gui import recent_stores
@@ -15,12 +16,14 @@ from gtdesk.gui.store_dialog import StoreDialog
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.queue import State
 from tests.support import sample_tasks as sample
+from tests.support.messages import add_user
 from tests.support.running import all_tasks, eventually, queue, reaches, row_of
 from tests.support.servers import free_port
 from tests.support.window import (
     choose,
     click,
     dialog,
+    empty_window,
     menu_action,
     open_window,
     pick_file,
@@ -104,6 +107,25 @@ def test_a_recent_store_keeps_its_encryption_but_no_password():
     recent_stores.note("postgresql://a:one@db/gt?sslmode=require&password=two", read_only=True)
 
     assert recent_stores.listed() == {"postgresql://a@db/gt?sslmode=require": True}
+
+
+def test_the_latest_stores_are_kept_each_once_and_the_latest_first():
+    for number in (*range(10), 5):
+        recent_stores.note(f"/{number}.db", read_only=False)
+
+    assert list(recent_stores.listed()) == [f"/{number}.db" for number in (5, 9, 8, 7, 6, 4, 3, 2)]
+
+
+async def test_whom_a_window_acts_as_is_remembered_for_that_store(local_desk, tmp_path):
+    anna = add_user(local_desk, "Anna").acting_user_id
+    async with empty_window(local_desk) as live:
+        live.act_as(anna)
+    copy = shutil.copy(local_desk.store.address, tmp_path / "copy.db")
+
+    for address, acting_id in ((local_desk.store.address, anna), (copy, None)):
+        with Desk.open(address) as desk:
+            async with empty_window(desk):
+                assert desk.acting_user_id == acting_id
 
 
 async def test_a_desktop_launch_says_why_its_store_cannot_be_opened(tmp_path):

@@ -40,8 +40,8 @@ class MessagesPage(TabbedPage):
         Refresher(self, live, self._list_users)
 
     def _act_as_chosen(self) -> None:
-        overview.act_as(self.live.desk, self.acting_as.current)
-        self.live.changed.emit()
+        if (user_id := self.acting_as.current) is not None:
+            self.live.act_as(user_id)
 
     async def _count_undelivered(self) -> None:
         count = (await self.live.call(mail.status)).undelivered

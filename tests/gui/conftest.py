@@ -3,6 +3,7 @@ import gc
 import pytest
 
 from gtdesk.gui.session import qt_loop
+from tests.support.gui_thread import Watch
 from tests.support.window import application
 
 
@@ -24,3 +25,11 @@ def garbage_collected_on_the_gui_thread(qapp):
     gc.collect()
     gc.freeze()  # what is left was loaded for good
     gc.enable()
+
+
+@pytest.fixture(autouse=True)
+def gui_thread():
+    """No test passes in which the window waits for a database or the network."""
+    with Watch() as watch:
+        yield watch
+    assert not watch.offences, f"On the GUI thread:\n{watch.offences[0]}"

@@ -1,9 +1,11 @@
 """Every section can be used by keyboard, with a screen reader and on a small screen."""
 
 import asyncio
-import threading
+import socket
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
 
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -20,14 +22,15 @@ from PySide6.QtWidgets import (
     QTextEdit,
     QWidget,
 )
-from sqlalchemy import Engine, event
 
+from gtdesk.desk import overview
 from gtdesk.gui.data.page import GROUPS
 from gtdesk.gui.sections import SECTIONS
 from gtdesk.gui.shortcuts import ShortcutsDialog
-from gtdesk.gui.widgets import Placeholder
+from gtdesk.gui.table import DataTable
+from gtdesk.gui.widgets import Placeholder, plain_label
 from tests.support.running import eventually
-from tests.support.window import dialog, go_to, open_window, workspace
+from tests.support.window import dialog, empty_window, go_to, open_window, press, workspace
 
 INPUTS = (
     *(QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox),
@@ -35,7 +38,7 @@ INPUTS = (
 )
 # What a 1280x720 screen leaves beside a title bar and a task bar.
 ROOM_WIDTH, ROOM_HEIGHT = 1280, 640
-ALL_IS_WELL = "Nothing is waiting, and nothing has failed"  # so it needs no advice
+NEVER_EMPTY = {"Connectors", "Schedules", "Users"}
 
 
 def views_of(parent):
@@ -49,6 +52,10 @@ def views_of(parent):
 
 def is_unused(button):
     return button.isHidden() and button.icon().isNull()
+
+
+def can_be_empty(table):
+    return table.accessibleName() not in NEVER_EMPTY
 
 
 def nameless_inputs(parent):
@@ -65,21 +72,8 @@ def nameless_inputs(parent):
     }
 
 
-@pytest.fixture
-def threads_with_sql(local_desk):
-    """Those that send a statement once the store is set up."""
-    threads = set()
-
-    def note(*_statement):
-        threads.add(threading.current_thread())
-
-    event.listen(Engine, "before_cursor_execute", note)
-    yield threads
-    event.remove(Engine, "before_cursor_execute", note)
-
-
-async def test_every_section_names_its_inputs_fits_a_small_screen_and_reads_in_the_background(
-    local_desk, threads_with_sql
+async def test_every_section_names_its_inputs_fits_a_small_screen_and_advises_if_empty(
+    local_desk,
 ):
     async with open_window(local_desk) as window:
         data_views = [("data", view.key) for views in GROUPS.values() for view in views]
@@ -92,13 +86,40 @@ async def test_every_section_names_its_inputs_fits_a_small_screen_and_reads_in_t
             assert needed.height() <= ROOM_HEIGHT, place
 
         assert nameless_inputs(workspace(window)) == set()
-        notices = [each.ui for each in window.findChildren(Placeholder) if not each.isHidden()]
-        unadvised = {ui.title.text() for ui in notices if not ui.advice.text()}
-        assert {title for title in unadvised if not title.startswith("Select ")} <= {ALL_IS_WELL}
+        tables = [table for table in window.findChildren(DataTable) if can_be_empty(table)]
+        for table in tables:  # also those that have rows
+            table.when_empty()
+        notices = [each for each in window.findChildren(Placeholder) if not each.isHidden()]
+        notices += [table.placeholder for table in tables]
+        unadvised = {each.ui.title.text() for each in notices if not each.ui.advice.text()}
+        assert {title for title in unadvised if not title.startswith("Select ")} == set()
         QLineEdit(page)
         assert len(nameless_inputs(workspace(window))) == 1
-    assert threads_with_sql
-    assert threading.main_thread() not in threads_with_sql
+
+
+async def test_a_window_that_waits_for_the_store_or_the_network_is_noticed(local_desk, gui_thread):
+    def connect(desk):
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as caller:
+            caller.connect(server.getsockname())
+
+    async def wait_for(operation):
+        operation(local_desk)
+
+    async with empty_window(local_desk) as live:
+        for operation in (connect, overview.has_clients):
+            await live.spawn(partial(live.call, operation))
+            assert not gui_thread.offences
+            await live.spawn(partial(wait_for, operation))
+            assert f"in {operation.__name__}" in gui_thread.offences[0]
+            gui_thread.offences.clear()
+
+
+def test_no_label_takes_its_text_for_markup():
+    forms = [ElementTree.parse(path) for path in (Path(__file__).parents[2] / "ui").glob("*.ui")]
+    labels = [label for form in forms for label in form.iterfind(".//widget[@class='QLabel']")]
+    formats = {label.findtext("property[@name='textFormat']/enum") for label in labels}
+    assert formats == {"Qt::TextFormat::PlainText"}
+    assert plain_label().textFormat() is Qt.TextFormat.PlainText
 
 
 async def test_keys_lead_to_a_section_its_table_and_the_list_of_keys(local_desk):
@@ -117,7 +138,8 @@ async def test_keys_lead_to_a_section_its_table_and_the_list_of_keys(local_desk)
         assert sidebar.hasFocus()
 
         page = workspace(window).page
-        page.search.setFocus()
+        await press(page.table, "Ctrl+F")
+        assert page.search.hasFocus()
         ui = page.ui
         for following in (page.period, ui.status, ui.type_filter, ui.create, page.health.ui.engine):
             QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)

@@ -20,6 +20,7 @@ from tests.support.window import (
     click,
     dialog,
     go_to,
+    menu_action,
     open_window,
     select_row,
     workspace,
@@ -100,8 +101,19 @@ async def test_a_paused_queue_says_so_and_a_running_task_shows_its_log_live(loca
         assert page.pane.ui.log.toPlainText().count("waiting to be stopped") == 1
 
 
+async def test_the_strip_tells_standing_by_from_looking_on(local_desk):
+    elsewhere = local_desk.store.engine_lock()
+    assert elsewhere.acquire()
+    async with open_window(local_desk, runs_engine=False) as window:
+        engine = go_to(window, "monitor").health.ui.engine
+        await eventually(lambda: engine.text() == "Engine runs elsewhere")
+        menu_action(window, "Engine", "Run this store’s tasks here").trigger()
+        await eventually(lambda: engine.text() == "Engine runs elsewhere · Standing by here")
+    elsewhere.release()
+
+
 async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_nothing(local_desk):
-    check = ran(local_desk, 54)
+    check = ran(local_desk, 54, ago=timedelta(hours=25))
     broken = failed(local_desk, 102, cause="GET https://feed.test/?apikey=hush refused")
     child = queue(local_desk, sample.asks_model, parent_id=broken)
     with local_desk.store.write() as db:
@@ -131,6 +143,11 @@ async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_noth
         assert page.queue is Queue.LANGUAGE_MODEL
         await eventually(page.pane.ui.chain.count)
         assert page.pane.ui.chain.item(0).text().startswith("Caused by 102 crashes")
+
+        page.ui.tabs.setCurrentIndex(Queue.MAIN)
+        for period, shown in (("7 days", [broken, check]), ("24 hours", [broken])):
+            choose(page.period, period)
+            await eventually(lambda shown=shown: [row.id for row in table.rows] == shown)
 
         go_to(window, "monitor", check)
         await eventually(lambda: selected_ids(page) == [check])

@@ -82,7 +82,10 @@ class DeliveriesView(ViewOfTables):
             live, "gtnet-mailings", titles[1], MAILINGS, Listed[Line](gtnet_views.mailings)
         )
         self.undelivered.when_empty = lambda: self.undelivered.placeholder.say(
-            _("Nothing is waiting, and nothing has failed"), "", "check-circle-outline", Tone.GOOD
+            _("Nothing is waiting, and nothing has failed"),
+            _("A message that cannot be delivered at once appears here, to be tried again."),
+            "check-circle-outline",
+            Tone.GOOD,
         )
         self.mailings.when_empty = lambda: self.mailings.placeholder.say(
             _("No message was sent yet"), _("Send one under Setup GTNet."), "send-outline"

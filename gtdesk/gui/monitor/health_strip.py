@@ -88,11 +88,11 @@ class HealthStrip(QFrame):
         own = self._live.engine.state if self._live.engine else EngineState.STOPPED
         if self._live.engine and own is EngineState.STOPPED:  # it may hold the lock already
             return _("Engine starting"), "cog-outline", Tone.MUTED
+        remarks = [_("Standing by here")] if own is EngineState.STANDING_BY else []
         if own in (EngineState.STOPPED, EngineState.STANDING_BY):
             if not status.is_running:
                 return _("No engine runs"), "power-plug-off", Tone.WARNING
             own = EngineState.STANDING_BY
-        remarks = []
         if paused := [queue for queue in Queue if status.held.get(queue) == holds.PAUSED]:
             remarks.append(counted("{n} queue paused", "{n} queues paused", len(paused)))
         if self._live.desk.offline:
@@ -100,7 +100,7 @@ class HealthStrip(QFrame):
         text = " · ".join([own.label, *remarks])
         if paused or own in (EngineState.STOPPING, EngineState.AWAITING_STORE):
             return text, "pause-circle", Tone.WARNING
-        return text, "cloud-off-outline" if remarks else "cog-play", Tone.GOOD
+        return text, "cloud-off-outline" if self._live.desk.offline else "cog-play", Tone.GOOD
 
     async def _count(self) -> None:
         began = self._counted_at = time.monotonic()

@@ -10,14 +10,17 @@ from tests.support.running import gtdesk
         ("", {}),
         ("--offline", {"offline": True}),
         ("--read-only", {"read_only": True}),
+        ("--tray", {}),
         ("demo", {"sample": True}),
     ],
 )
 def test_the_window_opens_on_what_was_asked_for(sqlite_address, monkeypatch, call, choice):
     opened = []
     monkeypatch.setattr("gtdesk.gui.qt_libraries.require_qt", lambda: None)
-    monkeypatch.setattr("gtdesk.gui.start.run_window", lambda on, in_tray: opened.append(on))
+    monkeypatch.setattr(
+        "gtdesk.gui.start.run_window", lambda on, in_tray: opened.append((on, in_tray))
+    )
 
     assert gtdesk(sqlite_address, *call.split()) == 0
 
-    assert opened == [StoreChoice(str(sqlite_address), **choice)]
+    assert opened == [(StoreChoice(str(sqlite_address), **choice), call == "--tray")]

@@ -11,20 +11,20 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QEvent, QLocale, QTimer
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QEvent, QLocale, Qt, QTimer
+from PySide6.QtGui import QDesktopServices, QStyleHints
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox, QSystemTrayIcon
 
 from gtdesk import i18n, paths
-from gtdesk.gui import appearance, log_file, login, second_launch, theme
+from gtdesk.gui import appearance, log_file, login, second_launch, start, theme
 from gtdesk.gui.mishaps import MishapDialog, showing_mishaps
 from gtdesk.gui.tray import Tray
-from gtdesk.gui.window import StoreChoice, Window
+from gtdesk.gui.window import Request, StoreChoice, Window, shown_within
 from gtdesk.queue import State
 from tests.support import sample_tasks as sample
 from tests.support.history import ran
 from tests.support.running import eventually, gtdesk, queue, reaches, work_off_here
-from tests.support.window import click, dialog, menu_action, open_window, workspace
+from tests.support.window import click, dialog, empty_window, menu_action, open_window, workspace
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the Linux desktop's way")
 
@@ -91,6 +91,15 @@ def test_the_language_follows_the_system_at_first(qapp, monkeypatch, system, lan
     assert i18n.language() == language
 
 
+@pytest.mark.usefixtures("plain_appearance_afterwards")
+def test_the_theme_follows_the_system_at_first(qapp, monkeypatch):
+    monkeypatch.setattr(QStyleHints, "colorScheme", lambda hints: Qt.ColorScheme.Dark)
+
+    appearance.apply(qapp)
+
+    assert theme.colours() == theme.DARK
+
+
 def test_the_command_line_is_english_unless_told(sqlite_address, monkeypatch):
     monkeypatch.setenv("LANG", "de_CH.UTF-8")
     gtdesk(sqlite_address, "--version")
@@ -122,10 +131,13 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
         await eventually(lambda: notifications)
         show.trigger()
         assert window.isVisible()
+        window.hide()
+        tray.icon.activated.emit(QSystemTrayIcon.ActivationReason.Trigger)
+        assert window.isVisible()
         window.close()
         await eventually(window.isHidden)
         await reaches(local_desk, queue(local_desk, sample.succeeds), State.EXECUTED)
-        ran(local_desk, sample.hangs.id, state=State.ZOMBIE)
+        ran(local_desk, sample.hangs.id, line="At http://x/?apikey=hush", state=State.ZOMBIE)
         await eventually(lambda: notifications[1:])
 
         leave.trigger()
@@ -134,6 +146,15 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
         f"{failed.type.label}: Failed",
         "108 hangs: Zombie",
     ]
+    assert notifications[1][1] == "At http://x/?apikey=***"
+
+
+async def test_closing_quits_despite_a_tray_if_no_engine_runs_here(local_desk):
+    async with open_window(local_desk, runs_engine=False) as window:
+        window.has_tray = lambda: True
+        window.close()
+        await eventually(lambda: window.serving.done() or shown_within(window, QMessageBox))
+        assert window.serving.done()
 
 
 @linux_only
@@ -153,9 +174,34 @@ async def test_without_a_tray_a_notification_is_sent_as_plain_text(
     assert not tray.icon.isVisible()
 
 
-def test_the_systems_quit_is_passed_on_instead_of_closing_the_window(qapp, qtbot):
-    with qtbot.waitSignal(qapp.quit_asked):
-        QApplication.sendEvent(qapp, QEvent(QEvent.Type.Quit))
+@pytest.mark.parametrize(
+    ("in_tray", "has_tray", "is_shown"),
+    [(False, True, True), (True, True, False), (True, False, True)],
+)
+def test_a_launch_shows_one_window_unless_in_a_tray_and_passes_the_systems_quit_on(
+    qapp, monkeypatch, in_tray, has_tray, is_shown
+):
+    windows = []
+
+    def run_session(app, window):
+        windows.append(window)
+        if len(windows) == 1:
+            assert window.isVisible() == is_shown
+            start.run_window(StoreChoice())
+            QApplication.sendEvent(app, QEvent(QEvent.Type.Quit))
+
+    monkeypatch.setattr(start, "new_application", lambda: qapp)
+    monkeypatch.setattr(appearance, "apply", lambda app: None)
+    monkeypatch.setattr("gtdesk.gui.session.run_session", run_session)
+    monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: has_tray)
+
+    start.run_window(StoreChoice(), in_tray=in_tray)
+
+    qapp.quit_asked.disconnect()
+    (window,) = windows
+    assert list(window.requests) == [Request.QUIT]
+    window.hide()
+    window.deleteLater()
 
 
 @linux_only
@@ -191,8 +237,10 @@ async def test_a_second_launch_raises_the_window_of_the_same_store_only(bare_win
     for other in (StoreChoice("other.db"), replace(own, read_only=True), replace(own, sample=True)):
         assert not second_launch.ring(other)
 
+    bare_window.setWindowState(Qt.WindowState.WindowMinimized)
     assert second_launch.ring(own)
     await eventually(bare_window.isVisible)
+    assert not bare_window.isMinimized()
 
     bare_window.choice = StoreChoice("postgresql://desk:secret@127.0.0.1/gt")
     bare_window.store_changed.emit()
@@ -233,6 +281,25 @@ async def test_an_unexpected_error_shows_one_dialog_and_is_logged_without_secret
     logged = paths.log_file().read_text()
     assert logged.count("ValueError: ") == 4
     assert secret not in logged
+
+
+async def test_errors_of_actions_come_one_dialog_at_a_time_and_not_again_at_once(local_desk):
+    async def fail():
+        raise ValueError("one")
+
+    async def fail_elsewhere():
+        raise ValueError("another")
+
+    async with empty_window(local_desk) as live:
+        with showing_mishaps(live.window):
+            for dialogs in (1, 0):
+                for action in (fail, fail_elsewhere):
+                    await live.spawn(action)
+                QApplication.sendPostedEvents()
+                shown = shown_within(live.window, MishapDialog)
+                assert len(shown) == dialogs
+                for each in shown:
+                    each.reject()
 
 
 def test_the_log_rotates(monkeypatch):

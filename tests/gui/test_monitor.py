@@ -1,18 +1,25 @@
+from dataclasses import replace
 from datetime import timedelta
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QMessageBox
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 from sqlalchemy import insert
 
 from gtdesk import clock
-from gtdesk.gui.monitor.columns import STATE_BADGES
+from gtdesk.gui.monitor.columns import STATE_BADGES, badge_of, failure_note
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.monitor.type_filter import TypeFilterDialog
+from gtdesk.gui.theme import Tone
+from gtdesk.gui.window import shown_within
 from gtdesk.queue import Queue, State
+from gtdesk.queue.codes import FAILURES
 from gtdesk.queue.entities import CLIENT
+from gtdesk.queue.failures import Attention
 from gtdesk.store.schema.users import client
 from tests.support import sample_tasks as sample
+from tests.support.history import ran
 from tests.support.running import all_tasks, eventually, queue, reaches, row_of
 from tests.support.window import (
     button,
@@ -23,6 +30,7 @@ from tests.support.window import (
     go_to,
     offered,
     open_window,
+    press,
     select_row,
 )
 
@@ -62,6 +70,13 @@ async def test_it_opens_on_the_main_queue_and_follows_the_tasks_live(local_desk)
 def test_every_status_has_an_icon_and_a_word_of_its_own():
     assert len({STATE_BADGES[state].icon for state in State}) == len(State)
     assert len({state.label for state in State}) == len(State)
+
+
+def test_every_kind_of_failure_opens_and_is_red_while_it_is_news(local_desk):
+    rows = [row_of(local_desk, ran(local_desk, 102, state, state=state)) for state in FAILURES]
+    assert all(failure_note(row) and badge_of(row).tone is Tone.BAD for row in rows)
+    for settled in (Attention.RESOLVED, Attention.ACKNOWLEDGED):
+        assert badge_of(replace(rows[0], attention=settled)).tone is Tone.MUTED
 
 
 async def test_only_a_failed_row_opens_to_its_cause_and_trace(local_desk):
@@ -116,18 +131,19 @@ async def test_a_copy_keeps_type_and_object_and_can_be_edited(local_desk):
     async with open_window(local_desk, runs_engine=False) as window:
         table = go_to(window, "monitor").table
         await select_row(table, original)
-        table.copy_and_edit_action.trigger()
+        await press(table, "Ctrl+D")
         form = await dialog(window, TaskForm)
         assert (form.type.value.id, form.entity.value, form.object.value) == (101, CLIENT, 2)
 
         form.start.editor.setDateTime(form.start.editor.dateTime().addDays(40))
         click(form, "Create")
         await eventually(lambda: "at most 32 days" in form.ui.problem.text())
-        form.start.editor.setDateTime(form.start.editor.dateTime().addDays(-40))
+        form.start.editor.setDateTime(form.start.editor.dateTime().addDays(-38))
         choose(form.object, "Alpine")
         click(form, "Create")
 
         await eventually(lambda: cells(table, "object") == ["Alpine", "Baltic"])
+        assert timedelta(days=1) < table.rows[0].due_at - clock.now() < timedelta(days=3)
 
 
 async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(local_desk):
@@ -140,11 +156,21 @@ async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(l
         for task_id, can_delete in ((stubborn, False), (waiting, True)):
             await select_row(page.table, task_id)
             assert not page.table.interrupt_action.isEnabled()
+            assert not page.table.run_again_action.isEnabled()
             assert page.table.delete_action.isEnabled() == can_delete
+        page.table.selectAll()
+        assert not page.table.delete_action.isEnabled()
 
         page.ui.tabs.setCurrentIndex(1)
         await eventually(lambda: cells(page.table, "state") == ["Running 25 %"] * 2)
+        page.table.selectAll()
+        assert not page.table.interrupt_action.isEnabled()
         await select_row(page.table, chosen)
+        menu_key = QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint())
+        QApplication.sendEvent(page.table, menu_key)
+        assert page.table.menu.isVisible()
+        assert page.table.interrupt_action in page.table.menu.actions()
+        page.table.menu.close()
         page.table.interrupt_action.trigger()
 
         await reaches(local_desk, chosen, State.INTERRUPTED)
@@ -152,16 +178,23 @@ async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(l
         await eventually(lambda: not page.table.interrupt_action.isEnabled())
 
 
-async def test_deleting_asks_first(local_desk):
-    kept, deleted = (queue(local_desk, sample.succeeds, due_at=tomorrow()) for _ in range(2))
+async def test_a_type_that_we_do_not_run_is_shown_and_can_only_be_deleted_after_asking(local_desk):
+    kept, deleted = (ran(local_desk, type_id, state=State.NOT_FOUND) for type_id in (56, 999))
     async with open_window(local_desk, runs_engine=False) as window:
-        table = go_to(window, "monitor").table
+        page = go_to(window, "monitor")
+        table = page.table
+        await eventually(lambda: cells(table, "state") == ["Task not found"] * 2)
+        assert cells(table, "type") == ["999 Unknown task type", "56 Load fundamental data"]
         for task_id, answer in ((kept, "Cancel"), (deleted, "Delete")):
             await select_row(table, task_id)
-            table.delete_action.trigger()
+            assert not table.run_again_action.isEnabled()
+            assert not table.copy_and_edit_action.isEnabled()
+            await press(page.ui.type_filter, "Del")  # the key is the table's alone
+            await press(table, "Del")
             click(await dialog(window, QMessageBox), answer)
 
         await eventually(lambda: [row.id for row in table.rows] == [kept])
+        assert not shown_within(window, QMessageBox)
 
 
 async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_last(local_desk):
@@ -181,6 +214,13 @@ async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_las
     async with open_window(local_desk, runs_engine=False) as window:
         page = go_to(window, "monitor")
         await eventually(lambda: cells(page.table, "type") == ["102 crashes"])
+        choose(page.ui.status, "Waiting")  # must agree with the strip's count
+        await eventually(lambda: len(page.table.rows) == 2)
+        choose(page.ui.status, "Any status")
+        click(page, f"{len(chooser.items) - 1} task types hidden")
+        again = await dialog(window, TypeFilterDialog)
+        assert set(again.items) - set(again.hidden) == {sample.crashes.id}
+        again.reject()
         assert "priority" in [column.key for column in page.table.column_settings.visible()]
         page.ui.tabs.setCurrentIndex(1)
         await eventually(page.table.placeholder.isVisible)

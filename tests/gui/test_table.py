@@ -9,15 +9,12 @@ from PySide6.QtCore import QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QTextDocument
 from PySide6.QtTest import QAbstractItemModelTester
 
-from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.servers import log_in
 from gtdesk.gui.table import Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.table.model import RowModel
 from gtdesk.gui.table.view import MOST_ROWS
 from gtdesk.gui.table.widths import Claim, shared_out
-from gtdesk.gui.window import StoreChoice, Window
 from tests.support.running import eventually
-from tests.support.window import cells, pick_file, select_row
+from tests.support.window import cells, empty_window, pick_file, select_row
 
 
 @dataclass(frozen=True)
@@ -43,16 +40,13 @@ def new_model():
 
 @asynccontextmanager
 async def shown_table(desk, items):
-    window = Window(StoreChoice())
-    async with LiveDesk(desk, window, log_in).opened() as live:
+    async with empty_window(desk) as live:
         source = Listed(lambda desk: items)
         table = DataTable(live, "items", "Items", SHAPE, source)
-        window.setCentralWidget(table)
-        window.show()
+        live.window.setCentralWidget(table)
+        live.window.show()
         await eventually(lambda: table.rows)
         yield table
-    window.hide()
-    window.deleteLater()
 
 
 def top_id(table):
@@ -168,8 +162,9 @@ def test_room_goes_to_headings_then_to_content_and_what_is_left_to_one_column():
     assert shared_out(0, [Claim(80, 130, 20)], 0) == [130]
 
 
-async def test_columns_fit_their_content_and_sort_without_a_mouse(local_desk):
-    async with shown_table(local_desk, [Item(1, "m" * 11), Item(2, "a")]) as table:
+async def test_columns_fit_their_content_sort_without_a_mouse_and_are_remembered(local_desk):
+    items = [Item(1, "m" * 11), Item(2, "a")]
+    async with shown_table(local_desk, items) as table:
         assert table.columnWidth(1) > max(table.fontMetrics().horizontalAdvance("m" * 11), 120)
         table.header().resizeSection(1, 50)
         menu = table.column_settings.sort_menu
@@ -177,7 +172,11 @@ async def test_columns_fit_their_content_and_sort_without_a_mouse(local_desk):
         menu.actions()[1].trigger()
         await eventually(lambda: [row.id for row in table.rows] == [2, 1])
         assert table.columnWidth(1) == 50
+        table.header().moveSection(1, 0)
 
+    async with shown_table(local_desk, items) as table:
+        assert ([row.id for row in table.rows], table.columnWidth(1)) == ([2, 1], 50)
+        assert [each.key for each in table.column_settings.visible()] == ["name", "id", "amount"]
         menu = table.column_settings.menu
         menu.aboutToShow.emit()
         menu.actions()[-1].trigger()  # Reset columns

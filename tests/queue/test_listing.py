@@ -1,11 +1,14 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import insert
 
 from gtdesk import clock
-from gtdesk.desk import engine, tasks
+from gtdesk.desk import engine, schedules, tasks
 from gtdesk.desk.health import health
+from gtdesk.desk.schedules import Standing
+from gtdesk.errors import DeskError
 from gtdesk.queue import Priority, Queue, State
 from gtdesk.queue.listing import TaskFilter
 from gtdesk.store.schema.users import client
@@ -50,7 +53,8 @@ def test_filters_search_and_health_agree_on_the_same_rows(desk):
     assert tasks.position(desk, TaskFilter(Queue.MAIN), of_model) is None
     now = health(desk)
     assert (now.failed, now.waiting) == (dict.fromkeys(Queue, 1), {Queue.MAIN: 1})
-    assert now.next_run[0] > clock.now()
+    upcoming = [row.next_run_at for row in schedules.overview(desk) if row.standing is Standing.ON]
+    assert clock.now() < now.next_run[0] == min(upcoming)
 
 
 def test_a_waiting_task_says_what_it_waits_for(local_desk):
@@ -90,3 +94,19 @@ def test_run_again_repeats_each_scope_exactly_and_once(local_desk):
         (102, "Odd", 9, "PART", twins[1]),
         (101, None, None, None, other),
     ]
+    assert {row.priority for row in repeats} == {row_of(local_desk, other).priority}
+    assert row_of(local_desk, other).priority is not sample.succeeds.priority
+
+
+def test_what_cannot_be_done_to_one_of_the_tasks_is_done_to_none(local_desk):
+    done, of_gt = ran(local_desk, 101), failed(local_desk, 56)
+    stubborn = ran(local_desk, sample.waits_uninterruptibly.id, state=State.RUNNING)
+
+    with pytest.raises(DeskError, match="56 Load fundamental data is queued only by a GT server"):
+        tasks.run_again(local_desk, [done, of_gt])
+    with pytest.raises(DeskError, match="is running"):
+        tasks.delete(local_desk, [done, stubborn])
+    with pytest.raises(DeskError, match="cannot be interrupted"):
+        tasks.interrupt(local_desk, stubborn)
+
+    assert ids(local_desk) == [stubborn, of_gt, done]

@@ -26,7 +26,7 @@ from tests.support.gtnet import (
     peer_row,
     with_parameters,
 )
-from tests.support.running import queue, work_off_here
+from tests.support.running import all_tasks, queue, work_off_here
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 QUEUED, WAITING, RETRYABLE, DELIVERED, OUT_OF_SERVICE, EXPIRED = map(AttemptStatus, range(6))
@@ -305,10 +305,15 @@ def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(networ
 
     change_setup(ours, keeps_log=False)
     assert 24 not in [row.type.id for row in work_off_here(ours)]
-    change_setup(ours, daily_limit=7, served=(Kind.LAST_PRICE,))
-    assert work_off_here(ours)[-1].summary == "Reached: 1 of 1 peer"
+    changes = {"daily_limit": 7, "served": (Kind.LAST_PRICE,), "query_limit": 50, "is_busy": True}
+    for name, value in changes.items():
+        change_setup(ours, **{name: value})
+        work_off_here(ours)
+    broadcasts = [row.summary for row in all_tasks(ours) if row.type.id == 24]
+    assert broadcasts == ["Reached: 1 of 1 peer"] * 4
     row = peer_row(theirs, back)
     assert (row.daily_limit, [bool(each.accepts) for each in row.services]) == (7, [True, False])
+    assert (row.is_busy, row.services[0].limit) == (True, 50)
 
 
 def test_a_desk_that_does_not_listen_gets_its_grant_by_asking_again(network):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_engine, gtnet_views
-from gtdesk.gtnet import listener, peers, quotas
+from gtdesk.gtnet import listener, peers
 from gtdesk.gtnet.codes import Kind, ServiceState, Status, Subject
 from gtdesk.gtnet.handlers import HANDLERS
 from gtdesk.gtnet.wire import Envelope
@@ -229,7 +229,8 @@ def test_daily_query_and_rate_limits(host, monkeypatch):
     assert host.outcome(60) == (61, None)
 
     change_setup(host.desk, daily_limit=None)
-    monkeypatch.setattr(quotas, "MOST_VIOLATIONS", 2)
+    with host.desk.store.write() as db:
+        peers.save_config(db, host.peer_id, violations=18)
     many = {"payload": {"securities": [FUND] * 11}}
     assert [host.outcome(code, **many)[0] for code in (60, 80)] == [64, 84]
     assert host.outcome(60) == (23, "NOT_ACCEPTING")

@@ -61,12 +61,15 @@ def test_rows_move_up_as_they_age_and_routine_messages_go(desk):
     ]
     kept = [each.subject for each in gtnet_views.threads(desk)]
     assert kept == [Subject.ADMIN_MESSAGE, Subject.SETTINGS_CHANGED]
-    (by_month,) = gtnet_views.statistics(desk, Kind.LAST_PRICE, Period.MONTH)
-    assert [(each.period, each.counts.sent) for each in by_month.periods] == [
-        (Period.MONTH, 35),
-        (Period.MONTH, 5),
-        (Period.YEAR, 5),
-    ]
+
+    def sent_by(period):
+        (shown,) = gtnet_views.statistics(desk, Kind.LAST_PRICE, period)
+        return " ".join(f"{each.period.name[0]}{each.counts.sent}" for each in shown.periods)
+
+    assert sent_by(Period.DAY) == "D10 D15 W10 M5 Y5"
+    assert sent_by(Period.WEEK) == "W25 W10 M5 Y5"
+    assert sent_by(Period.MONTH) == "M35 M5 Y5"
+    assert sent_by(Period.YEAR) == "Y40 Y5"
 
 
 def test_sums_stay_exact_however_often_and_late_the_task_runs(network):

@@ -138,16 +138,15 @@ def test_a_corrected_quote_is_found_wherever_it_was_needed_though_it_is_committe
     travel_to(12, hour=1)
     build.rebuild()
 
-    def renewed_after(instrument_id, on):
+    def renewed_after(instrument_id, *days):
+        theirs = price.update().filter_by(instrument_id=instrument_id)
         late = {"close": 2, "changed_at": clock.now() - timedelta(minutes=9)}
-        build.execute(
-            price.update().filter_by(instrument_id=instrument_id, day=day(on)).values(late)
-        )
+        build.execute(theirs.where(price.c.day.in_(map(day, days))).values(late))
         travel_to(12, hour=clock.now().hour + 1)
         return build.update_totals()
 
     assert [renewed_after(each, 9) for each in (share, *pairs)] == ["1 client, 4 days"] * 4
-    assert renewed_after(share, 10) == "1 client, 0 days"  # sold by then
+    assert renewed_after(share, 3, 10) == "1 client, 0 days"  # not held on either
 
 
 def test_after_a_rebuild_every_day_is_valued_again(build):

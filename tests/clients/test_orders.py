@@ -11,7 +11,7 @@ from gtdesk.desk.importing import import_file
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.ledger.codes import TransactionType as Type
 from gtdesk.orders import amounts, execution
-from gtdesk.orders.settings import MOST_TRANSACTIONS
+from gtdesk.orders.settings import MOST_TRANSACTIONS, QUOTE_TOLERANCE
 from gtdesk.orders.terms import CashTerms, DayPosition, Move, RepeatUnit, Rhythm
 from gtdesk.queue import State
 from gtdesk.store.schema import accounts, calendars, feeds, market
@@ -361,12 +361,14 @@ def test_an_edit_never_repeats_a_date_and_a_deletion_keeps_the_bookings(build, o
 
 def test_an_order_that_could_never_be_executed_is_not_saved(build, owner):
     share, contract = build.security(), build.security(instrument_kind=CFD)
+    with build.desk.store.write() as db:
+        QUOTE_TOLERANCE.write(db, "-3:1")
     for security_id, terms, cause in [
         (share, {}, "either a quantity or an amount"),
         (share, {"units": -1}, "greater than zero"),
         (share, {"units": 1, "cost_formula": "__import__(1)"}, "no function"),
         (share, {"units": 1, "valid_until": day(1)}, "ends before"),
-        (share, {"units": 1, "quote_tolerance_days": 4}, "tolerance"),
+        (share, {"units": 1, "quote_tolerance_days": 2}, "tolerance"),
         (share, {"units": 1, "security_account_id": build.client().securities}, "same client"),
         (contract, {"units": 1}, "margin instrument"),
     ]:

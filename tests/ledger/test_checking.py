@@ -77,6 +77,18 @@ def test_the_blind_spots_of_gts_check_are_found(build, table, on, values, kind, 
     assert found(build) == [(kind, on, column)]
 
 
+def test_a_sum_may_be_off_by_a_millionth_or_by_a_billionth_of_itself(build):
+    own = build.client()
+    for on, amount in ((2, 1), (3, 1), (4, 999_998), (5, 1)):
+        build.deposit(own, on, amount)
+    build.rebuild()
+
+    for on, error in ((2, 0.9e-6), (3, 1.1e-6), (4, 0.9e-3), (5, 1.1e-3)):
+        change(build, balance, on, balance=balance.c.balance + error)
+
+    assert found(build) == [(Kind.VALUES, on, "balance") for on in (3, 5)]
+
+
 def test_a_finding_reads_as_text(build):
     drifted(build)
     assert holdings.last_check(build.desk).checked_at is None

@@ -99,14 +99,15 @@ def test_36_rebuilds_every_holder_and_deleting_the_only_split_restores_the_rows(
     assert set(build.rows(price, "close")) == {(5,)}
 
 
-def test_36_clears_a_holding_that_no_trade_stands_behind(build):
-    _, share = investor(build)
+def test_36_clears_a_holding_that_no_trade_stands_behind_and_no_other(build):
+    own, share = investor(build)
+    book(build.desk, trade(own, build.security(), 4, 7, 1))
     build.execute(transaction.delete().filter_by(security_id=share))
 
     queue(build.desk, REBUILD_POSITIONS, SECURITY, share)
     catch_up(build.desk)
 
-    assert build.rows(position, "units") == []
+    assert build.rows(position, "units") == [(7,)]
 
 
 def test_a_split_leaves_closes_alone_that_reflect_it(build):

@@ -149,8 +149,9 @@ def test_files_that_pay_for_each_other_are_imported_in_any_order(build, load, or
     balances = [amount for _day, amount in build.rows(balance, "first_day", "balance")]
     assert balances == [100, 10, 130, 10, 8, 3]
 
-    # The second account is known up to the 6th, so no file of its can cover the 5th.
+    # The first account is known up to the 9th and the second up to the 6th.
     fees = [f"{on}.03.2026;0;Fee;;;;;;;;;;-11.00;CHF;;" for on in (5, 6)]
+    assert load(second, HEADER + fees[1]).summary == "1 line has a problem"
     report = load(first, HEADER + "\n".join(fees))
     assert [each.verdict for each in report.lines] == [Verdict.PROBLEM, Verdict.NEW]
 

@@ -143,11 +143,6 @@ class Shift:
             if outcome is not None:
                 self._on_outcome(task, outcome)
 
-    def _follow_handover(self, ended: Task, outcome: Outcome) -> None:
-        if self._cuts_off:
-            self.cut_off()
-        self._on_outcome(ended, outcome)
-
     def _obey(self, turn: Turn) -> None:
         for task in turn.claimed:
             self.runs.append(
@@ -156,7 +151,7 @@ class Shift:
                     self._catalogue,
                     self._pool,
                     on_end=self._wake.set,
-                    on_handover=self._follow_handover,
+                    on_handover=self._on_outcome,
                 )
             )
             self._busy.set()

@@ -4,23 +4,17 @@ import os
 import threading
 import time
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from multiprocessing.connection import Connection as Pipe
 
 from gtdesk import clock, i18n
 from gtdesk.engine.containment import contain_this_process
-from gtdesk.engine.protocol import HandedOver, Post, Start
-from gtdesk.engine.worker_run import WorkerRun, perform
-from gtdesk.queue import Queue, Task
+from gtdesk.engine.performer import Performer
+from gtdesk.engine.protocol import Post, Start
+from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.claims import Line
-from gtdesk.queue.handover import Handover
 from gtdesk.store import Store, StoreUnavailable
 from gtdesk.store.opening import connect
 
-# So long a worker goes from task to task by itself, unaware of a quit or of other changes.
-STREAK_SECONDS = 0.1
 RECONNECT_SECONDS = 1.0
 
 
@@ -30,31 +24,12 @@ def serve(pipe: Pipe, stops: Pipe, post: Post) -> None:
     line = _EngineLine(pipe, stops)
     catalogue = Catalogue(*post.catalogue_sources)
     store = _reach(post.store_address)
-    fence = store.fence(post.term)
-    handover = cache(lambda offline: Handover(store, Line(catalogue, Queue.MAIN, offline), fence))
-
-    def work_on(task: Task, streak_ends_at: float) -> Task | None:
-        """Returns the next task, if the worker has started one by itself."""
-        type_ = catalogue[task.type_id]
-        run = WorkerRun(task, store, fence, line.send, line.is_stopped)
-        began_at = clock.now()
-        outcome = replace(perform(type_, run), began_at=began_at)
-        successor = None
-        # What a run reports is stored by the engine, and only while the run holds its claim.
-        if type_.queue is Queue.MAIN and not run.has_reported and time.monotonic() < streak_ends_at:
-            with suppress(StoreUnavailable):
-                successor = handover(task.is_offline).after(task, outcome)
-        line.send(HandedOver(outcome, successor) if successor else outcome)
-        return successor
-
+    performer = Performer(store, catalogue, store.fence(post.term), line.send, line.is_stopped)
     while True:
         start = line.next_start()
         clock.set_offset(start.clock_offset)
         i18n.set_language(start.language)
-        streak_ends_at = time.monotonic() + STREAK_SECONDS
-        task: Task | None = start.task
-        while task:
-            task = work_on(task, streak_ends_at)
+        performer.streak(start.task)
 
 
 def _reach(address: str) -> Store:

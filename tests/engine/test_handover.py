@@ -3,16 +3,22 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import true, update
 
 from gtdesk.desk import tasks
 from gtdesk.desk.engine import new_engine
-from gtdesk.engine.dispatch import Dispatcher, LockLost
-from gtdesk.engine.supervision import Report
-from gtdesk.queue import Cause, Queue, State, holds, rows
+from gtdesk.engine.dispatch import LockLost
+from gtdesk.engine.performer import Performer
+from gtdesk.engine.protocol import HandedOver
+from gtdesk.engine.supervision import Report, StopReason, Supervisor
+from gtdesk.engine.worker import Exited, WorkerPool
+from gtdesk.queue import Cause, Queue, State, holds, outcomes, rows
 from gtdesk.queue.claims import Line
 from gtdesk.queue.handover import Handover
 from gtdesk.queue.outcomes import Outcome
@@ -20,7 +26,7 @@ from gtdesk.store.schema.tasks import task
 from tests.support import sample_tasks as sample
 from tests.support.running import (
     all_tasks,
-    log_of,
+    dispatcher_of,
     queue,
     reaches,
     row_of,
@@ -34,7 +40,7 @@ on_postgres = pytest.mark.parametrize("address", ["postgres"], indirect=True)
 
 @pytest.fixture
 def dispatcher(desk):
-    return Dispatcher(desk.store, desk.catalogue, alert_zombie=None, offline=False)
+    return dispatcher_of(desk)
 
 
 @pytest.fixture
@@ -84,9 +90,11 @@ def test_without_a_plain_successor_nothing_changes(desk, first, type_):
     assert states(desk) == before
 
 
-def test_a_failure_and_a_row_that_has_run_before_are_left_to_the_engine(desk, dispatcher, first):
+def test_a_failure_a_late_start_and_a_second_run_are_left_to_the_engine(desk, dispatcher, first):
     queue(desk, sample.is_quiet)
     assert hand_over(desk, first, Outcome(State.FAILED, "broken")) is None
+    late = first.started_at + timedelta(seconds=1)
+    assert hand_over(desk, first, replace(DONE, began_at=late)) is None
 
     (second,) = dispatcher.turn([Report(first, outcome=DONE)]).claimed
     with desk.store.write() as db:
@@ -148,11 +156,76 @@ def test_an_engine_that_lost_its_lock_leaves_the_next_engines_run_alone(desk, di
     assert states(desk) == [State.EXECUTED, State.RUNNING]
 
 
-def test_a_streak_keeps_order_logs_and_duplicate_rules_and_tells_of_each_end(desk):
-    twin = sample.covers_its_twins
-    logs, _, dropped, _ = queue_behind_short_ones(
-        desk, sample.succeeds, twin, twin, sample.is_quiet
+@pytest.fixture
+def streak(local_desk, monkeypatch):
+    """Queues tasks, starts a worker's streak with the first, and returns the ends it reports."""
+    monkeypatch.setattr(outcomes, "NOTICEABLE_DELAY", timedelta(minutes=1))
+    desk, sent = local_desk, []
+
+    def run(*types, seconds=60, offline=False):
+        for type_ in types:
+            queue(desk, type_)
+        first = dispatcher_of(replace(desk, offline=offline)).turn([]).claimed[0]
+        performer = Performer(desk.store, desk.catalogue, true(), sent.append, lambda task: False)
+        performer.streak(first, seconds)
+        return [message for message in sent if isinstance(message, HandedOver | Outcome)]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("types", "seconds", "length"),
+    [
+        ([sample.is_quiet] * 3, 60, 3),
+        ([sample.is_quiet] * 3, 0, 1),
+        ([sample.is_quiet, sample.succeeds, sample.is_quiet], 60, 2),
+        ([sample.covers_its_twins, sample.covers_its_twins, sample.is_quiet], 60, 1),
+    ],
+    ids=["no task", "no time", "a log line", "twins to drop"],
+)
+def test_what_ends_a_streak(streak, types, seconds, length):
+    assert len(streak(*types, seconds=seconds)) == length
+
+
+def test_offline_a_streak_passes_downloads_by(streak):
+    *handovers, _ = streak(*[sample.is_quiet, sample.downloads] * 3, offline=True)
+
+    assert [message.successor.is_offline for message in handovers] == [True, True]
+
+
+def test_a_model_run_starts_nothing_in_the_main_queue(local_desk, streak):
+    assert len(streak(sample.asks_model_and_queues_another)) == 1
+    assert states(local_desk) == [State.RUNNING, State.WAITING]
+
+
+def test_a_stop_concerns_the_run_that_was_asked_and_a_kill_the_whole_worker(local_desk):
+    for type_ in (sample.is_quiet, sample.asks_model):
+        queue(local_desk, type_)
+    one, two = dispatcher_of(local_desk).turn([], thorough=True).claimed
+    pool, heard = Mock(WorkerPool), []
+    worker = pool.take()
+    run = Supervisor(
+        one,
+        local_desk.catalogue,
+        pool,
+        on_end=Mock(),
+        on_handover=lambda task, outcome: heard.append(task),
     )
+
+    run.stop(StopReason.INTERRUPT, grace_seconds=1)
+    worker.on_message(HandedOver(DONE, two))
+    run.let_time_pass(2, grace_seconds=1)
+    assert (run.task, worker.kill.called) == (two, False)
+
+    run.stop(StopReason.INTERRUPT, grace_seconds=1)
+    run.let_time_pass(2, grace_seconds=1)
+    worker.on_message(HandedOver(DONE, one))
+    worker.on_message(Exited(-9))
+    assert (run.task, run.report().outcome.state, heard) == (two, State.ZOMBIE, [one])
+
+
+def test_the_engine_hears_of_each_end_of_a_streak_in_order(desk):
+    queue_behind_short_ones(desk)
     engine, heard = new_engine(desk), []
     engine.on_outcome = lambda task, outcome: heard.append(task.id)
 
@@ -161,8 +234,6 @@ def test_a_streak_keeps_order_logs_and_duplicate_rules_and_tells_of_each_end(des
     done = all_tasks(desk)
     assert {row.state for row in done} == {State.EXECUTED}
     assert heard == [row.id for row in done]
-    assert dropped not in heard
-    assert log_of(desk, logs) == ["said hello"]
     gaps = [later.started_at - earlier.ended_at for earlier, later in pairwise(done)]
     assert not min(gaps), "runs overlap, or no worker handed over"
 
@@ -173,7 +244,8 @@ def test_a_successor_has_its_own_timeout(local_desk):
     assert work_off(local_desk)[-1].state is State.TIMEOUT
 
 
-async def test_a_successor_can_be_interrupted_and_cut_off(desk):
+async def test_a_successor_can_be_interrupted_and_cut_off(local_desk):
+    desk = local_desk
     async with running_engine(desk):
         await reaches(desk, queue(desk, sample.is_quiet), State.EXECUTED)
         (interrupted,) = queue_behind_short_ones(desk, sample.waits, count=3)
@@ -185,13 +257,3 @@ async def test_a_successor_can_be_interrupted_and_cut_off(desk):
 
     assert row_of(desk, cut_off).state is State.INTERRUPTED
     assert all_tasks(desk)[-1].cause is Cause.QUIT
-
-
-async def test_a_quit_ends_a_streak(local_desk):
-    queue_behind_short_ones(local_desk, count=5_000)
-    engine = new_engine(local_desk)
-    engine.on_outcome = lambda task, outcome: task.id > 5 and engine.stop(wait=True)
-
-    await engine.run(until_idle=True)
-
-    assert set(states(local_desk)) == {State.EXECUTED, State.WAITING}

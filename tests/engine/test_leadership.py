@@ -10,13 +10,13 @@ import pytest
 from gtdesk.desk import Desk
 from gtdesk.desk.engine import new_engine
 from gtdesk.engine import EngineState
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.queue import Cause, State
 from gtdesk.store import StoreUnavailable
 from tests.conftest import SAMPLE_TASKS
 from tests.support import sample_tasks as sample
 from tests.support.running import (
     all_tasks,
+    dispatcher_of,
     engine_process,
     eventually,
     is_alive,
@@ -115,7 +115,7 @@ async def test_restarts_of_the_database_are_ridden_out_and_lose_no_task(shared_d
 @pytest.mark.parametrize("has_happened", [True, False])
 def test_a_commit_of_unknown_outcome_strands_no_row(local_desk, monkeypatch, has_happened):
     queue(local_desk, sample.succeeds)
-    dispatcher = Dispatcher(local_desk.store, local_desk.catalogue, None, offline=False)
+    dispatcher = dispatcher_of(local_desk)
 
     def lose_the_answer(db, *, writing):
         if has_happened:

@@ -13,17 +13,22 @@ from sqlalchemy import select, update
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
 from gtdesk.engine import EngineState, companions, shift
+from gtdesk.engine.supervision import Report
 from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
-from gtdesk.queue import Cause, Queue, State, holds
+from gtdesk.queue import Cause, Queue, State, holds, rows
 from gtdesk.queue.entities import CLIENT
+from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.settings import PARALLEL_MODEL_RUNS
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.tasks import task
 from tests.support import sample_tasks as sample
 from tests.support.family import DRIFTED_DUMP, load_family
 from tests.support.running import (
     all_tasks,
+    dispatcher_of,
     eventually,
     log_of,
+    performed_here,
     queue,
     reaches,
     row_of,
@@ -130,6 +135,28 @@ async def test_model_runs_go_three_at_a_time_and_never_two_for_one_object(local_
         tasks.interrupt(local_desk, ids[0])
         await reaches(local_desk, ids[1], State.RUNNING)
         assert row_of(local_desk, ids[4]).state is State.WAITING
+
+
+def test_the_number_of_model_runs_at_a_time_follows_its_setting(local_desk):
+    with local_desk.store.write() as db:
+        PARALLEL_MODEL_RUNS.write(db, 2)
+    for client_id in range(4):
+        queue(local_desk, sample.asks_model, CLIENT, client_id)
+    dispatcher = dispatcher_of(local_desk)
+
+    assert len(dispatcher.turn([]).claimed) == 2
+
+
+def test_a_running_task_is_not_deleted_and_cannot_write_once_it_was_given_up(local_desk):
+    task_id = queue(local_desk, sample.queues_another)
+    dispatcher = dispatcher_of(local_desk)
+    (claimed,) = dispatcher.turn([]).claimed
+    with local_desk.store.write() as db:
+        assert rows.delete_unless_running(db, [task_id]) == 0
+    dispatcher.turn([Report(claimed, outcome=Outcome(State.ZOMBIE_CLEARED, "given up"))])
+
+    assert performed_here(local_desk, claimed).outcome.state is State.INTERRUPTED
+    assert [row.id for row in all_tasks(local_desk)] == [task_id]
 
 
 def test_a_paused_queue_starts_nothing_until_it_is_resumed(desk):

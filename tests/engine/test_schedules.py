@@ -10,12 +10,19 @@ from gtdesk.desk import schedules
 from gtdesk.desk.engine import CATCH_UP_ORDER, new_engine
 from gtdesk.desk.schedules import Standing
 from gtdesk.engine.scheduler import Scheduler
+from gtdesk.engine.supervision import Report, cut_off_by_outage
 from gtdesk.errors import DeskError
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.settings import PARALLEL_MODEL_RUNS
 from gtdesk.settings import IS_IMPORTED_COPY
-from tests.support.running import all_tasks, eventually, running_engine, work_off_here
+from tests.support.running import (
+    all_tasks,
+    dispatcher_of,
+    eventually,
+    running_engine,
+    work_off_here,
+)
 
 ALL_IN_ORDER = [45, 30, 52, 44, 54, 55, 23]
 
@@ -66,6 +73,25 @@ def test_after_three_days_each_type_runs_once_in_the_order_of_need(desk):
 
     assert runs_at(desk, "2026-03-05 12:00") == ALL_IN_ORDER
     assert all_tasks(desk)[-1].entity_id == 1
+
+
+def test_a_missed_run_that_is_cut_off_stays_ahead_of_those_that_need_it(planned):
+    serve(planned, "2026-03-05 12:00")
+    dispatcher = dispatcher_of(planned)
+    (first,) = dispatcher.turn([]).claimed
+
+    (repeat,) = dispatcher.turn([Report(first, outcome=cut_off_by_outage())]).claimed
+
+    assert first.type_id == repeat.type_id == 45
+
+
+def test_times_before_a_switch_or_an_edit_are_not_missed(planned):
+    schedules.switch(planned, 52, on=False)
+    clock.travel_to(at("2026-03-02 06:25"))
+    schedules.switch(planned, 52, on=True)
+    schedules.edit(planned, 44, "20 6 * * *")
+
+    assert runs_at(planned, "2026-03-02 06:26") == []
 
 
 async def test_an_engine_catches_up_after_sleep_but_not_when_told_to_run_until_idle(planned):

@@ -1,18 +1,17 @@
 from datetime import timedelta
 
 from gtdesk import clock
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.supervision import Report
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.outcomes import Outcome
 from tests.support import sample_tasks as sample
-from tests.support.running import all_tasks, queue, row_of
+from tests.support.running import all_tasks, dispatcher_of, queue, row_of
 
 
 def start_next(desk):
     """Claim a task, and return the function that ends it."""
-    dispatcher = Dispatcher(desk.store, desk.catalogue, alert_zombie=None, offline=False)
+    dispatcher = dispatcher_of(desk)
     (claimed,) = dispatcher.turn([]).claimed
     dispatcher.may_claim = False
     return lambda state: dispatcher.turn([Report(claimed, outcome=Outcome(state, ""))])

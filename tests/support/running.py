@@ -42,9 +42,14 @@ def work_off(desk):
     return all_tasks(desk)
 
 
+def dispatcher_of(desk):
+    """For a test that takes the engine's turns by hand."""
+    return Dispatcher(desk.store, desk.catalogue, lambda db, zombie: None, offline=desk.offline)
+
+
 def work_off_here(desk):
     """Like `work_off`, but in this process, for tests of a subject that run tasks many times."""
-    dispatcher = Dispatcher(desk.store, desk.catalogue, alert_zombie=None, offline=desk.offline)
+    dispatcher = dispatcher_of(desk)
     reports = []
     while claimed := dispatcher.turn(reports).claimed:
         reports = [performed_here(desk, task) for task in claimed]

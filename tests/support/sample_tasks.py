@@ -195,3 +195,8 @@ def downloads_for_ever(run):
 @sample(130)
 def is_quiet(run):
     return "done"
+
+
+@sample(131, queue=Queue.LANGUAGE_MODEL)
+def asks_model_and_queues_another(run):
+    return queues_another.work(run)

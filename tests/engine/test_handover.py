@@ -218,6 +218,7 @@ def test_a_stop_concerns_the_run_that_was_asked_and_a_kill_the_whole_worker(loca
     assert (run.task, worker.kill.called) == (two, False)
 
     run.stop(StopReason.INTERRUPT, grace_seconds=1)
+    worker.ask_to_stop.assert_called_with(two)
     run.let_time_pass(2, grace_seconds=1)
     worker.on_message(HandedOver(DONE, one))
     worker.on_message(Exited(-9))

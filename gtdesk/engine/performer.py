@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from sqlalchemy import ColumnElement
 
@@ -32,7 +32,9 @@ class Performer:
     ) -> None:
         self._catalogue = catalogue
         self._report = report
-        self._new_run = lambda task: WorkerRun(task, store, fence, report, is_stopped)
+        self._new_run = partial(
+            WorkerRun, store=store, fence=fence, report=report, is_stopped=is_stopped
+        )
         self._handover = cache(
             lambda offline: Handover(store, Line(catalogue, Queue.MAIN, offline), fence)
         )

@@ -13,10 +13,9 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
 
 # They create no store, or a mistyped address would pass for a sound and empty one.
-_ONLY_READING = {
-    *("check", "backup", "task list", "task show", "setting list"),
-    *("gtnet peers", "gtnet messages", "gtnet attempts"),
-}
+_ONLY_READING = {"check", "backup", "task list", "task show", "setting list", "gtnet peers"}
+# Nor do these, but they show a viewer less than an administrator.
+_READING_BY_ROLE = {"gtnet messages", "gtnet attempts"}
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,13 @@ def open_any_desk(context: typer.Context) -> "Desk":
 
     options = options_of(context)
     address = options.address and stores.with_password(options.address)
-    if context.command_path.removeprefix("gtdesk ") in _ONLY_READING and not options.read_only:
+    command = context.command_path.removeprefix("gtdesk ")
+    if command in _ONLY_READING | _READING_BY_ROLE and not options.read_only:
         with suppress(NeedsMigration):
-            return context.with_resource(
-                Desk.open(address, read_only=True, offline=options.offline)
-            )
+            viewer = Desk.open(address, read_only=True, offline=options.offline)
+            if command in _ONLY_READING:
+                return context.with_resource(viewer)
+            viewer.close()
     desk = Desk.open(address, read_only=options.read_only, offline=options.offline)
     return context.with_resource(desk)
 

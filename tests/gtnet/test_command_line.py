@@ -33,7 +33,8 @@ def test_a_peer_is_looked_after_without_a_window(network, capsys):
     output_of("send", "Red\x1b[31m", gt.address)
     work_off_here(desk)
     assert gt.codes == [5, 0, 54, 25, 27, 30]
-    assert "\x1b[31m" not in output_of("messages")
+    assert "Red [31m" in output_of("messages")
+    assert output_of("attempts").count(gt.address) == 3
     assert gtdesk(desk.store.address, "--read-only", "gtnet", "attempts") == 2
     assert "administrators only" in capsys.readouterr().err
 

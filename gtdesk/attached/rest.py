@@ -102,7 +102,8 @@ class Rest:
             if sum(at > now - seconds for at in self._calls) >= allowed:
                 raise DeskError(_("GT locks a user who calls it too often; try again later."))
         self._calls.append(now)
-        with web.Client(seconds=PATIENCE_SECONDS) as client:
+        # Plain HTTP stays on this computer, and a proxy would read the password.
+        with web.Client(seconds=PATIENCE_SECONDS, mounts={"http://": None}) as client:
             reply = client.request(method, f"{self._api}/{path}", **options)
         if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
             self._token = None

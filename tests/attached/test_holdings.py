@@ -83,21 +83,18 @@ def test_the_check_sees_one_snapshot(gt, monkeypatch):
 @only_later
 def test_a_client_that_cannot_be_checked_is_named_and_the_others_are_checked(gt, capsys):
     with Desk.open(gt.viewer) as desk:
-        holdings.queue_check(desk)
-        others = [row.day for row in holdings.last_check(desk).findings if row.client_id != 7]
         with gt.without_a_security_of(7):
             assert gtdesk(gt.viewer, "check", "--json") == 2
             holdings.queue_check(desk)
-        said, result = capsys.readouterr(), holdings.last_check(desk)
-
-        (sentence,) = result.unchecked
-        assert sentence.endswith("(7) cannot be checked: Security 9999 is held but does not exist.")
-        assert said.err == f"gtdesk: {sentence}\n"
-        assert [row.day for row in result.findings] == others
-        assert 30 > len(json.loads(said.out)) == len(others) > 0
-
+        said, partial = capsys.readouterr(), holdings.last_check(desk)
         holdings.queue_check(desk)
-        assert holdings.last_check(desk).unchecked == ()
+        whole = holdings.last_check(desk)
+
+    (sentence,) = partial.unchecked
+    assert sentence.endswith("(7) cannot be checked: Security 9999 is held but does not exist.")
+    assert (said.err, whole.unchecked) == (f"gtdesk: {sentence}\n", ())
+    assert list(partial.findings) == [row for row in whole.findings if row.client_id != 7]
+    assert 0 < len(json.loads(said.out)) == len(partial.findings) < len(whole.findings)
 
 
 @only_old
@@ -154,6 +151,7 @@ def test_a_rebuild_marks_only_what_it_covers(gt):
             ((34, 0, "tenant", 7), [row for row in found if row.client_id == 7]),
             ((33, 0, "Portfolio", 103), [row for row in found if row.client_id == 12]),
             ((33, 0, "Portfolio", 7), []),
+            ((37, 0), [row for row in found if str(row.column).endswith("_currency")]),
             ((36, 0, "Security", security_id), [r for r in found if r.security_id == security_id]),
         ):
             gt.sql("DELETE FROM task_data_change")

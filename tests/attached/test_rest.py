@@ -1,17 +1,18 @@
 """What goes through GT's REST interface."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from gtdesk.attached.rest import Rest
 from gtdesk.desk import Desk, servers, tasks
 from gtdesk.desk.servers import Login
 from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.queue import State
 from tests.support.gt_server import GtRest, only_old
 from tests.support.running import gtdesk, row_of
-
-pytestmark = only_old
+from tests.support.web import Reply, web_server
 
 
 @pytest.fixture
@@ -33,6 +34,7 @@ def two_hours_ahead(monkeypatch):
     time.tzset()
 
 
+@only_old
 def test_the_command_logs_in_once_and_interrupts(gt, rest, monkeypatch, capsys, two_hours_ahead):
     running = gt.task(30, State.RUNNING.value)
     interrupt = (gt.administrator, "task", "interrupt", running)
@@ -54,6 +56,7 @@ def test_the_command_logs_in_once_and_interrupts(gt, rest, monkeypatch, capsys, 
     assert len(rest.calls) == 5
 
 
+@only_old
 def test_nothing_is_sent_that_gt_would_refuse_or_others_could_read(gt, rest):
     running, unstoppable, finished = gt.task(30, 4), gt.task(48, 4), gt.task(30)
     with Desk.open(gt.administrator) as desk:
@@ -72,6 +75,7 @@ def test_nothing_is_sent_that_gt_would_refuse_or_others_could_read(gt, rest):
     assert rest.calls == []
 
 
+@only_old
 def test_an_expired_login_is_asked_for_again_and_calls_stay_within_gts_limit(gt, rest):
     running = gt.task(30, State.RUNNING.value)
     with Desk.open(gt.administrator) as desk:
@@ -88,3 +92,52 @@ def test_an_expired_login_is_asked_for_again_and_calls_stay_within_gts_limit(gt,
         with pytest.raises(DeskError, match="too often"):
             tasks.interrupt(desk, running)
     assert len(rest.calls) == 15
+
+
+@pytest.fixture
+def logged_in():
+    """A session, and the reply that its next calls get."""
+    reply = Reply(True, headers={"x-auth-token": "a-token"})
+    with web_server(lambda request: reply) as url:
+        session, given = Rest(), Login(url, "admin@example.org", "password")
+        session.log_in(given)
+        yield session, given, reply
+
+
+def test_gts_refusals_are_told_apart(logged_in):
+    session, given, reply = logged_in
+    reply.body = False
+    with pytest.raises(DeskError, match="did not confirm"):
+        session.interrupt(1)
+    reply.status = 429
+    with pytest.raises(DeskError, match="too many calls"):
+        session.interrupt(1)
+    with pytest.raises(LoginNeeded):
+        session.interrupt(1)
+    reply.status, reply.body = 401, "login.ipaddress.locked"
+    with pytest.raises(DeskError, match="has blocked this computer"):
+        session.log_in(given)
+
+
+def test_an_hour_allows_150_calls(logged_in, monkeypatch):
+    session, _given, _reply = logged_in
+    now = time.monotonic()
+    monkeypatch.setattr("gtdesk.attached.rest.time", SimpleNamespace(monotonic=lambda: now))
+    for _ in range(149):
+        now += 20
+        session.check_status(1)
+    with pytest.raises(DeskError, match="too often"):
+        session.check_status(1)
+    now += 3600 - 149 * 20 + 1
+    session.check_status(1)
+
+
+def test_a_password_for_a_tunnel_does_not_go_to_a_proxy(logged_in, monkeypatch):
+    session, given, reply = logged_in
+    seen = []
+    with web_server(lambda request: seen.append(request.body) or reply) as proxy:
+        monkeypatch.delenv("GTDESK_LOOPBACK_ONLY")  # under which proxies are ignored
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+        session.log_in(given)
+    assert seen == []

@@ -3,12 +3,15 @@
 import re
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import trustme
-from sqlalchemy import delete, text
+from sqlalchemy import delete, make_url, text
 
-from gtdesk import paths
+from gtdesk import cli, gui, paths
+from gtdesk.attached.server import Server
+from gtdesk.attached.store import _companion_of
 from gtdesk.desk import Desk, daily_values, gtnet_views, holdings, insights, servers, stores, tasks
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
@@ -73,6 +76,42 @@ def test_a_poll_is_one_query_and_leaves_no_transaction_open(gt):
 
 
 @only_old
+def test_views_do_not_poll_before_it_is_time_but_show_a_write_at_once(gt, monkeypatch):
+    monkeypatch.setattr("gtdesk.attached.store.POLL_SECONDS", 3600)
+    with Desk.open(gt.administrator) as desk:
+        assert all_tasks(desk) == []
+        theirs = gt.task(30)
+        assert all_tasks(desk) == []
+        ours = tasks.add(desk, 39)
+        assert {row.id for row in all_tasks(desk)} == {theirs, ours}
+
+
+def test_each_host_port_and_database_has_its_own_companion():
+    def companion(place):
+        return _companion_of(Server(make_url(f"mariadb://{place}")))
+
+    assert companion("a@localhost/gt") == companion("b:secret@localhost:3306/gt")
+    places = ("a@localhost/gt", "a@127.0.0.1/gt", "a@localhost:3307/gt", "a@localhost/other")
+    assert len(set(map(companion, places))) == 4
+
+
+@only_old
+def test_an_account_that_may_only_insert_or_only_delete_is_a_viewer(gt):
+    gt.task(39)
+    for rights, manages in (("INSERT", False), ("DELETE", False), ("INSERT, DELETE", True)):
+        address = gt.account(TASKS_ONLY.replace("SELECT", f"SELECT, {rights}"))
+        assert stores.look_at(address).can_write == manages
+    assert not stores.look_at(address, read_only=True).can_write
+
+
+def test_no_view_or_command_asks_whether_the_store_is_attached():
+    faces = [file for face in (cli, gui) for file in Path(face.__file__).parent.rglob("*.py")]
+    telling = re.compile(r"\.attached\b|(Attached|Sqlite|Postgres)Store|\.dialect\b")
+    assert len(faces) > 50
+    assert [file.name for file in faces if telling.search(file.read_text("utf-8"))] == []
+
+
+@only_old
 def test_the_database_itself_refuses_any_other_write(gt):
     gt.task(39)
     with Desk.open(gt.root) as desk:
@@ -119,6 +158,7 @@ def test_the_version_is_told_by_features(gt):
 
     def migrated_to(version):
         row = f"(1, '{version}', 'd', 'SQL', 's', 1, 'gt', NOW(), 1, 1)"
+        row += ", (2, '0.36.5', 'failed', 'SQL', 's', 1, 'gt', NOW(), 1, 0)"
         history = "flyway_schema_history"
         return gt.changed(f"INSERT INTO {history} VALUES {row}", f"DELETE FROM {history}")
 
@@ -192,6 +232,10 @@ def test_encryption_that_is_asked_for_is_had_or_refused(gt, tmp_path):
             ("sslmode=require", "is no GT database"),
             (f"sslmode=verify-full&sslrootcert={own}", "is no GT database"),
             (f"sslmode=verify-full&sslrootcert={stranger}", "certificate verify failed"),
+            ("sslmode=verify-full", "certificate verify failed"),
         ):
             with pytest.raises(DeskError, match=outcome):
                 stores.look_at(f"{mariadb.address('mysql')}?{query}")
+        by_name = mariadb.address("mysql").replace("127.0.0.1", "localhost")
+        with pytest.raises(DeskError, match="not valid for 'localhost'"):
+            stores.look_at(f"{by_name}?sslmode=verify-full&sslrootcert={own}")

@@ -86,19 +86,20 @@ def test_a_run_that_spends_a_field_owners_money_is_not_repeated(gt):
 
 
 def test_only_types_that_the_server_knows_are_queued(gt):
-    needs_a_number = gt.task(80, State.FAILED.value)
+    need_a_number = [gt.task(type_id, State.FAILED.value) for type_id in (51, 80, 90, 100)]
+    gt.task(55, State.WAITING.value)  # anyone may have put it there
     with Desk.open(gt.administrator) as desk:
         offered = {type_.id for type_ in desk.catalogue.creatable()}
         assert {39, 53} <= offered
         assert (55 in offered) != gt.is_old
         assert not offered & {26, 51, 56, 80}
-        assert not row_of(desk, needs_a_number).can_run_again
+        assert not any(row_of(desk, id_).can_run_again for id_ in need_a_number)
         if gt.is_old:
             with pytest.raises(DeskError, match="cannot be queued on this GT"):
                 insights.run_again(
                     desk, [insights.Scope(id_, None, None, None) for id_ in (39, 55)]
                 )
-    assert len(gt.tasks()) == 1
+    assert len(gt.tasks()) == 5
 
     gt.task(56)
     with Desk.open(gt.administrator) as desk:
@@ -117,7 +118,12 @@ def test_no_second_task_waits_where_gt_looks_one_up(gt):
         other_kind = gt.task(42, State.WAITING.value, "Security", exchange_id)
         with pytest.raises(DeskError, match=f"Task {other_kind} of this type already waits"):
             tasks.add(desk, 42, "Stockexchange", exchange_id)
-    assert len(gt.tasks()) == 2
+
+        ((security_id,),) = gt.sql("SELECT MIN(id_securitycurrency) FROM security")
+        later = tasks.add(desk, 32, "Security", security_id, due_at=clock.now() + HOUR)
+        with pytest.raises(DeskError, match=f"Task {later} of this type already waits"):
+            tasks.add(desk, 32, "Security", security_id)
+    assert len(gt.tasks()) == 3
 
 
 @only_old
@@ -135,18 +141,21 @@ def test_acknowledgements_and_summaries_outlast_the_desk_and_the_purge(gt):
     known = gt.task(30, State.FAILED.value, ago=3 * HOUR, trace=TRACE)
     mended = gt.task(39, State.FAILED.value, ago=2 * HOUR, trace="Deadlock")
     success = gt.task(39, ago=HOUR)
+    of_last_year, too_old = (gt.task(45, ago=timedelta(days=days)) for days in (364, 366))
     with Desk.open(gt.administrator) as desk:
         assert health(desk).failed_ids == {known}
         tasks.acknowledge(desk, [known])
 
-    gt.sql("DELETE FROM task_data_change WHERE id_task_data_change IN (%s, %s)", known, success)
+    purged = (known, success, of_last_year, too_old)
+    gt.sql("DELETE FROM task_data_change WHERE id_task_data_change IN %s", purged)
     again = gt.task(30, State.FAILED.value, trace=TRACE)
     with Desk.open(gt.viewer) as desk:
         assert {row.id: row.attention for row in all_tasks(desk)} == {
             mended: Attention.RESOLVED,
             again: Attention.ACKNOWLEDGED,
         }
-        assert list(insights.timeline(desk, None).runs) == [known, mended, success, again]
+        runs = list(insights.timeline(desk, None).runs)
+        assert runs == [of_last_year, known, mended, success, again]
         assert {g.type.id: g.count for g in insights.failure_groups(desk, None)} == {30: 2, 39: 1}
         found = tasks.page(desk, tasks.TaskFilter(search="ioexception"))
         assert [row.id for row in found] == [again]
@@ -175,13 +184,19 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
         assert concern() is None
         gt.task(45, ago=27 * HOUR)
         assert "26 hours: 45 " in concern()
-        gt.task(45, ago=3 * HOUR)
+        deleted = gt.task(45, ago=3 * HOUR)
+        assert concern() is None
+        gt.sql("DELETE FROM task_data_change WHERE id_task_data_change = %s", deleted)
+        gt.task(44, State.WAITING.value, ago=timedelta(minutes=2))
+        assert concern() is None
+        gt.sql("DELETE FROM task_data_change WHERE id_task = 44")
 
         unknown = gt.task(77, State.WAITING.value, ago=2 * HOUR)
         assert ("blocks the queue" in concern()) if gt.is_old else concern() is None
         gt.sql("DELETE FROM task_data_change WHERE id_task_data_change = %s", unknown)
 
         first, second = (gt.task(39, State.WAITING.value, ago=HOUR) for _ in range(2))
+        gt.task(57, State.RUNNING.value)  # in the other queue
         assert "while nothing runs" in concern()
         assert gtdesk(gt.viewer, "task", "list") == 0
         assert "GT may have stopped" in capsys.readouterr().err

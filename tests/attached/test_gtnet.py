@@ -17,7 +17,8 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
         assert (standing.is_on, standing.can_check, standing.can_manage) == (True, True, False)
         own, peer = gtnet_views.peer_rows(desk)
         assert (own.is_own, peer.handshake_at.year, len(peer.services)) == (True, 2026, 1)
-        assert [message.text for message in gtnet_views.threads(desk)] == ["Back soon"]
+        (message,) = gtnet_views.threads(desk)
+        assert message.text == "Back soon, see https://own.example.org/?apikey=***"
         assert gtnet_views.count_news(desk) == 0
         (attempt,) = gtnet_views.undelivered_attempts(desk)
         assert (attempt.status, attempt.tries) == (AttemptStatus(0), None if gt.is_old else 0)

@@ -41,7 +41,7 @@ INSERT INTO gt_net_config (id_gt_net, token_this, token_remote, handshake_timest
   VALUES (2, '{TOKEN}', '{TOKEN}', '2026-01-01');
 INSERT INTO gt_net_entity (id_gt_net_entity, id_gt_net, entity_kind) VALUES (1, 2, 0);
 INSERT INTO gt_net_message (id_gt_net_message, id_gt_net, send_recv, message_code, message)
-  VALUES (1, 1, 0, 24, 'Back soon');
+  VALUES (1, 1, 0, 24, 'Back soon, see https://own.example.org/?apikey=SECRET');
 INSERT INTO gt_net_message_param VALUES (1, 'tokenThis', '{TOKEN}');
 INSERT INTO gt_net_message_attempt (id_gt_net, id_gt_net_message, has_send) VALUES (2, 1, 0);
 INSERT INTO gt_net_exchange_log (id_gt_net, entity_kind, log_as_supplier, period_type,

@@ -22,6 +22,7 @@ from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.tokens import hidden_in
 from gtdesk.gtnet.views.features import features_of
 from gtdesk.i18n import _
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer
 from gtdesk.store.schema.gtnet_messages import message_parameter, peer_message
 
@@ -106,7 +107,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
                 at=row.at,
                 direction=Direction(row.direction),
                 subject=subject,
-                text=hidden_in(row.wording or ""),
+                text=hidden_in(masked(row.wording or "")),
                 detail=in_words(given[row.id]),
                 is_for_admins=bool(row.visibility),
                 is_read=is_ours or row.is_read,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from gtdesk.desk import fields, overview
+from gtdesk.desk import fields
 from gtdesk.fields.providers import OPENAI
 from gtdesk.fields.settings import ALLOWED_PROVIDERS
 from gtdesk.fields.value_types import ValueType
@@ -60,7 +60,7 @@ async def test_a_template_field_from_its_editor_to_its_values(local_desk, model)
     model.add_key(local_desk)
     model.script = lambda asked: {"rule": LINK.rule}
     async with open_window(local_desk, runs_engine=False) as window:
-        overview.act_as(workspace(window).live.desk, OWNER)
+        workspace(window).live.act_as(OWNER)
         view = go_to(window, "data", "fields").current
         click(view, "New field…")
         editor = await dialog(window, FieldEditor)
@@ -171,7 +171,7 @@ async def test_from_a_new_key_to_accepted_proposals_and_their_cost(local_desk, m
         assert not button(proposals, "Ask the model for values").isEnabled()
         click(proposals, "Close")
         await closed(window, ProposalsDialog)
-        overview.act_as(workspace(window).live.desk, OWNER)
+        workspace(window).live.act_as(OWNER)
         click(view, "Proposals…")
         proposals = await dialog(window, ProposalsDialog)
         await eventually(button(proposals, "Ask the model for values").isEnabled)

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy import insert, select
 
-from gtdesk.desk import fields, overview
+from gtdesk.desk import fields
 from gtdesk.fields.codes import DataType, FillSource
 from gtdesk.fields.definitions import Definition
 from gtdesk.fields.value_types import ValueType
@@ -41,7 +41,7 @@ COST = replace(
 def add_shares(desk):
     """A client whose one user watches three shares. The desk acts as that user."""
     add_owner(desk, HOME, OWNER)
-    overview.act_as(desk, OWNER)
+    desk.acting_user_id = OWNER
     add_share(desk, NESTLE, "Nestlé SA (Reg.)", "XSWX", ticker="NESN", currency="CHF")
     add_share(desk, APPLE, "Apple Inc.", ticker="AAPL")
     add_share(desk, BERKSHIRE, "Berkshire Hathaway", "XNYS", ticker="BRK B")

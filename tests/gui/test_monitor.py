@@ -179,12 +179,13 @@ async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(l
 
 
 async def test_a_type_that_we_do_not_run_is_shown_and_can_only_be_deleted_after_asking(local_desk):
-    kept, deleted = (ran(local_desk, type_id, state=State.NOT_FOUND) for type_id in (56, 999))
+    kept, deleted = (ran(local_desk, id_, state=State.NOT_FOUND, seconds=0.5) for id_ in (56, 999))
     async with open_window(local_desk, runs_engine=False) as window:
         page = go_to(window, "monitor")
         table = page.table
         await eventually(lambda: cells(table, "state") == ["Task not found"] * 2)
         assert cells(table, "type") == ["999 Unknown task type", "56 Load fundamental data"]
+        assert cells(table, "duration") == ["0.5 s"] * 2
         for task_id, answer in ((kept, "Cancel"), (deleted, "Delete")):
             await select_row(table, task_id)
             assert not table.run_again_action.isEnabled()

@@ -24,6 +24,11 @@ def acting_user_in(desk: Desk, db: Connection) -> User:
     return chosen or main_administrator(db)
 
 
+def act_as(desk: Desk, user_id: int | None) -> None:
+    """For this desk only, until it is closed. None stands for the main administrator."""
+    desk.acting_user_id = user_id
+
+
 def has_clients(desk: Desk) -> bool:
     with desk.store.read() as db:
         return bool(db.scalar(select(exists(client.select()))))

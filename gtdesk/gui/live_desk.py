@@ -13,7 +13,7 @@ from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from gtdesk.desk import Desk
+from gtdesk.desk import Desk, overview
 from gtdesk.desk.engine import new_engine
 from gtdesk.engine import Engine
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
@@ -48,7 +48,7 @@ class LiveDesk(QObject):
         super().__init__()
         self._log_in = log_in
         self.desk = desk
-        desk.acting_user_id = ACTING_USER.get().get(desk.store.name)
+        overview.act_as(desk, ACTING_USER.get().get(desk.store.name))
         self.window = window
         self.engine: Engine | None = None
         self.engine_failure: str | None = None  # why it ended by itself
@@ -138,7 +138,7 @@ class LiveDesk(QObject):
         self._note_change()  # what a waiting task waits for
 
     def act_as(self, user_id: int) -> None:
-        self.desk.acting_user_id = user_id
+        overview.act_as(self.desk, user_id)
         if not self.window.choice.sample:
             ACTING_USER.set(ACTING_USER.get() | {self.desk.store.name: user_id})
         self.changed.emit()

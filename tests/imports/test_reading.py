@@ -12,6 +12,7 @@ from gtdesk.errors import DeskError
 from gtdesk.imports import statements
 from gtdesk.queue import State
 from gtdesk.store.schema.bookings import standing_order, transaction
+from gtdesk.store.schema.calendars import closed_day
 from gtdesk.store.schema.market import instrument, price
 from gtdesk.store.schema.tasks import task
 from gtdesk.users.administrators import main_administrator
@@ -115,7 +116,9 @@ def test_statements_are_found_wherever_a_block_ends(monkeypatch, block):
 
 
 def test_the_exporting_user_becomes_the_administrator(local_desk, tmp_path):
-    import_script(local_desk, tmp_path, export())
+    system_user = {"user_role(id_user, id_role)": ["0, 5"]}
+
+    import_script(local_desk, tmp_path, export(system_user))
 
     with local_desk.store.read() as db:
         assert main_administrator(db).nickname == "owner"
@@ -131,6 +134,23 @@ def test_a_source_written_as_true_is_protected_like_a_users_entry(local_desk, tm
     import_script(local_desk, tmp_path, script)
 
     assert column_of(local_desk, price.c.source) == [5, 0, 1]
+
+
+def test_a_closed_day_written_as_true_is_a_users_unless_a_rule_yields_it(local_desk, tmp_path):
+    tables = {
+        "trading_calendar_rule_set(id_trading_calendar_rule_set, name, rule_yaml)": [
+            "1, 'Rules', 'rules: [{name: Labour Day, type: FIXED, month: 5, day: 1}]'"
+        ],
+        "stockexchange(id_stockexchange, name, time_close, time_zone,"
+        " id_trading_calendar_rule_set)": ["1, 'SIX', '17:30:00', 'Europe/Zurich', 1"],
+        "trading_days_minus(id_stockexchange, trading_date_minus, create_type)": [
+            f"1, '2020-05-0{day}', true" for day in (1, 4)
+        ],
+    }
+
+    import_script(local_desk, tmp_path, export(tables))
+
+    assert column_of(local_desk, closed_day.c.source) == [1, 5]
 
 
 def test_a_time_is_utc_and_a_zero_date_is_none_or_the_default(local_desk, tmp_path):

@@ -58,6 +58,7 @@ def try_out(desk, server, password=None, **options):
 
 
 def test_each_channel_gets_its_copies_and_nothing_older_than_the_set_up_is_mailed(desk, server):
+    messages.set_email(desk, overview.acting_user(desk).id, ADMINISTRATOR_ADDRESS)
     tell(desk, body="Before the set-up")
     server.set_up(desk)
     for channel in (Channel.INTERNAL, Channel.EMAIL, Channel.BOTH):

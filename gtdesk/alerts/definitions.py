@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from gtdesk import formats
 from gtdesk.alerts import limits, terms
@@ -113,6 +113,11 @@ def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
 
 def get(db: Connection, alert_id: int) -> Alert | None:
     return next(iter(find(db, strategy.c.id == alert_id)), None)
+
+
+def any_is_active() -> ColumnElement[bool]:
+    is_active = strategy.c.is_activatable & strategy.c.is_enabled
+    return exists().select_from(_ON_SECURITY).where(_IS_ALERT, is_active)
 
 
 def other_strategies(db: Connection) -> int:

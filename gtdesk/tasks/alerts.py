@@ -7,7 +7,6 @@ from sqlalchemy import ColumnElement, Connection, exists, select
 from gtdesk.i18n import N_
 from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, task_type, timetable
 from gtdesk.queue.codes import UNFINISHED
-from gtdesk.store.schema.alerts import strategy
 from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.splits import unconfirmed_splits
 
@@ -17,7 +16,8 @@ AT_ONCE = "AT_ONCE"  # the argument of "Evaluate now"
 def _has_work(db: Connection) -> bool:
     from gtdesk.alerts import timing
 
-    asked_for = exists().where(  # which is no twin of a scheduled run, but does all its work
+    # "Evaluate now" is no twin of a scheduled run, but does all its work.
+    asked_for = exists().where(
         task.c.type_id == EVALUATE_ALERTS.id,
         task.c.argument == AT_ONCE,
         task.c.state.in_(UNFINISHED),
@@ -28,7 +28,9 @@ def _has_work(db: Connection) -> bool:
 
 
 def _only_cleans_up() -> ColumnElement[bool]:
-    return ~exists().where(strategy.c.is_activatable, strategy.c.is_enabled)
+    from gtdesk.alerts import definitions
+
+    return ~definitions.any_is_active()
 
 
 @task_type(

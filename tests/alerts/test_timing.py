@@ -18,6 +18,7 @@ from gtdesk.errors import DeskError
 from gtdesk.market.settings import TWELVE_DATA_KEY
 from gtdesk.queue import State
 from gtdesk.queue.catalogue import Catalogue
+from gtdesk.store.schema.alerts import strategy
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import asset_class
 from gtdesk.store.schema.tasks import task
@@ -70,6 +71,8 @@ def test_nor_is_one_queued_behind_evaluate_now(stage):
 
 def test_offline_the_task_waits_unless_it_can_only_clean_up(stage):
     id_ = stage.alert(PRICE, upperValue=120)
+    unevaluated = stage.alert(PRICE, upperValue=130)
+    stage.build.execute(update(strategy).filter_by(id=unevaluated).values(kind=1))  # rebalancing
     stage.desk.offline = True
     desk_tasks.add(stage.desk, 50)
     assert work_off_here(stage.desk)[0].state is State.WAITING

@@ -46,7 +46,8 @@ async def test_an_alert_is_added_evaluated_and_followed_to_its_delivery(local_de
 
             clock.travel_to(moment(17, 10))
             stage.build.split(stage.share, 17, 1, 4)
-            await eventually(lambda: "multiplied by 4" in cells(view.table, "condition")[0])
+            remarked = ["Split: prices × 4 · price > 99"]
+            await eventually(lambda: cells(view.table, "condition") == remarked)
             click(view, "Edit…")
             form = await dialog(window, AlertForm)
             assert "multiplied by 4. If you change it" in form.ui.explanation.text()

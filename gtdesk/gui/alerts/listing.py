@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from gtdesk import formats
 from gtdesk.desk import alerts
 from gtdesk.desk.alerts import AlertRow
 from gtdesk.errors import DeskError
@@ -12,6 +13,14 @@ from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
 from gtdesk.i18n import N_, _, counted
+
+
+def _condition(row: AlertRow) -> str:
+    """The remarks lead, because a long condition is cut off."""
+    factor = formats.number(row.alert.split_factor)
+    split = row.alert.units_remark and _("Split: prices × {factor}").format(factor=factor)
+    return " · ".join(filter(None, (row.problem, split, row.condition)))
+
 
 ALERTS: Kind[AlertRow] = Kind(
     name="alerts",
@@ -25,9 +34,7 @@ ALERTS: Kind[AlertRow] = Kind(
             Column(
                 "condition",
                 N_("Condition"),
-                lambda row: " · ".join(
-                    filter(None, (row.problem, row.condition, row.alert.units_remark))
-                ),
+                _condition,
                 badge=lambda row: Badge("alert", Tone.WARNING) if row.problem else None,
                 stretches=True,
             ),

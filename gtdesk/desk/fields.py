@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from gtdesk.desk import field_owners
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, general, keys, proposals, scope
 from gtdesk.fields.cells import Cell, Fill
@@ -24,7 +25,7 @@ from gtdesk.store.schema.tasks import task, task_run
 from gtdesk.store.schema.users import client, user
 from gtdesk.tasks import consequences
 from gtdesk.tasks.fields import FILL_FIELDS, PROPOSE_VALUES
-from gtdesk.users.administrators import SYSTEM_USER_ID, main_administrator
+from gtdesk.users.administrators import SYSTEM_USER_ID
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,13 @@ def listed(desk: Desk) -> list[FieldRow]:
 
 
 def owners(desk: Desk) -> dict[int, str]:
-    """The users who can own a field, with their clients; the main administrator first."""
+    """The users who can own a field, with their clients; the acting user first."""
     with desk.store.read() as db:
         people = db.execute(
             select(user.c.id, user.c.nickname, client.c.name)
             .join_from(user, client)
             .where(user.c.id != SYSTEM_USER_ID)
-            .order_by(user.c.id != main_administrator(db).id, user.c.nickname)
+            .order_by(user.c.id != acting_user_in(desk, db).id, user.c.nickname)
         )
         return {id_: f"{nickname} ({client_name})" for id_, nickname, client_name in people}
 

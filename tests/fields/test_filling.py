@@ -1,7 +1,7 @@
 import json
 import time
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 import pytest
@@ -183,6 +183,7 @@ def test_a_new_security_does_not_inherit_the_values_of_a_deleted_one(shares):
 def test_only_a_change_that_matters_queues_a_run_and_bad_fields_are_refused(shares):
     text = replace(LINK, type=ValueType(DataType.TEXT, (1, 9)), rule="{ticker}")
     field_id = fields.save(shares, text)
+    assert [row.entity_id for row in all_tasks(shares)] == [field_id]
     changes = [
         ({"name": "Renamed", "help": "Help"}, 0, 0),
         ({"type": ValueType(DataType.TEXT, (1, 4))}, 1, 0),
@@ -197,6 +198,10 @@ def test_only_a_change_that_matters_queues_a_run_and_bad_fields_are_refused(shar
         assert len(all_tasks(shares)) - before == runs
         assert fields.listed(shares)[0].field.rule_version == version
     assert values_of(shares, field_id) == {NESTLE: "nesn", APPLE: "aapl"}
+
+    field_id = fields.save(shares, replace(ARTICLE, source=FillSource.MODEL))
+    fields.save(shares, ARTICLE, field_id)  # with the same rule
+    assert all_tasks(shares)[-1].entity_id == field_id
 
     refusals = {
         "Line 1, position 2": {"rule": "{nam}"},
@@ -253,6 +258,20 @@ def test_a_lookup_follows_its_own_period_and_a_new_rule_at_once(shares, wikidata
     assert values_of(shares, article) == {APPLE: "https://fr.wiki.example/Q2"}
 
 
+def test_a_lookup_removes_what_left_the_scope_even_if_it_fails(shares, wikidata):
+    article = fields.save(shares, ARTICLE)
+    work_off_here(shares)
+    wikidata.trouble[ISINS[BERKSHIRE]] = Reply(status=503)
+
+    for dropped, days, state in ((NESTLE, 0, State.EXECUTED), (APPLE, 31, State.FAILED)):
+        with shares.store.write() as db:
+            db.execute(delete(watchlist_member).filter_by(instrument_id=dropped))
+        clock.set_offset(timedelta(days=days))
+        assert stored(shares)[dropped]
+        assert run_for(shares, article).state is state
+        assert dropped not in stored(shares)
+
+
 def test_a_run_neither_writes_nor_goes_online_for_a_field_that_has_changed(shares, wikidata):
     article = fields.save(shares, replace(LINK, name=ARTICLE.name))
     dispatcher = Dispatcher(shares.store, shares.catalogue, alert_zombie=None, offline=True)
@@ -291,6 +310,7 @@ def test_offline_the_daily_run_and_templates_go_ahead_and_lookups_wait(desk, wik
     link = fields.save(desk, LINK)
     work_off_here(desk)
     add_share(desk, 4, "Watched since", ticker="NEW")
+    add_share(desk, 5, "Expired", ticker="OLD", active_until=date(2020, 1, 1))
     tasks.add(desk, 48)
 
     lookup, _saved, daily, template, fan_out = work_off_here(desk)
@@ -368,4 +388,4 @@ def test_the_daily_run_keeps_the_general_fields_and_fans_out(shares, wikidata, m
     clock.travel_to(datetime(2027, 2, 1, tzinfo=UTC))
     daily, *_follow_ups = daily_run()  # Yahoo is gone
     assert (daily.state, values_of(shares, dates)[APPLE]) == (State.EXECUTED, "2027-01-29T00:00:00")
-    assert "still open" in daily.summary
+    assert "3 dates still open" in daily.summary  # the one that has passed too

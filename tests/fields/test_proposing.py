@@ -411,6 +411,9 @@ def test_without_a_field_it_queues_the_periodic_fields_whose_owner_has_a_key(sha
     model.add_key(shares, client_id=9, active=False)
     fields.save(shares, COST)
     periodic = replace(COST, name="Periodic", period_months=ONCE)
+    lookup = replace(LINK, source=FillSource.LOOKUP, rule="WIKIPEDIA de", period_months=1)
+    fields.save(shares, lookup)
+    tasks.delete(shares, [row.id for row in all_tasks(shares)])
     ours, theirs, _keyless = (
         fields.save(shares, replace(periodic, owner_id=id_)) for id_ in (OWNER, 80, 90)
     )
@@ -464,6 +467,8 @@ def test_a_run_names_each_key_that_this_computer_lacks(shares, model, monkeypatc
 def test_only_the_owner_spends_money_on_a_field_without_a_fill_period(shares, model, capsys):
     model.add_key(shares)
     administrator = replace(shares, acting_user_id=None)
+    add_owner(shares, 6, 60)
+    assert list(fields.owners(shares)) == [OWNER, 60]  # a new field is offered to the first
     cost = fields.save(administrator, COST)
     run = ask(shares, cost)
     apple = field_trials.public_securities(shares, COST)[1]

@@ -191,12 +191,8 @@ async def reach_every_status(ours, supplier, other, output_of, window):
     ours.settle()
     await shown(lasting, [(supplier, "Delivered", 1), (other, "Peer out of service", 0)])
     details.setCurrentWidget(threads := details.threads)
-    assert [each.id for each in await eventually(lambda: threads.rows)] == [
-        lasting,
-        expiring,
-        first,
-    ]
-    assert cells(threads, "state") == ["Delivered", "Failed", "Delivered"]
+    await eventually(lambda: cells(threads, "state") == ["Delivered", "Failed", "Delivered"])
+    assert [each.id for each in threads.rows] == [lasting, expiring, first]
     (state,) = (each for each in threads.column_settings.visible() if each.key == "state")
     assert [state.badge(row).tone is Tone.BAD for row in threads.rows] == [False, True, False]
     assert [each.title for each in details.attempts.column_settings.visible()] == [

@@ -26,6 +26,7 @@ class Worker:
 
     def __init__(self, post: Post) -> None:
         self.on_message: Callable[[object], None] = _ignore
+        self._has_told_its_end = False
         self._loop = asyncio.get_running_loop()
         spawn = multiprocessing.get_context("spawn")
         self._pipe, far_end = spawn.Pipe()
@@ -40,7 +41,8 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        return self._reader.is_alive()
+        """While this is true, `Exited` is still to come."""
+        return self._reader.is_alive() and not self._has_told_its_end
 
     def start(self, start: Start) -> None:
         with suppress(OSError):  # it has died, which the reader is about to report
@@ -68,6 +70,7 @@ class Worker:
         self._loop.call_soon_threadsafe(self._deliver, Exited(self._process.exitcode))
 
     def _deliver(self, message: object) -> None:
+        self._has_told_its_end = isinstance(message, Exited)
         self.on_message(message)
 
 

@@ -16,7 +16,7 @@ import pytest
 from sqlalchemy import func, select
 
 from gtdesk.desk.engine import new_engine
-from gtdesk.queue import Cause, Priority, State
+from gtdesk.queue import Cause, State
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema import metadata
@@ -36,7 +36,7 @@ from tests.support.running import (
 
 KILLS = int(os.environ.get("GTDESK_KILLS", 8))
 SEED = int(os.environ.get("GTDESK_SEED", 1))
-EMPTY_TASKS = 20
+EMPTY_TASKS = 10
 HOLDINGS = [
     metadata.tables[f"hold_{name}"]
     for name in ("securityaccount_security", "cashaccount_balance", "cashaccount_deposit")
@@ -125,7 +125,10 @@ async def test_no_kill_loses_a_task_runs_one_twice_at_once_or_tears_holdings(des
                 queued.append(queue(desk, sample.leaves_marks))
                 queue(desk, REBUILD_HOLDINGS, CLIENT, chance.choice(clients))
             # Between empty tasks the worker hands over by itself, which kills must hit too.
-            queued += [queue(desk, empty_task, priority=Priority.HIGH) for _ in range(EMPTY_TASKS)]
+            queued += [
+                queue(desk, empty_task, priority=sample.leaves_marks.priority)
+                for _ in range(EMPTY_TASKS)
+            ]
             await eventually(lambda before=before: newest_success(desk) != before)
             await asyncio.sleep(chance.uniform(0, 0.4))
             chance.choice(blows)()

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import multiprocessing
 import sys
+import threading
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -13,7 +14,9 @@ from sqlalchemy import select, update
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
 from gtdesk.engine import EngineState, companions, shift
+from gtdesk.engine.protocol import Post
 from gtdesk.engine.supervision import Report
+from gtdesk.engine.worker import Worker
 from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
 from gtdesk.queue import Cause, Queue, State, holds, rows
 from gtdesk.queue.entities import CLIENT
@@ -81,6 +84,23 @@ def test_a_task_that_keeps_killing_its_worker_is_repeated_only_once(local_desk):
     assert (first.state, second.state) == (State.FAILED, State.FAILED)
     assert (second.cause, second.parent_id) == (Cause.CRASH, first.id)
     assert bystander.state is State.EXECUTED
+
+
+async def test_a_worker_gets_no_task_once_it_has_told_its_end(local_desk, monkeypatch):
+    loop, may_end = asyncio.get_running_loop(), threading.Event()
+    tell = loop.call_soon_threadsafe
+    # On a busy machine, the thread that tells of the end lingers.
+    monkeypatch.setattr(loop, "call_soon_threadsafe", lambda *call: (tell(*call), may_end.wait(60)))
+    worker, heard = Worker(Post(local_desk.store.address, local_desk.catalogue.sources, 0)), []
+    worker.on_message = heard.append
+
+    worker.kill()
+    await eventually(lambda: heard)
+    would_get_a_task = worker.is_alive
+    may_end.set()
+    worker.close()
+
+    assert not would_get_a_task
 
 
 def test_a_task_that_misses_the_store_is_repeated_but_not_for_ever(local_desk):

@@ -21,6 +21,10 @@ class StoreUnavailable(DeskError):
     """The database is unreachable, busy or full. Trying again later may work."""
 
 
+class StoreBusy(StoreUnavailable):
+    """Another writer has kept its turn for too long."""
+
+
 class DiskFailure(StoreUnavailable):
     """The disk is full or broken, which waiting does not mend."""
 
@@ -165,10 +169,13 @@ class Store(ABC):
             cause = error.orig if isinstance(error, DBAPIError) else error
             if (outage := self._outage_behind(cause)) is None:
                 raise
+            problem = (
+                _("The store {store} is busy, perhaps with an import or restore; try again later.")
+                if outage is StoreBusy
+                else _("The store {store} cannot be used: {cause}.")
+            )
             raise outage(
-                _("The store {store} cannot be used: {cause}.").format(
-                    store=self.name, cause=str(cause).strip().partition("\n")[0]
-                )
+                problem.format(store=self.name, cause=str(cause).strip().partition("\n")[0])
             ) from error
 
     @contextmanager

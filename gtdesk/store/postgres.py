@@ -19,7 +19,13 @@ from sqlalchemy.exc import IntegrityError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.base import WRITER_PATIENCE_SECONDS, DiskFailure, Store, StoreUnavailable
+from gtdesk.store.base import (
+    WRITER_PATIENCE_SECONDS,
+    DiskFailure,
+    Store,
+    StoreBusy,
+    StoreUnavailable,
+)
 from gtdesk.store.prepared import Row, Statement, Values, driver_of
 from gtdesk.store.schema.tasks import task
 
@@ -159,6 +165,8 @@ class PostgresStore(Store):
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         if isinstance(error, psycopg.errors.DiskFull | psycopg.errors.IoError):
             return DiskFailure
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return StoreBusy
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return StoreUnavailable
         if not isinstance(error, psycopg.OperationalError):

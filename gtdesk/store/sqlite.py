@@ -15,6 +15,7 @@ from gtdesk.store.base import (
     WRITER_PATIENCE_SECONDS,
     DiskFailure,
     Store,
+    StoreBusy,
     StoreUnavailable,
     Watcher,
 )
@@ -24,7 +25,7 @@ POLL_SECONDS = 0.04
 
 # SQLite also calls a wrong statement an operational error, so only the code tells an outage.
 _OUTAGES = {
-    sqlite3.SQLITE_BUSY: StoreUnavailable,
+    sqlite3.SQLITE_BUSY: StoreBusy,
     sqlite3.SQLITE_CANTOPEN: StoreUnavailable,
     sqlite3.SQLITE_PROTOCOL: StoreUnavailable,
     sqlite3.SQLITE_CORRUPT: DiskFailure,

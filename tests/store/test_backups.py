@@ -103,6 +103,25 @@ def test_each_shared_store_has_its_own_folder_and_no_daily_backup(postgres, post
         assert backups.back_up_if_due(Desk(store, catalogue=None)) is None
 
 
+def test_during_a_restore_others_read_on_and_a_writer_is_told_why_not(
+    desk, backup, monkeypatch, capsys
+):
+    backups.back_up(desk, backup)
+    later, codes = queue(desk, desk.catalogue[54]), []
+    monkeypatch.setattr("gtdesk.store.sqlite.WRITER_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("gtdesk.store.postgres._SERVER_OPTIONS", {"lock_timeout": "1ms"})
+
+    def meanwhile(fraction, phase):
+        if phase == "Writing to the store" and not codes:
+            for call in (["show", later], ["add", 15]):
+                codes.append(gtdesk(desk.store.address, "task", *call))
+
+    backups.restore(desk, backup, on_progress=meanwhile)
+
+    assert codes == [0, 2]
+    assert "is busy, perhaps with an import or restore" in capsys.readouterr().err
+
+
 def test_without_its_backup_no_step_happens(local_desk, backup, tmp_path):
     import_script(local_desk, tmp_path, SMALL)
     backups.back_up(local_desk, backup)

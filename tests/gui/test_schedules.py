@@ -19,6 +19,8 @@ async def test_a_schedule_is_edited_switched_and_run(local_desk, qtmodeltester):
         page = go_to(window, "schedules", 54)
         await selection(page, lambda row: row.in_utc_words == "Daily at 06:45")
         qtmodeltester.check(page.table.rows_model)
+        five_times, one = (page.table.rows_model.index_of(type_id) for type_id in (25, 54))
+        assert page.table.rowHeight(five_times) > page.table.rowHeight(one)
 
         click(page, "Edit…")
         form = await dialog(window, ScheduleForm)

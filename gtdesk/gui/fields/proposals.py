@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
-from PySide6.QtWidgets import QDialog
+from PySide6.QtCore import QUrl
+from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
 from gtdesk.desk import Desk, fields
 from gtdesk.desk.fields import Prospects
@@ -21,6 +22,11 @@ from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
 
 
+def _site(proposal: Proposal) -> str:
+    """The whole address stands beneath the table. A name that imitates another stays encoded."""
+    return QUrl(proposal.source_url or "").host(QUrl.ComponentFormattingOption.FullyEncoded)
+
+
 class ProposalsDialog(QDialog):
     def __init__(self, live: LiveDesk, field: Field) -> None:
         super().__init__(live.window)
@@ -36,6 +42,7 @@ class ProposalsDialog(QDialog):
         self.table.selection_changed.connect(self._show_evidence)
         self.ui.table_area.addWidget(self.table)
         self.ui.buttons.rejected.connect(self.reject)
+        self.ui.buttons.button(QDialogButtonBox.StandardButton.Close).setAutoDefault(False)
         self._add_actions()
 
     def _shape(self) -> Shape[Proposal]:
@@ -47,8 +54,15 @@ class ProposalsDialog(QDialog):
                 attrgetter("value"),
                 text=lambda proposal: shown(self._field, proposal.value),
             ),
-            Column("source", N_("Source"), attrgetter("source_url"), width=260),
-            Column("excerpt", N_("Excerpt"), attrgetter("excerpt"), stretches=True),
+            Column("source", N_("Source"), attrgetter("source_url"), width=160, text=_site),
+            Column(
+                "excerpt",
+                N_("Excerpt"),
+                attrgetter("excerpt"),
+                width=300,
+                stretches=True,
+                wraps=True,
+            ),
             Column("as_of", N_("As of"), attrgetter("as_of"), width=100),
         ]
         return Shape(columns, key=attrgetter("security_id"))

@@ -51,8 +51,8 @@ COLUMNS: list[Column[ScheduleRow]] = [
         text=attrgetter("type.label"),
         stretches=True,
     ),
-    Column("local", N_("Local time"), attrgetter("in_local_words"), width=175),
-    Column("utc", N_("UTC"), attrgetter("in_utc_words"), width=175),
+    Column("local", N_("Local time"), attrgetter("in_local_words"), width=175, wraps=True),
+    Column("utc", N_("UTC"), attrgetter("in_utc_words"), width=175, wraps=True),
     Column("expression", N_("Cron expression"), attrgetter("expression"), hidden=True),
     Column(
         "next",

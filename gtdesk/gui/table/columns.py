@@ -43,6 +43,7 @@ class Column(Generic[Row]):
     progress: Callable[[Row], float | None] | None = None
     numeric: bool = False  # aligned to the right
     stretches: bool = False  # takes the width that is left
+    wraps: bool = False  # makes its row higher rather than be cut short
     hidden: bool = False  # until the user asks for it
     sortable: bool = True
 

@@ -8,11 +8,13 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeVi
 
 from gtdesk.gui import theme
 from gtdesk.gui.table.columns import Note
+from gtdesk.gui.table.header import CELL_MARGIN
 from gtdesk.gui.table.model import Index, RowModel
 from gtdesk.gui.theme import Tone
 
 PADDING = 6
 BAR_HEIGHT = 3
+CELL_LINES = 3
 NOTE_LINES = 12
 NOTE_LENGTH = 1000
 WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignTop
@@ -29,7 +31,8 @@ class CellDelegate(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
         if not isinstance(item, Note):
-            return self._row_size
+            column = self._model.columns[index.column()]
+            return self._wrapped_size(index) if column.wraps else self._row_size
         detail = len(_last_lines(item)) * QFontMetrics(self._fixed_font).lineSpacing()
         return QSize(0, self._text_height(item) + detail + (3 if detail else 2) * PADDING)
 
@@ -39,13 +42,22 @@ class CellDelegate(QStyledItemDelegate):
         if isinstance(item, Note):
             self._paint_note(painter, area, item)
             return
+        column = self._model.columns[index.column()]
+        if column.wraps:
+            option = QStyleOptionViewItem(option)
+            option.features |= option.ViewItemFeature.WrapText  # type: ignore[attr-defined]
         super().paint(painter, option, index)
-        progress = self._model.columns[index.column()].progress
-        if progress is not None and (fraction := progress(item)) is not None:
+        if column.progress is not None and (fraction := column.progress(item)) is not None:
             bar = area.adjusted(4, area.height() - BAR_HEIGHT - 1, -4, -1)
             painter.fillRect(bar, QColor(theme.colours().line))
             bar.setWidth(round(bar.width() * fraction))
             painter.fillRect(bar, theme.colour(Tone.ACTIVE))
+
+    def _wrapped_size(self, index: Index) -> QSize:
+        room = QRect(0, 0, self._view.columnWidth(index.column()) - CELL_MARGIN, 0)
+        metrics = self._view.fontMetrics()
+        height = metrics.boundingRect(room, WRAPPED, index.data()).height()
+        return QSize(0, min(height, CELL_LINES * metrics.lineSpacing()) + 2 * PADDING)
 
     def _paint_note(self, painter: QPainter, area: QRect, note: Note) -> None:
         painter.save()

@@ -69,7 +69,10 @@ class DataTable(QTreeView, Generic[Row]):
         self.setItemDelegate(CellDelegate(self, self.rows_model))
         self.setAccessibleName(title)
         self.setRootIsDecorated(shape.children is not None)
-        self.setUniformRowHeights(shape.children is None)
+        wraps = any(column.wraps for column in shape.columns)
+        self.setUniformRowHeights(shape.children is None and not wraps)
+        if wraps:
+            self.header().sectionResized.connect(lambda: self.scheduleDelayedItemsLayout())
         self.setAllColumnsShowFocus(True)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerItem)

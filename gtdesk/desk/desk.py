@@ -28,6 +28,7 @@ class Desk:
     catalogue: Catalogue
     offline: bool = False
     acting_user_id: int | None = None  # see `overview.acting_user`
+    acting_nickname: str | None = None  # whose id that was when it was chosen
     attached: "AttachedStore | None" = None  # the store again, if it is a GT server
 
     @classmethod

@@ -21,12 +21,15 @@ def acting_user(desk: Desk) -> User:
 
 def acting_user_in(desk: Desk, db: Connection) -> User:
     chosen = None if desk.acting_user_id is None else find_user(db, desk.acting_user_id)
-    return chosen or main_administrator(db)
+    # An import or a restore, by whichever desk, may have given the id to someone else.
+    if chosen is not None and desk.acting_nickname in (None, chosen.nickname):
+        return chosen
+    return main_administrator(db)
 
 
-def act_as(desk: Desk, user_id: int | None) -> None:
-    """For this desk only, until it is closed. None stands for the main administrator."""
-    desk.acting_user_id = user_id
+def act_as(desk: Desk, user_id: int, nickname: str) -> None:
+    """For this desk only, until it is closed, and only while the store has this very user."""
+    desk.acting_user_id, desk.acting_nickname = user_id, nickname
 
 
 def has_clients(desk: Desk) -> bool:

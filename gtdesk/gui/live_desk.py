@@ -30,7 +30,7 @@ from gtdesk.store.masking import masked
 log = logging.getLogger(__name__)
 
 REFRESH_MILLISECONDS = 150
-ACTING_USER: Preference[dict[str, int]] = Preference("acting_user/by_store", {})
+ACTING_USER: Preference[dict[str, tuple[int, str]]] = Preference("window/acting_users", {})
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -48,7 +48,8 @@ class LiveDesk(QObject):
         super().__init__()
         self._log_in = log_in
         self.desk = desk
-        overview.act_as(desk, ACTING_USER.get().get(desk.store.name))
+        if remembered := ACTING_USER.get().get(desk.store.name):
+            overview.act_as(desk, *remembered)
         self.window = window
         self.engine: Engine | None = None
         self.engine_failure: str | None = None  # why it ended by itself
@@ -137,10 +138,10 @@ class LiveDesk(QObject):
         self.offline_changed.emit()
         self._note_change()  # what a waiting task waits for
 
-    def act_as(self, user_id: int) -> None:
-        overview.act_as(self.desk, user_id)
+    def act_as(self, user_id: int, nickname: str) -> None:
+        overview.act_as(self.desk, user_id, nickname)
         if not self.window.choice.sample:
-            ACTING_USER.set(ACTING_USER.get() | {self.desk.store.name: user_id})
+            ACTING_USER.set(ACTING_USER.get() | {self.desk.store.name: (user_id, nickname)})
         self.changed.emit()
 
     async def _run_engine(self, engine: Engine) -> None:

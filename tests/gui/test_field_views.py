@@ -60,7 +60,7 @@ async def test_a_template_field_from_its_editor_to_its_values(local_desk, model)
     model.add_key(local_desk)
     model.script = lambda asked: {"rule": LINK.rule}
     async with open_window(local_desk, runs_engine=False) as window:
-        workspace(window).live.act_as(OWNER)
+        workspace(window).live.act_as(OWNER, "user70")
         view = go_to(window, "data", "fields").current
         click(view, "New field…")
         editor = await dialog(window, FieldEditor)
@@ -171,7 +171,7 @@ async def test_from_a_new_key_to_accepted_proposals_and_their_cost(local_desk, m
         assert not button(proposals, "Ask the model for values").isEnabled()
         click(proposals, "Close")
         await closed(window, ProposalsDialog)
-        workspace(window).live.act_as(OWNER)
+        workspace(window).live.act_as(OWNER, "user70")
         click(view, "Proposals…")
         proposals = await dialog(window, ProposalsDialog)
         await eventually(button(proposals, "Ask the model for values").isEnabled)
@@ -181,6 +181,8 @@ async def test_from_a_new_key_to_accepted_proposals_and_their_cost(local_desk, m
         work_off_here(local_desk)
         await select_row(proposals.table, BERKSHIRE)
         assert proposals.ui.evidence.text() == "“Cost 0,25 %”\nhttps://funds.example/"
+        assert cells(proposals.table, "source") == ["funds.example"] * 3
+        assert not button(proposals, "Close").isDefault()
         button(proposals, "Reject selected").setFocus()
         click(proposals, "Reject selected")
         await eventually(lambda: len(proposals.table.rows) == 2)

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
 
 from gtdesk import paths
-from gtdesk.desk import Desk, stores
+from gtdesk.desk import Desk, backups, overview, stores
 from gtdesk.engine import Engine
 from gtdesk.errors import DeskError
 from gtdesk.gui import recent_stores
@@ -116,16 +116,26 @@ def test_the_latest_stores_are_kept_each_once_and_the_latest_first():
     assert list(recent_stores.listed()) == [f"/{number}.db" for number in (5, 9, 8, 7, 6, 4, 3, 2)]
 
 
-async def test_whom_a_window_acts_as_is_remembered_for_that_store(local_desk, tmp_path):
-    anna = add_user(local_desk, "Anna").acting_user_id
-    async with empty_window(local_desk) as live:
-        live.act_as(anna)
-    copy = shutil.copy(local_desk.store.address, tmp_path / "copy.db")
-
-    for address, acting_id in ((local_desk.store.address, anna), (copy, None)):
+async def test_whom_a_window_acts_as_is_remembered_for_that_store_and_person(local_desk, tmp_path):
+    async def acting_in(address):
         with Desk.open(address) as desk:
-            async with empty_window(desk):
-                assert desk.acting_user_id == acting_id
+            async with empty_window(desk) as live:
+                return (await live.call(overview.acting_user)).nickname
+
+    address, anna = local_desk.store.address, add_user(local_desk, "Anna").acting_user_id
+    async with empty_window(local_desk) as live:
+        live.act_as(anna, "Anna")
+    copy = shutil.copy(address, tmp_path / "copy.db")
+    assert await acting_in(address) == "Anna"
+    assert await acting_in(copy) == "Administrator"
+
+    with Desk.open(tmp_path / "other.db") as other:
+        assert add_user(other, "Ben").acting_user_id == anna
+        backups.back_up(other, tmp_path / "ben.db")
+    backups.restore(local_desk, tmp_path / "ben.db")
+
+    assert overview.acting_user(local_desk).nickname == "Administrator"
+    assert await acting_in(address) == "Administrator"
 
 
 async def test_a_desktop_launch_says_why_its_store_cannot_be_opened(tmp_path):

@@ -41,7 +41,7 @@ class MessagesPage(TabbedPage):
 
     def _act_as_chosen(self) -> None:
         if (user_id := self.acting_as.current) is not None:
-            self.live.act_as(user_id)
+            self.live.act_as(user_id, dict(self._users)[user_id])
 
     async def _count_undelivered(self) -> None:
         count = (await self.live.call(mail.status)).undelivered

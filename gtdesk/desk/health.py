@@ -19,7 +19,7 @@ class Health:
     waiting: Counter[Queue]
     failed: Counter[Queue]  # neither resolved nor acknowledged
     failed_ids: frozenset[int]
-    deviations: int | None  # not acknowledged; None before the first check, or if 0 omits a client
+    deviations: int | None  # not acknowledged; None if it takes a check to say that there are none
     next_run: tuple[datetime, TaskType] | None  # None if no schedule is on
 
 

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 from PySide6.QtCore import Qt
@@ -72,6 +73,7 @@ async def test_the_strip_leads_to_failures_which_a_rerun_or_an_acknowledgement_s
         await eventually(lambda: strip.failed.text() == "1 failed")
         strip.deviations.click()
         assert workspace(window).live.page_key == "holdings"
+        assert re.fullmatch(r"Next at \d\d:\d\d: \d+ \w.*", strip.next.text())
         strip.next.click()
         assert workspace(window).live.page_key == "schedules"
 
@@ -79,6 +81,7 @@ async def test_the_strip_leads_to_failures_which_a_rerun_or_an_acknowledgement_s
 async def test_a_paused_queue_says_so_and_a_running_task_shows_its_log_live(local_desk):
     async with open_window(local_desk) as window:
         page = go_to(window, "monitor")
+        await eventually(lambda: page.health.ui.engine.text() == "Engine running")
         click(page, "Pause queue")
         await eventually(lambda: "1 queue paused" in page.health.ui.engine.text())
         task_id = queue(local_desk, sample.waits)
@@ -128,8 +131,8 @@ async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_noth
         assert pane.trace.toPlainText().replace("\n", "").count("<b>\ufffd🙂</b>") == 100_000
         await eventually(lambda: page.health.ui.engine.text() == "No engine runs")
         table = page.table
-        writing = (table.run_again_action, table.acknowledge_action, page.pause_button)
-        assert not any(each.isEnabled() for each in writing)
+        writing = (table.run_again_action, table.acknowledge_action)
+        assert not any(each.isEnabled() for each in (*writing, page.pause_button, page.ui.create))
 
         click(page, "Copy as bug report")
         await eventually(lambda: "102 crashes" in QGuiApplication.clipboard().text())
@@ -151,6 +154,7 @@ async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_noth
 
         go_to(window, "monitor", check)
         await eventually(lambda: selected_ids(page) == [check])
+        await eventually(lambda: not pane.log.toPlainText())  # nothing stays of the task before
         click(page, "Show deviations")
         await eventually(lambda: workspace(window).live.page_key == "holdings")
 

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 from sqlalchemy import insert
 
 from gtdesk import clock
-from gtdesk.gui.monitor.columns import STATE_BADGES, badge_of, failure_note
+from gtdesk.gui.monitor.columns import STATE_BADGES, TASK_COLUMNS, badge_of, failure_note
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.monitor.type_filter import TypeFilterDialog
-from gtdesk.gui.theme import Tone
+from gtdesk.gui.theme import Tone, colours
 from gtdesk.gui.window import shown_within
 from gtdesk.queue import Queue, State
 from gtdesk.queue.codes import FAILURES
@@ -32,6 +32,7 @@ from tests.support.window import (
     open_window,
     press,
     select_row,
+    workspace,
 )
 
 
@@ -47,16 +48,16 @@ def tomorrow():
 async def test_it_opens_on_the_main_queue_and_follows_the_tasks_live(local_desk):
     add_clients(local_desk, "Family <b>CH</b>")
     async with open_window(local_desk) as window:
-        page = go_to(window, "monitor")
+        page = workspace(window).page
         assert "GT Desk" in window.windowTitle()
         assert [page.ui.tabs.tabText(i) for i in range(2)] == [
             "Batch processing monitor",
             "Language-model monitor",
         ]
         assert page.table.queue is Queue.MAIN
-        await eventually(
-            lambda: any("Acting as Administrator" in x.text() for x in window.findChildren(QLabel))
-        )
+        where, who = shown_within(window.statusBar(), QLabel)
+        assert where.text() == local_desk.store.name
+        await eventually(lambda: who.text() == "Acting as Administrator")
 
         queue(local_desk, sample.succeeds, CLIENT, 1)
         queue(local_desk, sample.asks_model)
@@ -65,6 +66,29 @@ async def test_it_opens_on_the_main_queue_and_follows_the_tasks_live(local_desk)
         assert cells(page.table, "object") == ["Family <b>CH</b>"]
         page.ui.tabs.setCurrentIndex(1)
         await eventually(lambda: cells(page.table, "state") == ["Running 25 %"])
+        model = page.table.rows_model
+        status = model.index(0, [column.key for column in model.columns].index("state"))
+        assert not status.data(Qt.ItemDataRole.DecorationRole).isNull()
+        cell = page.table.viewport().grab(page.table.visualRect(status)).toImage()
+        done, to_do = (cell.pixelColor(cell.width() // n, cell.height() - 3) for n in (5, 2))
+        assert (done.name(), to_do.name()) == (colours().accent, colours().line)
+
+
+def test_a_row_shows_gts_properties_and_its_times_by_the_local_clock(local_desk):
+    far_east = timezone(timedelta(hours=13, minutes=17))
+    times = {
+        key: datetime(2026, 3, 1, hour).astimezone(far_east)
+        for hour, key in enumerate(("created_at", "due_at", "started_at", "ended_at"))
+    }
+    row = replace(row_of(local_desk, ran(local_desk, 101, 7)), **times)
+
+    shown = {column.title: column.text_of(row) for column in TASK_COLUMNS}
+
+    assert (shown["Information object"], shown["ID entity"]) == ("Client", "7")
+    assert shown["Priority"] == row.priority.label
+    assert [shown[title] for title in ("Created", "Earliest start", "Started", "Ended")] == [
+        f"2026-03-01 0{hour}:00:00" for hour in range(4)
+    ]
 
 
 def test_every_status_has_an_icon_and_a_word_of_its_own():
@@ -89,12 +113,20 @@ async def test_only_a_failed_row_opens_to_its_cause_and_trace(local_desk):
         await select_row(table, bad)
         QTest.keyClick(table, Qt.Key.Key_Right)
 
+        assert table.rootIsDecorated()
         assert table.isExpanded(model.index_of(bad))
         assert table.isFirstColumnSpanned(0, model.index_of(bad))
         note = model.item(model.index(0, 0, model.index_of(bad)))
         assert note.text == "KeyError: '<b>missing</b>'"
         assert "in crashes" in note.detail
         assert not model.hasChildren(model.index_of(good))
+
+        pane = go_to(window, "monitor").pane.ui
+        await eventually(pane.trace.isVisible)
+        assert pane.result.text() == note.text
+        assert pane.facts.text().startswith(f"No. {bad} · Failed · priority: ")
+        scrolled = pane.trace.verticalScrollBar()
+        assert scrolled.value() == scrolled.maximum() > 0
 
 
 async def test_the_form_offers_the_tabs_types_and_objects_by_name(local_desk):
@@ -179,13 +211,16 @@ async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(l
 
 
 async def test_a_type_that_we_do_not_run_is_shown_and_can_only_be_deleted_after_asking(local_desk):
-    kept, deleted = (ran(local_desk, id_, state=State.NOT_FOUND, seconds=0.5) for id_ in (56, 999))
+    kept, deleted = (ran(local_desk, id_, state=State.NOT_FOUND, seconds=0.5) for id_ in (999, 56))
     async with open_window(local_desk, runs_engine=False) as window:
         page = go_to(window, "monitor")
         table = page.table
         await eventually(lambda: cells(table, "state") == ["Task not found"] * 2)
-        assert cells(table, "type") == ["999 Unknown task type", "56 Load fundamental data"]
+        assert cells(table, "type") == ["56 Load fundamental data", "999 Unknown task type"]
         assert cells(table, "duration") == ["0.5 s"] * 2
+        for order in ([deleted, kept], [kept, deleted]):
+            table.column_settings.sort_by(0)
+            await eventually(lambda order=order: [row.id for row in table.rows] == order)
         for task_id, answer in ((kept, "Cancel"), (deleted, "Delete")):
             await select_row(table, task_id)
             assert not table.run_again_action.isEnabled()
@@ -221,7 +256,9 @@ async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_las
         click(page, f"{len(chooser.items) - 1} task types hidden")
         again = await dialog(window, TypeFilterDialog)
         assert set(again.items) - set(again.hidden) == {sample.crashes.id}
-        again.reject()
+        click(again, "Tick all")
+        click(again, "Cancel")
+        await eventually(lambda: not window.findChildren(TypeFilterDialog))
         assert "priority" in [column.key for column in page.table.column_settings.visible()]
         page.ui.tabs.setCurrentIndex(1)
         await eventually(page.table.placeholder.isVisible)

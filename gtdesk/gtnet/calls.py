@@ -30,6 +30,10 @@ class NotSent(CallFailed):
     """A rule of ours forbids the call, so no connection was made."""
 
 
+class NoNetwork(CallFailed):
+    """This computer seems to be offline, which tells nothing about the peer."""
+
+
 class NoReply(CallFailed):
     """The peer is unreachable, or what came back is no envelope."""
 
@@ -120,6 +124,8 @@ def _post(peer: Peer, token: str | None, request: Envelope) -> Envelope:
                 _("{peer} does not accept our token (status 401).").format(peer=peer.address)
             )
         return Envelope.model_validate(wire.parsed(web.successful(response).content))
+    except web.Offline as error:
+        raise NoNetwork(str(error)) from None
     except web.WebError as error:
         raise (Silence if isinstance(error, web.TimedOut) else NoReply)(str(error)) from None
     except ValidationError:

@@ -15,7 +15,7 @@ from gtdesk.gtnet.wire import Content
 
 class Finding(NamedTuple):
     address: str
-    status: Status | None  # None: it is out of service or in maintenance, and was skipped
+    status: Status | None  # None: it was skipped or we have no network, and its status stays
     problem: str = ""
 
     @property
@@ -62,6 +62,8 @@ def _check(access: Access, peer: Peer) -> Finding:
         if peer.is_left_alone:
             return Finding(peer.address, None, str(error))
         status, problem = Status.UNKNOWN, str(error)
+    except calls.NoNetwork as error:
+        return Finding(peer.address, None, str(error))
     except calls.NoReply as error:
         status, problem = Status.OFFLINE, str(error)
     with access.write() as db:

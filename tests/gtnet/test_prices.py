@@ -1,3 +1,5 @@
+import errno
+import socket
 from datetime import date, timedelta
 
 from sqlalchemy import insert, select, update
@@ -95,6 +97,9 @@ def test_two_desks_sync_and_exchange_in_requests_that_fit_the_limits(desk, netwo
     (consumed,) = gtnet_views.statistics(ours, Kind.LAST_PRICE, Period.DAY)
     (supplied,) = gtnet_views.statistics(theirs, Kind.LAST_PRICE, Period.DAY)
     assert (consumed.as_supplier, supplied.as_supplier) == (False, True)
+    for each, role in ((ours, False), (theirs, True)):
+        (history,) = gtnet_views.statistics(each, Kind.HISTORICAL_PRICES, Period.DAY)
+        assert history.as_supplier is role
     # The second time they came again, since we do not tell what we have.
     assert (consumed.counts, supplied.counts) == ((24, 11, 22, 4), (24, 22, 22, 4))
 
@@ -277,6 +282,24 @@ def test_the_next_supplier_stands_in_and_a_daily_limit_is_kept_without_being_tol
     clock.travel_to(MONDAY + timedelta(days=1))
     assert consumer(desk).load_quotes() == {}
     assert second.codes == [60]
+
+
+def test_a_desk_that_had_no_network_uses_its_peers_again_by_itself(network, monkeypatch):
+    desk, problems = network.desk(), []
+    fund = add_security(desk, **RECEIVES)
+    gt = supplier_of(network, desk, fund)
+    replies_with(gt, FUND | {"timestamp": "2026-11-02T09:59:00Z", "last": 5})
+
+    def no_route(*arguments, **options):
+        raise OSError(errno.ENETUNREACH, "Network is unreachable")
+
+    with monkeypatch.context() as unplugged:
+        unplugged.setattr(socket, "create_connection", no_route)
+        assert consumer(desk, problems.append).load_quotes() == {}
+        problems += gtnet.check_status(desk, [gt.id])
+
+    assert problems == ["127.0.0.1 cannot be found; this computer may be offline."] * 2
+    assert list(consumer(desk).load_quotes()) == [fund]
 
 
 def test_a_peer_that_has_failed_to_deliver_loses_its_place_for_thirty_days(network):

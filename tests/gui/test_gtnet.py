@@ -82,7 +82,7 @@ async def test_an_administrator_sets_gtnet_up_and_works_with_a_peer(local_desk, 
                 await submit(window, "Save", {"Address": address_of(peer)})
                 await trigger(view.peer_menu, "Shake hands")
                 await eventually(lambda: cells(view.table, "status") == ["Own entry", "Online"])
-                await trigger(view.peer_menu, "Check status now")
+                await trigger(view.table.menu, "Check status now")
                 assert await told(window) == f"{address_of(peer)}: Online."
 
                 await asyncio.to_thread(
@@ -96,6 +96,10 @@ async def test_an_administrator_sets_gtnet_up_and_works_with_a_peer(local_desk, 
                 await eventually(
                     lambda: workspace(window).ui.navigation.currentItem().text() == "GTNet (1)"
                 )
+                details.setCurrentWidget(details.attempts)
+                advice = details.attempts.placeholder.ui.advice
+                await eventually(lambda: "Peer > Send message" in advice.text())
+                details.setCurrentWidget(threads)
                 await select_row(threads, threads.rows[0].id)
                 click(view, "Answer…")
                 await submit(window, "Send")
@@ -126,6 +130,7 @@ async def test_an_administrator_sets_gtnet_up_and_works_with_a_peer(local_desk, 
             await eventually(lambda: table.rows and page.current.set_all.isEnabled())
             click_row(table, table.rows_model.index_of(pair).siblingAtColumn(1))
             await eventually(lambda: table.rows[0].switched_on == {"receives_quotes"})
+            assert cells(table, "receives_quotes") + cells(table, "sends_quotes") == ["Yes", "No"]
             click(page.current, "Set for all…")
             choose((await dialog(window, FormDialog)).form.fields[3], "On")
             await submit(window, "Save")
@@ -165,6 +170,8 @@ async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attemp
             log = page.current
             await eventually(log.chart.isVisible)
             totals = cells(log.table, "sent")
+            roles = {each.role: each.counts.requests for each in log.table.rows[0].parts}
+            assert roles["We as consumer"] > roles["We as supplier"]  # as the sample has it
             choose(log.period, "Month")
             await eventually(lambda: log.table.rows[0].parts[0].parts[0].title.startswith("Month"))
             assert cells(log.table, "sent") == totals

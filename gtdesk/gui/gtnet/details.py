@@ -41,6 +41,24 @@ WINDOWS = Shape[Window](
     key=attrgetter("id"),
 )
 
+_WRITE = N_("Write to this peer with Peer > Send message.")
+_ANNOUNCE = N_("Tell your peers of maintenance or discontinuation with Announce.")
+# Each area's title, and its advice under a peer and under our own entry.
+IF_EMPTY = {
+    "services": (
+        N_("No configuration yet"),
+        N_("Choose Peer > Shake hands, and the peer tells what it serves."),
+        N_("Choose what to serve with Set up."),
+    ),
+    "threads": (N_("No messages"), _WRITE, _ANNOUNCE),
+    "windows": (
+        N_("No maintenance is announced"),
+        N_("There is nothing to do: what this peer announces appears here."),
+        N_("Tell your peers of yours with Announce > Maintenance."),
+    ),
+    "attempts": (N_("No message was sent yet"), _WRITE, _ANNOUNCE),
+}
+
 
 class Details(QTabWidget):
     def __init__(self, live: LiveDesk, peer: PeerRow, standing: Callable[[], Standing]) -> None:
@@ -64,14 +82,12 @@ class Details(QTabWidget):
             icon="pencil-outline",
         )
         self.services.doubleClicked.connect(lambda: edit.trigger())
-        self._add(
-            "services", self.services, _("A peer tells what it serves in the handshake."), edit
-        )
+        self._add("services", self.services, edit)
         self.threads = ThreadTable(live, self._source("threads"), standing)
         actions = self.threads.answer_action, self.threads.cancel_action, self.threads.delete_action
-        self._add("threads", self.threads, _("No messages."), *actions)
+        self._add("threads", self.threads, *actions)
         self.windows = self._table("windows", _("Maintenance windows"), WINDOWS)
-        self._add("windows", self.windows, _("No maintenance is announced."))
+        self._add("windows", self.windows)
         self.attempts = None
         if gtnet_views.is_administrator(live.desk):
             attempts = self.attempts = self._table("attempts", _("Delivery attempts"), ATTEMPTS)
@@ -81,7 +97,7 @@ class Details(QTabWidget):
                 when=lambda rows: standing().can_act and any(a.is_open for a in attempts.rows),
                 icon="refresh",
             )
-            self._add("attempts", attempts, _("No announcement or message was sent."), retry)
+            self._add("attempts", attempts, retry)
         self._refresher = Refresher(self, live, self._refresh)
         if peer.to_answer or peer.unread:
             self.setCurrentWidget(self.threads)
@@ -99,12 +115,14 @@ class Details(QTabWidget):
     def _table(self, name: str, title: str, shape: Shape[Any]) -> DataTable[Any]:
         return DataTable(self._live, f"gtnet-{name}", title, shape, self._source(name))
 
-    def _add(self, name: str, table: DataTable[Any], if_empty: str, *actions: QAction) -> None:
+    def _add(self, name: str, table: DataTable[Any], *actions: QAction) -> None:
         buttons = [ActionButton(action) for action in actions]
         for button in buttons:
             self._tools.addWidget(button)
         self._areas.append((name, table, buttons))
-        table.when_empty = lambda: table.placeholder.say("", if_empty)
+        title, of_peer, of_ours = IF_EMPTY[name]
+        advice = of_ours if self._peer.is_own else of_peer
+        table.when_empty = lambda: table.placeholder.say(_(title), _(advice))
         self.addTab(table, table.accessibleName())
 
     def _show_tools(self) -> None:

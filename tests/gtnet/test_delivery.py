@@ -108,6 +108,7 @@ def test_only_an_envelope_that_is_no_refusal_delivers(network):
         work_off_here(desk)
         (attempt,) = gtnet_views.undelivered_attempts(desk)
         assert (attempt.status, attempt.tries, len(gt.requests)) == (RETRYABLE, tries, tries)
+        assert (attempt.tried_at.date(), attempt.delivered_at) == (MONDAY.date(), None)
         assert error in attempt.error
         assert OUR_TOKEN not in attempt.error
         gtnet.retry_now(desk)
@@ -121,7 +122,9 @@ def test_only_an_envelope_that_is_no_refusal_delivers(network):
         "",
         attempt.tried_at,
     )
-    assert gtnet_views.threads(desk)[0].delivery is Delivery.DELIVERED
+    (message,) = gtnet_views.threads(desk)
+    assert (attempt.message_at, attempt.subject) == (message.at, Subject.ADMIN_MESSAGE)
+    assert (attempt.tried_at.date(), message.delivery) == (date(2026, 11, 3), Delivery.DELIVERED)
     assert len({(each["idSourceGtNetMessage"], each["timestamp"]) for each in gt.requests}) == 1
 
 
@@ -230,7 +233,7 @@ def test_the_status_check_believes_only_the_protocol_and_leaves_maintenance_alon
     fine, busy, proxy, resting, unknown = stand_ins = [network.stand_in() for _ in range(5)]
     busy.reply = lambda request: envelope(busy.address, 23, serverBusy=True)
     proxy.reply = lambda request: (200, "<html>Welcome</html>")
-    ids = [befriend(desk, each.address, issued=f"{n:032}") for n, each in enumerate(stand_ins)]
+    ids = [befriend(desk, each.address, (), f"{n:032}") for n, each in enumerate(stand_ins)]
     with desk.store.write() as db:
         peers.save_link(db, ids[4], their_token=None)  # online, as an import brings it
     window = with_parameters(fromDateTime="2026-11-02T09:00:00", toDateTime="2026-11-02T11:00:00Z")
@@ -303,6 +306,7 @@ def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(networ
             with pytest.raises(DeskError, match="administrators only"):
                 hidden(viewer)
 
+    befriend(ours, (another := network.stand_in()).address)
     change_setup(ours, keeps_log=False)
     assert 24 not in [row.type.id for row in work_off_here(ours)]
     changes = {"daily_limit": 7, "served": (Kind.LAST_PRICE,), "query_limit": 50, "is_busy": True}
@@ -310,7 +314,7 @@ def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(networ
         change_setup(ours, **{name: value})
         work_off_here(ours)
     broadcasts = [row.summary for row in all_tasks(ours) if row.type.id == 24]
-    assert broadcasts == ["Reached: 1 of 1 peer"] * 4
+    assert (broadcasts, another.codes) == (["Reached: 2 of 2 peers"] * 4, [28] * 4)
     row = peer_row(theirs, back)
     assert (row.daily_limit, [bool(each.accepts) for each in row.services]) == (7, [True, False])
     assert (row.is_busy, row.services[0].limit) == (True, 50)

@@ -195,6 +195,7 @@ def test_no_message_id_is_used_twice_and_a_copy_has_no_token(network, tmp_path, 
         tokens.establish(db, peer_id, issued=tokens.invent(), theirs=tokens.invent())
     gtnet.retry_now(local_desk)
     work_off_here(local_desk)
+    assert gtnet_views.attempts_under(local_desk, peer_id)[0].status is AttemptStatus.DELIVERED
 
     ids = [each["idSourceGtNetMessage"] for each in gt.requests if each["messageCode"] == 30]
     assert len(set(ids)) == len(ids) == 8

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from gtdesk import paths
+
 if TYPE_CHECKING:
     from gtdesk.desk import Desk
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
-
-# They create no store, or a mistyped address would pass for a sound and empty one.
-_ONLY_READING = {"check", "backup", "task list", "task show", "setting list", "gtnet peers"}
-# Nor do these, but they show a viewer less than an administrator.
-_READING_BY_ROLE = {"gtnet messages", "gtnet attempts"}
 
 
 @dataclass(frozen=True)
@@ -45,15 +42,21 @@ def open_any_desk(context: typer.Context) -> "Desk":
 
     options = options_of(context)
     address = options.address and stores.with_password(options.address)
-    command = context.command_path.removeprefix("gtdesk ")
-    if command in _ONLY_READING | _READING_BY_ROLE and not options.read_only:
+    if _only_views(context.find_root().invoked_subcommand, address):
         with suppress(NeedsMigration):
             viewer = Desk.open(address, read_only=True, offline=options.offline)
-            if command in _ONLY_READING:
-                return context.with_resource(viewer)
-            viewer.close()
+            return context.with_resource(viewer)
     desk = Desk.open(address, read_only=options.read_only, offline=options.offline)
     return context.with_resource(desk)
+
+
+def _only_views(command: str | None, address: str | None) -> bool:
+    """A backup may be looked into, and a mistyped address must not pass for a sound store."""
+    from gtdesk.store.backups import is_backup
+
+    if command in ("task", "setting") and address and "://" not in address:
+        return is_backup(paths.as_typed(address))
+    return command in ("check", "backup")
 
 
 def print_json(value: object) -> None:

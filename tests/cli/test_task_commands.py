@@ -68,7 +68,7 @@ def test_the_environment_names_the_store_unless_an_option_does(local_desk, monke
     monkeypatch.setenv("GTDESK_DB", local_desk.store.address)
 
     assert run_command(["task", "add", "15"]) == 0
-    assert gtdesk(tmp_path / "other.db", "task", "list") == 2
+    assert gtdesk(tmp_path / "other.db", "task", "add", 15) == 0
 
     assert len(all_tasks(local_desk)) == 1
 

@@ -253,21 +253,23 @@ def test_a_backup_can_be_looked_into_but_never_becomes_a_store(local_desk, backu
         Desk.open(backup)
     assert gtdesk(backup, "run", "--until-idle") == 2
     assert gtdesk(backup, "task", "delete", 1) == 2
-    assert gtdesk(backup, "check") == gtdesk(backup, "task", "list") == 0
+    for call in ("check", "task list", "setting list"):
+        assert gtdesk(backup, *call.split()) == 0
 
     assert "Waiting" in capsys.readouterr().out
     assert backup.read_bytes() == before
 
 
-def test_a_command_that_only_reads_creates_no_store(address, backup, capsys):
-    calls = ["check", "task list", "task show 1", "setting list"]
-    calls += ["gtnet peers", "gtnet messages", "gtnet attempts"]
-
-    for call in (*map(str.split, calls), ["backup", backup]):
+def test_only_check_and_backup_refuse_where_there_is_no_store(address, backup, capsys):
+    for call in (["check"], ["backup", backup]):
         assert gtdesk(address, *call) == 2
         assert capsys.readouterr().err == f"gtdesk: There is no store at {address}.\n"
-
     assert not any(backup.parent.iterdir())
+
+    assert gtdesk(address, "task", "list", "--json") == 0
+
+    assert capsys.readouterr().out == "[]\n"
+    assert gtdesk(address, "check") == 0
 
 
 def test_neither_an_empty_file_nor_a_missing_own_store_replaces_a_backup(local_desk, backup):
@@ -279,6 +281,7 @@ def test_neither_an_empty_file_nor_a_missing_own_store_replaces_a_backup(local_d
 
     assert (backup.read_bytes(), empty.read_bytes()) == (before, b"")
     assert not paths.default_store().exists()
+    assert run_command(["setting", "list"]) == run_command(["backup", str(backup)]) == 0
 
 
 @pytest.mark.parametrize("operation", [backups.back_up, backups.restore])
@@ -326,7 +329,7 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
     monkeypatch.setattr(versions, "MIGRATIONS", migrations)
 
     assert gtdesk(desk.store.address, "--read-only", "task", "list") == 2
-    assert gtdesk(desk.store.address, "task", "list") == 0
+    assert gtdesk(desk.store.address, "backup", tmp_path / "migrated.db") == 0
     [backup] = folder_of(desk.store).glob("before-migration-*.db")
     with pytest.raises(DeskError, match="backup of an older GT Desk; restore it"):
         Desk.open(backup, read_only=True)

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from gtdesk import clock
 from gtdesk.queue.codes import Queue, State
-from gtdesk.store import Store
+from gtdesk.store import Store, StoreUnavailable
 from gtdesk.store.prepared import Prepared
 from gtdesk.store.schema.tasks import queue_hold, task
 
@@ -54,19 +54,25 @@ def exclusive_write(store: Store, while_waiting: Callable[[], None]) -> Iterator
 
     Running tasks are left to finish. Meanwhile `while_waiting` is called, and may raise to give up.
     """
+    release = delete(queue_hold).where(queue_hold.c.reason == MAINTENANCE)
+    has_waited = False
     try:
         while True:
             with store.write() as db:
                 if not (has_running_task(db) and store.has_engine()):
                     yield db
+                    db.execute(release)
                     return
                 for queue in Queue:
                     _hold(db, queue, MAINTENANCE, until=clock.now() + LEASE)
+            has_waited = True
             while_waiting()
             time.sleep(LEASE_RENEWAL_SECONDS)
-    finally:
-        with store.write() as db:
-            db.execute(delete(queue_hold).where(queue_hold.c.reason == MAINTENANCE))
+    except BaseException:
+        if has_waited:
+            with suppress(StoreUnavailable), store.write() as db:  # else the lease runs out
+                db.execute(release)
+        raise
 
 
 def has_running_task(db: Connection) -> bool:

@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from sqlalchemy import event, insert
 
-from gtdesk.desk import Desk, backups, importing, schedules, tasks
+from gtdesk.desk import Desk, backups, engine, importing, schedules, tasks
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
@@ -121,6 +122,16 @@ async def test_an_import_waits_for_the_running_task(desk, tmp_path):
     running = queue(desk, sample_tasks.waits)
     async with running_engine(desk):
         await reaches(desk, running, State.RUNNING)
+        with pytest.raises(Cancelled):
+            await asyncio.to_thread(
+                import_script,
+                desk,
+                tmp_path,
+                export(),
+                is_cancelled=lambda: bool(engine.status(desk).held),
+            )
+        assert engine.status(desk).held == {}
+
         importing_ = asyncio.create_task(
             asyncio.to_thread(
                 import_script,
@@ -136,11 +147,29 @@ async def test_an_import_waits_for_the_running_task(desk, tmp_path):
 
         tasks.interrupt(desk, running)
         await importing_
+        assert engine.status(desk).held == {}
 
         done = [(39, State.EXECUTED), (55, State.EXECUTED)]
         await eventually(
             lambda: [(r.type.id, r.state) for r in all_tasks(desk) if r.type.id in (39, 55)] == done
         )
+
+
+def test_an_import_succeeds_though_another_writer_follows_at_once(
+    local_desk, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gtdesk.store.sqlite.WRITER_PATIENCE_SECONDS", 0)
+    with Desk.open(local_desk.store.address) as desk, ExitStack() as other_writer:
+        write = desk.store.write
+
+        @contextmanager
+        def write_and_lose_the_turn():
+            with write() as db:
+                yield db
+            other_writer.enter_context(local_desk.store.write())
+
+        monkeypatch.setattr(desk.store, "write", write_and_lose_the_turn)
+        assert import_script(desk, tmp_path, export()).contents.clients == 1
 
 
 @pytest.mark.parametrize("phase", ["Reading the file", "Writing to the store"])

@@ -1,5 +1,6 @@
 """Backs a store up, by hand or daily, and restores it."""
 
+import logging
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -8,12 +9,14 @@ from gtdesk import clock
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.importing import aftermath, describe_data
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
+from gtdesk.errors import DeskError
 from gtdesk.fields import keys
 from gtdesk.gtnet import copies as gtnet
-from gtdesk.i18n import _
+from gtdesk.i18n import _, written_for
 from gtdesk.imports.unfinished import end_unfinished, restart_running
+from gtdesk.messages.sending import MessageType, notify
 from gtdesk.queue import TaskType
-from gtdesk.settings import IS_IMPORTED_COPY
+from gtdesk.settings import IS_IMPORTED_COPY, Setting
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
 from gtdesk.store.backups import back_up_before, folder_of, unpack_backup, write_backup
@@ -22,8 +25,12 @@ from gtdesk.store.identity import identity_of, set_identity
 from gtdesk.store.schema import metadata
 from gtdesk.store.sqlite import SqliteStore
 from gtdesk.tasks.ledger import CHECK_HOLDINGS, DAILY_TOTALS
+from gtdesk.users.administrators import main_administrator
+
+log = logging.getLogger(__name__)
 
 DAILY_KEPT, WEEKLY_KEPT = 7, 4
+IS_FAILURE_REPORTED = Setting("desk.backup.failure.reported", False, internal=True)
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,30 @@ def restore(
             others_keys = keys.listed(db) if is_foreign else []
     keys.forget(others_keys, desk.store.name)  # or the former client of that id would pay
     return RestoreSummary(path.name, data, backup, is_foreign, ended_tasks, queued)
+
+
+def back_up_or_alert(desk: Desk) -> None:
+    """The main administrator hears of a failing daily backup once, until one has succeeded."""
+    with desk.store.read() as db:
+        administrator, is_reported = main_administrator(db), IS_FAILURE_REPORTED.read(db)
+    with written_for(administrator.locale):
+        try:
+            back_up_if_due(desk)
+        except DeskError as error:
+            log.warning("%s", error)
+            if not is_reported:
+                outlook = _(
+                    "GT Desk tries again every hour, and does not repeat this message. The earlier"
+                    " backups are in {folder}."
+                ).format(folder=folder_of(desk.store))
+                subject, body = _("The daily backup failed"), f"{error}\n\n{outlook}"
+                with desk.store.write() as db:
+                    notify(db, administrator, MessageType.ALERT, subject, body)
+                    IS_FAILURE_REPORTED.write(db, True)
+            return
+    if is_reported:
+        with desk.store.write() as db:
+            IS_FAILURE_REPORTED.reset(db)
 
 
 def back_up_if_due(desk: Desk) -> Path | None:

@@ -23,7 +23,16 @@ from gtdesk.store.identity import identity_of
 from gtdesk.store.opening import connect
 from gtdesk.store.schema.bookings import transaction
 from tests.support import family, sample_tasks
-from tests.support.running import all_tasks, gtdesk, queue, reaches, row_of, running_engine
+from tests.support.messages import bodies
+from tests.support.running import (
+    all_tasks,
+    eventually,
+    gtdesk,
+    queue,
+    reaches,
+    row_of,
+    running_engine,
+)
 from tests.support.scripts import (
     TRANSACTION,
     column_of,
@@ -340,6 +349,26 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
         assert read(migrated, lambda db: inspect(db).get_columns("tenant"))[-1]["name"] == "motto"
     with closing(sqlite3.connect(backup)) as connection:
         assert connection.execute("SELECT * FROM desk_version").fetchall() == [(old_version,)]
+
+
+async def test_the_administrator_hears_once_that_the_daily_backup_fails(local_desk):
+    folder = folder_of(local_desk.store)
+    folder.touch()
+    async with running_engine(local_desk):
+        [told] = await eventually(lambda: bodies(local_desk))
+    assert "cannot be written" in told
+
+    backups.back_up_or_alert(local_desk)
+    folder.unlink()
+    backups.back_up_or_alert(local_desk)
+    assert bodies(local_desk) == [told]
+
+    clock.travel_to(clock.now() + timedelta(days=1))
+    local_desk.close()
+    scratch(local_desk.store.path, "ix_task_created")
+    with Desk.open(local_desk.store.path) as damaged:
+        backups.back_up_or_alert(damaged)
+        assert "is damaged" in bodies(damaged)[0]
 
 
 def test_daily_backups_thin_out_to_seven_days_and_four_weeks(local_desk):

@@ -37,6 +37,12 @@ class SplitRow(NamedTuple):
     split: Split
 
 
+class AroundSplit(NamedTuple):
+    by_desk: bool  # it has adjusted the earlier closes
+    last_before: float | None
+    first_after: float | None
+
+
 class DividendRow(NamedTuple):
     id: int
     paid: Distribution
@@ -136,8 +142,18 @@ def change_splits(
             consequences.splits_changed(db, security_id, adjust_closes=adjust_closes)
 
 
+def around_split(desk: Desk, row: SplitRow) -> AroundSplit:
+    theirs = select(price.c.close).filter_by(instrument_id=row.security_id).limit(1)
+    with desk.store.read() as db:
+        return AroundSplit(
+            adjustment.is_by_desk(db, row.security_id, row.split),
+            db.scalar(theirs.where(price.c.day < row.split.day).order_by(price.c.day.desc())),
+            db.scalar(theirs.where(price.c.day >= row.split.day).order_by(price.c.day)),
+        )
+
+
 def restate_closes(desk: Desk, row: SplitRow, *, adjust: bool) -> None:
-    """Adjust the closes before a stored split for it, or take an adjustment back."""
+    """Adjust the closes before a stored split for it, or take the desk's adjustment back."""
     with desk.store.write() as db:
         _splits_with(db, row.security_id, [row.split])
         adjustment.follow_splits(db, row.security_id)

@@ -30,7 +30,9 @@ class Finding(NamedTuple):
     doubtful: list[Split]  # they are only taken to be adjusted for these
 
 
-def follow_splits(db: Connection, security_id: int, adjust: bool | None = None) -> bool:
+def follow_splits(
+    db: Connection, security_id: int, adjust: bool | None = None, *, tells_doubt: bool = True
+) -> bool:
     """Call this in the transaction that changes the splits. True if closes were rewritten.
 
     `adjust` is a user's word on whether the closes need it. Without that, the figures tell,
@@ -47,7 +49,8 @@ def follow_splits(db: Connection, security_id: int, adjust: bool | None = None) 
     new = [each for each in splits if each not in recorded]
     if adjust is None:
         lacked, doubtful = judge_stored(db, security_id)
-        split_doubts.tell(db, security_id, split_doubts.MAYBE_UNADJUSTED, doubtful)
+        if tells_doubt:
+            split_doubts.tell(db, security_id, split_doubts.MAYBE_UNADJUSTED, doubtful)
     else:
         lacked = new if adjust else []
     for each in new:
@@ -62,17 +65,29 @@ def follow_splits(db: Connection, security_id: int, adjust: bool | None = None) 
 
 
 def follow_all_splits(db: Connection) -> list[int]:
-    """For splits that have no record yet, as after an import. Returns the rewritten securities."""
+    """After an import. Returns the rewritten securities.
+
+    GT reloads its closes once they are adjusted, so it has the benefit of any doubt.
+    """
     ids = db.scalars(select(split.c.security_id).distinct()).all()
-    return [id_ for id_ in ids if follow_splits(db, id_)]
+    return [id_ for id_ in ids if follow_splits(db, id_, tells_doubt=False)]
 
 
 def overrule(db: Connection, security_id: int, of: Split, *, adjust: bool) -> None:
-    """On a user's word, adjust the closes before a stored split, or take an adjustment back."""
+    """On a user's word, adjust the closes before a stored split, or take the desk's adjustment
+    back. Neither happens twice.
+    """
+    if is_by_desk(db, security_id, of) == adjust:
+        return
     units = (of.old_units, of.new_units) if adjust else (of.new_units, of.old_units)
     _rescale(db, security_id, of.day, *units)
-    record = update(reflected_split).filter_by(security_id=security_id, day=of.day)
-    db.execute(record.values(by_desk=adjust))
+    _record(db, security_id, of, by_desk=adjust)
+
+
+def is_by_desk(db: Connection, security_id: int, of: Split) -> bool:
+    """Whether the desk, and not their source, has adjusted the closes for this split."""
+    record = select(reflected_split.c.by_desk).filter_by(security_id=security_id, day=of.day)
+    return bool(db.scalar(record))
 
 
 def reflected(db: Connection, security_id: int) -> dict[Split, bool]:
@@ -86,6 +101,27 @@ def note_reload(db: Connection, security_id: int, lacked: Collection[Split]) -> 
     """The whole history has come anew from a source that lacks these splits."""
     by_desk = reflected_split.c.day.in_([each.day for each in lacked])
     db.execute(update(reflected_split).filter_by(security_id=security_id).values(by_desk=by_desk))
+
+
+def admit(db: Connection, instrument_id: int, closes: Series, source: Source) -> list[Split]:
+    """Call this before closes are stored. Returns the splits for which they must be adjusted.
+
+    The record and the message of a doubt speak of all closes before a split, so only those that
+    will be the greater part have a say in them.
+    """
+    if not (later := [each for each in _valid_splits(db, instrument_id) if each.day > min(closes)]):
+        return []
+    lacked, doubtful = judge(db, instrument_id, closes, source)
+    others = _stored_closes(db, instrument_id).keys() - closes.keys()
+    theirs = {
+        each
+        for each in later
+        if sum(day < each.day for day in closes) > sum(day < each.day for day in others)
+    }
+    for each in theirs:
+        _record(db, instrument_id, each, by_desk=each in lacked)
+    split_doubts.tell(db, instrument_id, split_doubts.MAYBE_UNADJUSTED, theirs & set(doubtful))
+    return lacked
 
 
 def judge(
@@ -165,6 +201,11 @@ def _weigh(
         return bool(is_lacked)
 
     return Finding(lacking(closes, splits, Evidence(stored, trades, is_presumed_lacking)), doubtful)
+
+
+def _record(db: Connection, security_id: int, of: Split, *, by_desk: bool) -> None:
+    record = update(reflected_split).filter_by(security_id=security_id, day=of.day)
+    db.execute(record.values(by_desk=by_desk))
 
 
 def _has_csv(db: Connection, instrument_id: int) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.market import adjustment, split_doubts
+from gtdesk.market import adjustment
 from gtdesk.market.codes import Source
 from gtdesk.market.splits import Split, factor_since
 from gtdesk.store.bulk import insert_rows
@@ -67,12 +67,7 @@ def adjusted(closes: Iterable[Close], lacked: Collection[Split]) -> list[Close]:
 
 
 def store_closes(
-    db: Connection,
-    instrument_id: int,
-    closes: Iterable[Close],
-    source: Source,
-    *,
-    overwrite: bool = True,
+    db: Connection, instrument_id: int, closes: Iterable[Close], source: Source
 ) -> Stored:
     """Add the new days and correct those that differ. Equal rows keep their source and time.
 
@@ -85,15 +80,11 @@ def store_closes(
     for close in by_day.values():
         check_close(close)
     series = {day: each.close for day, each in by_day.items()}
-    lacked, doubtful = adjustment.judge(db, instrument_id, series, source)
-    split_doubts.tell(db, instrument_id, split_doubts.MAYBE_UNADJUSTED, doubtful)
-    if lacked:
+    if lacked := adjustment.admit(db, instrument_id, series, source):
         by_day = {close.day: close for close in adjusted(by_day.values(), lacked)}
     known = {each.day: each for each in closes_between(db, instrument_id, min(by_day), max(by_day))}
     added = [close for day, close in by_day.items() if day not in known]
-    changed = [
-        close for day, close in by_day.items() if overwrite and known.get(day, close) != close
-    ]
+    changed = [close for day, close in by_day.items() if known.get(day, close) != close]
 
     _delete_days(db, instrument_id, [close.day for close in changed])
     stamp = (instrument_id, int(source), clock.now())

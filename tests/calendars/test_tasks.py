@@ -178,6 +178,12 @@ def test_an_index_closes_the_days_without_a_price_in_each_mode(local_desk):
     assert run(desk, CALENDAR_BY_INDEX, SECURITY, index_id) == "2 stock exchanges, 2 days changed"
     assert closed(desk, one, 2026) == {**after_the_mark, "02-02": INDEX}
 
+    execute(desk, insert(price).values(instrument_id=index_id, day=gone[1], close=1))
+    ruled = {"rule_set_id": exchange_named(desk, "Xetra").rule_set_id}
+    execute(desk, update(exchange).filter_by(id=other).values(ruled))  # imported data may have both
+    assert run(desk, CALENDAR_BY_INDEX) == "1 stock exchange, 1 day changed"
+    assert "04-03" not in closed(desk, one, 2026)
+
     calendars.mark_day(desk, one, date(2026, 6, 1))
     assert "One was skipped. Its weekly updates wait until 2026-06-01" in run(
         desk, CALENDAR_BY_INDEX

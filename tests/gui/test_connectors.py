@@ -90,9 +90,12 @@ async def test_an_instruments_chart_and_connectors(local_desk, providers):
 
         view.ui.tabs.setCurrentWidget(view.splits)
         await select_row(view.splits.table, day(6))
-        click(view.splits, "Earlier closes…")
-        click(await dialog(window, QMessageBox), "Undo an adjustment")
-        await eventually(lambda: market.stored(id_)[day(2)] == 40)
+        for answer, change, close in (("Undo it", "10 to 40", 40), ("Adjust them", "40 to 10", 10)):
+            click(view.splits, "Earlier closes…")
+            box = await dialog(window, QMessageBox)
+            assert f"from {change}. The next close is 10." in box.text()
+            click(box, answer)
+            await eventually(lambda close=close: market.stored(id_)[day(2)] == close)
 
         await enter(window, view.owners.edit_action, {"Bankrupt": True})
         assert market.rows(bankruptcy, "security_id") == [(id_,)]

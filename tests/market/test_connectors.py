@@ -234,12 +234,13 @@ def test_the_ecb_file_fits_the_gap_and_pairs_are_crossed(market):
     assert load_on(6) == ("5 new days.", "eurofxref-hist.xml")
     assert load_on(9) == ("1 new day.", "eurofxref-daily.xml")
     assert load_on(11) == ("2 new days.", "eurofxref-hist-90d.xml")
-    assert load_on(111) == ("72 new days.", "eurofxref-hist.xml")
+    assert load_on(11 + 89) == ("63 new days.", "eurofxref-hist.xml")
+    assert load_on(100 + 88) == ("64 new days.", "eurofxref-hist-90d.xml")
 
     market.feed(id_ := market.pair("USD", "CHF"), ECB)
     market.feed(unknown := market.pair("XAU", "CHF"), ECB)
     assert "does not know the symbol XAU/CHF" in market.perform()
-    assert market.stored(id_) == {day(n): 0.75 for n in range(2, 111)}
+    assert market.stored(id_) == {day(n): 0.75 for n in range(2, 188)}
     assert market.failures(unknown) == 1
 
     market.providers.trouble = lambda request: Reply("", 500)

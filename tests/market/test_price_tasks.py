@@ -6,12 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from gtdesk import clock
+from gtdesk.calendars import candidates
 from gtdesk.desk import connectors, histories, instruments, tasks
 from gtdesk.desk.connectors import Assignment
 from gtdesk.errors import DeskError
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Refused
-from gtdesk.market import history, payouts
+from gtdesk.market import filling, history, payouts
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import CONNECTORS, CSV, ECB, TWELVE_DATA, YAHOO
 from gtdesk.market.dividends import Distribution
@@ -50,6 +51,8 @@ def test_the_update_appends_and_corrects_but_a_users_close_wins(market):
     market.providers.requests.clear()
     assert market.perform() == "No close was added or changed."
     assert market.providers.requests == []
+    with market.desk.store.read() as db:
+        assert candidates.missing(db) == []
 
     travel_to(19, hour=18)
     closes[day(11)] = 110.5
@@ -208,6 +211,10 @@ def test_rates_are_carried_over_gaps_and_over_long_ones_only_after_asking(market
     assert (market.stored(fed), market.stored(unfed)) == (short | long, short)
     assert market.rows(price, "source", instrument_id=fed, day=day(11)) == [(Source.CARRIED_OVER,)]
 
+    five_and_six_days_apart = market.pair("EUR", "CHF", {2: 1.0, 7: 1.0, 13: 1.0})
+    with market.desk.store.read() as db:
+        assert list(map(len, filling.carried_rates(db, five_and_six_days_apart))) == [4, 5]
+
 
 def test_a_bankrupt_security_is_filled_and_a_period_price_is_quoted(market):
     broke, deposit = market.security(closes={5: 10.0, 10: 4.0}), market.security()
@@ -237,21 +244,24 @@ def test_a_new_source_replaces_the_history_only_once_it_has_delivered(market_on_
     work_off_here(market.desk)
     market.providers.trouble = lambda request: Reply("", 500)
     assert "status 500" in market.perform(LOAD_HISTORY, SECURITY, id_)
-    assert market.stored(id_) == before
+    assert (market.stored(id_), market.rows(archived_price, "day")) == (before, [])
 
     market.providers.trouble = lambda request: None
     new.closes = weekdays(5, 11, lambda n: 105.5)
-    archived = {"archived_on": day(-9), "day": day(-10), "close": 180.0}
+    archived = {"archived_on": day(-9), "day": day(-10), "close": 94.5}
     market.add(archived_price, instrument_id=id_, **archived)
-    market.split(id_, -5, 1, 2)
+    market.split(id_, -5, 20, 21)
+    market.execute(price.update().filter_by(day=day(9)).values(source=Source.PREVIOUS_CLOSE))
     market.execute(exchange.update().filter_by(id=market.exchange_id).values(calendar_index_id=id_))
     market.perform(LOAD_HISTORY, SECURITY, id_)
 
     assert market.stored(id_) == {day(-10): 90.0} | before | new.closes | {day(10): 99.0}
     assert market.rows(archived_price, "close", day=day(11)) == [(111.0,)]
+    assert market.rows(archived_price, "close", day=day(9)) == []
     assert market.waiting() == [42]
     calendars = all_tasks(market.desk)[-1]
     assert (calendars.entity, calendars.entity_id, calendars.priority) == (SECURITY.name, id_, 30)
+    assert timedelta(minutes=4) < calendars.due_at - clock.now() <= timedelta(minutes=5)
 
 
 @pytest.mark.parametrize(("source", "connector"), [("USD", ECB), ("BTC", YAHOO)])
@@ -344,12 +354,16 @@ def test_a_booking_makes_dividends_due_unless_they_were_just_asked_for_or_keep_f
     assert (is_due(24), is_due(25)) == (False, True)
 
 
-def test_a_dividend_keeps_its_own_currency(market):
+def test_a_dividend_keeps_its_own_currency_and_a_former_connectors_pay_day(market):
     listed = {"dividends": {day(3): 25, day(9): 0.3}, "paid_in": {day(9): "USD"}, "currency": "GBp"}
     id_ = market.share("A", weekdays(2, 11), listed=listed, currency="GBP")
     connect(market.desk, id_, YAHOO, "A", [Feed.DIVIDENDS])
     work_off_here(market.desk)
     assert market.rows(dividend, "amount", "currency") == [(0.25, "GBP"), (0.3, "USD")]
+
+    market.execute(dividend.update().values(pay_day=day(11)))
+    market.perform(LOAD_DIVIDENDS, SECURITY, id_)
+    assert market.rows(dividend, "pay_day") == [(day(11),)] * 2
 
 
 def test_failing_connectors_are_reported_and_their_counters_reset(market_on_both):

@@ -115,9 +115,10 @@ def test_an_announced_split_that_nothing_confirms_is_told_once_and_given_up(mark
     source = {"split_connector": YAHOO.id, "split_symbol": "A"}
     id_ = market.share("A", weekdays(-9, 30, restless), first=-9, **source)
     market.providers.calendar = [("A", day(SPLIT), 20, 21)]
-    travel_to(SPLIT, hour=6)
-    market.perform()
-    assert (told(market), market.waiting()) == ([], [32])
+    for today in (SPLIT - 1, SPLIT):
+        travel_to(today, hour=6)
+        market.perform()
+        assert (told(market), market.waiting()) == ([], [32])
 
     travel_to(SPLIT + 5)
     market.perform()
@@ -230,7 +231,8 @@ def test_a_users_split_wins_and_an_empty_reply_deletes_none(market):
     id_, _portfolio, listed = followed(market, 1)
     histories.change_splits(market.desk, id_, added=[Split(day(6), 1, 3)])
     listed.splits = {day(-19): (2, 3), day(9): (1, 3)}
-    for _reply in range(2):
+    for today in (12, 112):  # a split of the last 90 days would stay anyway
+        travel_to(today)
         assert market.perform(LOAD_SPLITS, SECURITY, id_).startswith("2 splits.")
         assert market.rows(split, "day", "source") == [(day(-19), 0), (day(6), Source.USER)]
         listed.splits = {}
@@ -310,6 +312,35 @@ def test_a_small_split_in_a_file_is_adjusted_for_or_asked_about(market, tmp_path
     assert market.stored(fed) == pytest.approx(weekdays(2, 23, restless))
 
 
+def test_closes_are_adjusted_only_once_and_only_the_desks_adjustment_is_undone(market, tmp_path):
+    travel_to(24)
+    id_ = market.security()
+    histories.change_splits(market.desk, id_, added=[Split(day(SPLIT), 1, 4)])
+    file = price_file(tmp_path, as_traded(4, 23))
+    csv_imports.import_prices(market.desk, file, id_, keep=csv_imports.Keep.ALL_OR_NOTHING)
+    histories.save_close(market.desk, id_, Close(day(16), 31.0), day(16))
+    (row,) = histories.split_rows(market.desk, id_)
+
+    for adjust, close in ((True, 31), (False, 124), (False, 124), (True, 31), (True, 31)):
+        histories.restate_closes(market.desk, row, adjust=adjust)
+        assert histories.around_split(market.desk, row) == (adjust, close, 30)
+
+
+def test_an_ordinary_history_with_old_splits_raises_no_doubt(market, tmp_path):
+    travel_to(SPLIT + 40)
+    closes = weekdays(-40, 23, restless)
+    missed = {day(3): closes.pop(day(3))}
+    listed = {"splits": {day(-19): (1, 4), day(SPLIT): (20, 21)}}
+    source = {"split_connector": YAHOO.id, "split_symbol": "A"}
+    id_ = market.share("A", closes, first=-40, listed=listed, **source)
+    market.perform()
+    file = price_file(tmp_path, missed)
+    csv_imports.import_prices(market.desk, file, id_, keep=csv_imports.Keep.ALL_OR_NOTHING)
+
+    assert market.stored(id_) == closes | missed
+    assert (adjusted_by_desk(market, id_), told(market)) == ([False, False], [])
+
+
 @pytest.mark.parametrize(("days_later", "messages"), [(30, 1), (31, 0)])
 def test_a_provider_is_trusted_to_have_adjusted_after_30_days(market, days_later, messages):
     travel_to(SPLIT + days_later)
@@ -346,9 +377,10 @@ def test_typed_closes_follow_a_split_and_its_deletion(market_on_both):
 
 
 def test_an_import_adjusts_closes_that_gt_had_yet_to_reload(local_desk, tmp_path):
-    """The dump's closes were written on 2022-12-29, before this split."""
+    """The dump's closes were written on 2022-12-29: before one split, soon after a small one."""
     script = sql_of(DUMP).replace(b"'2021-08-02',8,1", b"'2023-01-09',8,1")
-    assert script != sql_of(DUMP)
+    script = script.replace(b"'2020-08-31',1,4", b"'2022-12-15',50,51")
+    assert b"'2022-12-15',50,51" in script
     (tmp_path / "dump.sql").write_bytes(script)
     load_family(local_desk)
     before = stored_closes(local_desk, GENERAL_ELECTRIC)
@@ -357,6 +389,8 @@ def test_an_import_adjusts_closes_that_gt_had_yet_to_reload(local_desk, tmp_path
 
     expected = {each: close * 8 for each, close in before.items()}
     assert stored_closes(local_desk, GENERAL_ELECTRIC) == expected
+    with local_desk.store.read() as db:
+        assert db.execute(message.select()).all() == []
 
 
 def test_an_outlier_before_a_split_can_be_corrected(market):

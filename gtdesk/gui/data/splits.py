@@ -5,8 +5,9 @@ from datetime import date
 from functools import partial
 from operator import attrgetter
 
+from gtdesk import formats
 from gtdesk.desk import Desk, histories
-from gtdesk.desk.histories import SplitRow
+from gtdesk.desk.histories import AroundSplit, SplitRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import Details, Owner
@@ -21,6 +22,24 @@ from gtdesk.market.splits import Split
 def _remove(desk: Desk, rows: list[SplitRow], adjust_closes: bool = False) -> None:
     removed = [row.split for row in rows]
     histories.change_splits(desk, rows[0].security_id, removed=removed, adjust_closes=adjust_closes)
+
+
+def _effect(split: Split, around: AroundSplit, *, undo: bool) -> str:
+    """A paragraph with the figures that show whether restating the closes is right."""
+    if around.last_before is None:
+        return ""
+    factor = split.new_units / split.old_units
+    restated = around.last_before * factor if undo else around.last_before / factor
+    text = _("That would take the last close before the split from {now} to {restated}.").format(
+        now=_rounded(around.last_before), restated=_rounded(restated)
+    )
+    if around.first_after is not None:
+        text += " " + _("The next close is {close}.").format(close=_rounded(around.first_after))
+    return f"\n\n{text}"
+
+
+def _rounded(close: float) -> str:
+    return formats.number(float(f"{close:.6g}"))
 
 
 SPLITS = Kind[SplitRow](
@@ -49,10 +68,10 @@ class Splits(Details[SplitRow]):
 
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, SPLITS)
-        self.restate_action = self.table.add_row_action(
+        restate = self.table.add_row_action(
             _("Earlier closes…"), self._restate, when=lambda rows: len(rows) == 1
         )
-        self.add_button(self.restate_action)
+        self.add_button(restate)
 
     def _source_of(self, owner: Owner) -> Listed[SplitRow]:
         return Listed(partial(histories.split_rows, security_id=owner.id))
@@ -90,27 +109,36 @@ class Splits(Details[SplitRow]):
 
     async def _restate(self, rows: list[SplitRow]) -> None:
         (row,) = rows
-        answer = await dialogs.choose(
-            self,
-            _("Change the closes before {day}?").format(day=row.split.day),
-            _(
-                "They must be in today’s units. Adjust them if they are as traded, or undo an"
-                " adjustment that they did not need."
-            ),
-            [_("Adjust them"), _("Undo an adjustment")],
-        )
-        if answer is not None:
-            await self._live.call(histories.restate_closes, row, adjust=answer == 0)
+        around = await self._live.call(histories.around_split, row)
+        if around.by_desk:
+            question, action = _("Undo the adjustment of the closes before {day}?"), _("Undo it")
+            advice = _(
+                "GT Desk has adjusted them for this split. Undo that only if their source had"
+                " adjusted them already."
+            )
+        else:
+            question, action = _("Adjust the closes before {day}?"), _("Adjust them")
+            advice = _(
+                "GT Desk has not adjusted them for this split, but their source may have. Adjust"
+                " them only if they are as traded."
+            )
+        detail = advice + _effect(row.split, around, undo=around.by_desk)
+        if await dialogs.confirm(self, question.format(day=row.split.day), detail, action):
+            await self._live.call(histories.restate_closes, row, adjust=not around.by_desk)
 
     async def _delete(self, rows: list[SplitRow]) -> None:
         first_close = await self._live.call(histories.first_price_day, rows[0].security_id)
         if first_close is None or all(row.split.day <= first_close for row in rows):
             await super()._delete(rows)
             return
+        detail = _("If the earlier closes were adjusted for it, that can be undone as well.")
+        if len(rows) == 1:
+            around = await self._live.call(histories.around_split, rows[0])
+            detail += _effect(rows[0].split, around, undo=True)
         answer = await dialogs.choose(
             self,
             SPLITS.delete_question(len(rows)),
-            _("If the earlier closes were adjusted for it, that can be undone as well."),
+            detail,
             [_("Delete, and keep the closes"), _("Delete, and undo the adjustment")],
         )
         if answer is not None:

@@ -76,9 +76,10 @@ def test_a_day_of_unknown_source_is_a_mark_unless_the_rule_set_yields_it(local_d
     assert closed(local_desk, plain, 2026) == {"05-01": ClosedBy.USER}
 
 
-def test_an_old_export_leaves_no_day_without_a_source(local_desk):
+def test_an_old_export_brings_its_calendars_and_leaves_no_day_without_a_source(local_desk):
     load_family(local_desk, ONE_CLIENT_EXPORT)
     with local_desk.store.read() as db:
         sources = set(db.scalars(select(closed_day.c.source)))
-    assert sources
+    assert {row.exchange.id // 100 for row in calendars.list_exchanges(local_desk)} == {2}  # GT's
+    assert date(2015, 1, 19) in closed(local_desk, exchange_named(local_desk, "Nasdaq").id)
     assert sources <= set(ClosedBy)

@@ -40,6 +40,7 @@ from tests.support.running import (
     running_engine,
     work_off_here,
 )
+from tests.support.scripts import export, import_script
 from tests.support.web import STALL, Reply
 
 LACKING = SimpleNamespace(id="gt.datafeed.finanzench", feeds=(Feed.HISTORY,))
@@ -226,7 +227,12 @@ def test_a_bankrupt_security_is_filled_and_a_period_price_is_quoted(market):
     assert market.stored(broke) == {day(n): v for n, v in {5: 10, 6: 8, 9: 6, 10: 4, 11: 4}.items()}
     assert market.rows(instrument, "last_price", id=deposit) == [(101,)]
 
+    market.trade(market.client(), broke, 5, 1, 10)
+    market.rebuild()
+    market.update_totals()
+    market.forget_tasks()
     instruments.save_security(market.desk, sound)
+    assert market.waiting() == [55]
     market.perform()
     assert market.stored(broke) == {day(5): 10, day(10): 4}
 
@@ -307,6 +313,14 @@ def test_an_assignment_is_checked_and_queues_the_loads_of_its_feeds(market):
     market.forget_tasks()
     connect(market.desk, id_, YAHOO, "A", tuple(Feed))
     assert market.waiting() == []
+
+
+def test_an_export_that_names_one_of_our_connectors_queues_the_update(local_desk, tmp_path):
+    pair = {
+        "securitycurrency(id_securitycurrency, dtype, id_connector_history)": [f"9,'C','{ECB.id}'"],
+        "currencypair(id_securitycurrency, from_currency, to_currency)": ["9,'EUR','CHF'"],
+    }
+    assert UPDATE_PRICES in import_script(local_desk, tmp_path, export(pair)).queued
 
 
 def test_dividends_are_loaded_when_one_is_due_and_a_users_own_wins(market):

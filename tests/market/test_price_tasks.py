@@ -1,6 +1,6 @@
 import threading
 from dataclasses import replace
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -21,7 +21,7 @@ from gtdesk.market.prices import Close, store_closes
 from gtdesk.orders.quotes import StaysDue, close_for
 from gtdesk.queue import State
 from gtdesk.queue.entities import CONNECTOR, CURRENCY_PAIR, SECURITY, connector_number
-from gtdesk.store.schema.calendars import exchange
+from gtdesk.store.schema.calendars import candidate_day, exchange
 from gtdesk.store.schema.feeds import archived_price
 from gtdesk.store.schema.market import dividend, instrument, period_price, price, security
 from gtdesk.store.schema.messages import message
@@ -48,6 +48,7 @@ LACKING = SimpleNamespace(id="gt.datafeed.finanzench", feeds=(Feed.HISTORY,))
 
 def test_the_update_appends_and_corrects_but_a_users_close_wins(market):
     id_ = market.share("A", closes := weekdays(2, 30))
+    market.execute(candidate_day.delete().where(candidate_day.c.day > date(2029, 12, 31)))
     market.perform()
     market.providers.requests.clear()
     assert market.perform() == "No close was added or changed."

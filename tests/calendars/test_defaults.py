@@ -7,9 +7,11 @@ import pytest
 
 from gtdesk.calendars import days
 from gtdesk.calendars.candidates import is_candidate
-from gtdesk.calendars.defaults import MAIN_EXCHANGES
+from gtdesk.calendars.defaults import MAIN_EXCHANGES, seed_calendars
 from gtdesk.desk import calendars
+from gtdesk.store.schema.calendars import candidate_day, exchange, rule_set
 from gtdesk.tasks.calendars import CALENDAR_BY_RULES
+from tests.support.calendars import add_exchange
 from tests.support.running import queue, work_off_here
 
 FIRST, LAST = date(2000, 1, 1), date(2030, 12, 31)
@@ -40,3 +42,13 @@ def test_a_new_store_has_the_days_that_a_rebuild_gives(local_desk):
     assert not any(row.warning for row in calendars.list_exchanges(local_desk))
     with local_desk.store.read() as db:
         assert len(days.candidate_days(db, last=LAST)) == 8042
+
+
+def test_our_exchanges_are_never_put_beside_others(local_desk):
+    with local_desk.store.write() as db:
+        for table in (exchange, rule_set, candidate_day):
+            db.execute(table.delete())
+    add_exchange(local_desk, "Imported")
+    with local_desk.store.write() as db:
+        seed_calendars(db)
+    assert [row.exchange.name for row in calendars.list_exchanges(local_desk)] == ["Imported"]

@@ -27,8 +27,13 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
         (statistics,) = gtnet_views.statistics(desk, Kind(0), Period(1))
         assert statistics.counts.sent == 12
         named = "UPDATE security SET isin = 'US0378331005' WHERE name LIKE 'Apple%' LIMIT 1"
-        with gt.changed(named, "UPDATE security SET isin = NULL"):
-            assert [row.isin for row in gtnet_views.securities(desk)] == ["US0378331005"]
+        offered = "INSERT INTO gt_net_supplier_detail (id_gt_net, id_entity, entity_kind)"
+        offered += " SELECT 2, id_securitycurrency, 0 FROM security WHERE isin IS NOT NULL"
+        undo = "UPDATE security SET isin = NULL; DELETE FROM gt_net_supplier_detail"
+        with gt.changed(f"{named}; {offered}", undo):
+            (security,) = gtnet_views.securities(desk)
+        assert (security.isin, len(security.offers)) == ("US0378331005", 1)
+        assert "SECRET" not in str([own, peer, message, attempt, statistics, security])
         assert gtnet_views.currency_pairs(desk)
 
         with pytest.raises(DeskError, match="only creates and deletes tasks"):
@@ -41,7 +46,7 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
         with pytest.raises(DeskError, match="administrators only"):
             gtnet_views.undelivered_attempts(desk)
     assert gtdesk(gt.viewer, "gtnet", "peers") == 0
-    assert "https://peer.example.org" in capsys.readouterr().out
+    assert "https://***@peer.example.org" in capsys.readouterr().out
 
 
 def test_the_documented_grants_show_no_hash_and_no_token(gt):

@@ -36,7 +36,7 @@ INSERT INTO globalparameters (property_name, property_int)
 REPLACE INTO globalparameters (property_name, property_int)
   VALUES ('g.gnet.use', 1), ('g.gnet.my.entry.id', 1);
 INSERT INTO gt_net (id_gt_net, domain_remote_name, server_online)
-  VALUES (1, 'https://own.example.org', 1), (2, 'https://peer.example.org', 2);
+  VALUES (1, 'https://gt:SECRET@own.example.org', 1), (2, 'https://gt:SECRET@peer.example.org', 2);
 INSERT INTO gt_net_config (id_gt_net, token_this, token_remote, handshake_timestamp)
   VALUES (2, '{TOKEN}', '{TOKEN}', '2026-01-01');
 INSERT INTO gt_net_entity (id_gt_net_entity, id_gt_net, entity_kind) VALUES (1, 2, 0);

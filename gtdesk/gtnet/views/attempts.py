@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, Subject
 from gtdesk.gtnet.delivery_rules import delivery_of
+from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.tokens import hidden_in
 from gtdesk.gtnet.views.features import features_of, if_present
 from gtdesk.gtnet.views.messages import in_words, parameters_of
@@ -89,8 +90,8 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
             row.message_id,
             row.at,
             Subject(row.code),
-            hidden_in(" · ".join(filter(None, (in_words(given[row.message_id]), row.wording)))),
-            row.address,
+            _about(given[row.message_id], row.wording),
+            masked(row.address),
             AttemptStatus.DELIVERED if row.is_delivered else AttemptStatus(row.status or 0),
             row.tries,
             row.tried_at,
@@ -99,3 +100,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
         )
         for row in db.execute(query)
     ]
+
+
+def _about(given: Parameters, wording: str | None) -> str:
+    return hidden_in(masked(" · ".join(filter(None, (in_words(given), wording)))))

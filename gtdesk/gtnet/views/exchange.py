@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from gtdesk.gtnet.codes import Kind
 from gtdesk.gtnet.switches import SWITCHES
 from gtdesk.market.codes import Category, InstrumentKind
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import history_offer, offer, peer, peer_config, quote_offer
 from gtdesk.store.schema.market import asset_class, currency_pair, instrument, security
 
@@ -113,7 +114,7 @@ def _offers(db: Connection) -> dict[int, list[OfferRow]]:
         found[row.instrument_id].append(
             OfferRow(
                 row.id,
-                row.address,
+                masked(row.address),
                 Kind(row.kind),
                 row.quote_failures if row.kind == Kind.LAST_PRICE else row.history_failures,
                 row.first_day,

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from gtdesk.gtnet.codes import Kind, Period
 from gtdesk.gtnet.periods import Counts, start_of, total
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import exchange_log, peer
 
 
@@ -45,7 +46,7 @@ def statistics(db: Connection, kind: Kind, shortest: Period) -> list[Statistics]
         )
     return [
         Statistics(
-            address,
+            masked(address),
             as_supplier,
             tuple(
                 PeriodSums(period, day, total(counts))

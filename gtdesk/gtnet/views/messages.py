@@ -103,7 +103,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
         members[roots[row.id]].append(
             MessageRow(
                 id=row.id,
-                address=row.address,
+                address=masked(row.address),
                 at=row.at,
                 direction=Direction(row.direction),
                 subject=subject,

@@ -11,6 +11,7 @@ from gtdesk.gtnet.codes import Accepts, Direction, Kind, ServiceState, Status
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.views.features import features_of, if_present
 from gtdesk.gtnet.views.messages import is_open_request, is_unread
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer, peer_config, peer_link, service, terms
 from gtdesk.store.schema.gtnet_messages import maintenance, peer_message
 
@@ -86,7 +87,7 @@ def peer_rows(db: Connection, *, as_admin: bool) -> list[PeerRow]:
     rows = [
         PeerRow(
             id=row.id,
-            address=row.address,
+            address=masked(row.address),
             is_own=row.id == own_id,
             status=Status(row.status),
             is_busy=row.is_busy,

@@ -82,6 +82,14 @@ class ImportSummary:
             ).format(rows=counted("{n} row", "{n} rows", count), table=table)
             for table, count in sorted(contents.loose_rows.items())
         ]
+        if contents.corrected_averages:
+            cautions.append(
+                counted(
+                    "Corrected {n} average opening price that GT gets wrong in a margin position.",
+                    "Corrected {n} average opening prices that GT gets wrong in margin positions.",
+                    contents.corrected_averages,
+                )
+            )
         if not contents.has_end_mark:
             cautions.append(_("The file has no end mark, so nothing shows whether it is whole."))
         if contents.is_export and contents.securities_without_prices:

@@ -47,6 +47,7 @@ class Contents:
     clients: int = 0
     rows: int = 0
     securities_without_prices: int = 0
+    corrected_averages: int = 0
     skipped_tables: set[str] = field(default_factory=set)
     skipped_columns: set[str] = field(default_factory=set)
     loose_rows: Counter[str] = field(default_factory=Counter)  # see `references.settle_export`
@@ -163,15 +164,17 @@ def _dangling_refusal(path: Path, dangling: references.Dangling, progress: Progr
 
 def adapt(db: Connection, contents: Contents) -> None:
     """Turn GT's rows, of whichever version, into ours, and count them."""
-    from gtdesk.calendars.closures import settle  # YAML, which would slow every start
+    # YAML and numpy would slow every start.
+    from gtdesk.calendars.closures import settle
+    from gtdesk.ledger.margin_errors import correct_averages
+    from gtdesk.ledger.old_layout import modernise
 
     if contents.version is not None and contents.version < gt_version.TASKS_RENUMBERED:
         db.execute(delete(task))
         contents.skipped_tables.add(task.name)
     if contents.has_old_layout:
-        from gtdesk.ledger.old_layout import modernise  # numpy, which would slow every start
-
         modernise(db)
+    contents.corrected_averages = correct_averages(db)
     settle(db, UNSETTLED)
     alert_nodes.switch_off_below(db, contents.switched_off_nodes)
     for table in GT_TABLES.values():

@@ -1,5 +1,6 @@
-"""The holdings check outside a task: all clients in one snapshot, and nothing written."""
+"""The holdings check outside a task: clients in one snapshot, and nothing written."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -16,11 +17,13 @@ class Survey(NamedTuple):
     failed: dict[int, str]  # why it cannot be checked
 
 
-def survey_of(db: Connection, *, is_old: bool = False) -> Survey:
-    """`is_old` says that the tables are those of GT V0.36."""
+def survey_of(
+    db: Connection, client_ids: Iterable[int] | None = None, *, is_old: bool = False
+) -> Survey:
+    """Of all clients by default. `is_old` says that the tables are those of GT V0.36."""
     market, survey = reading.Market(db), Survey({}, {})
     findings_of = old_layout.findings_of if is_old else checking.findings_of
-    for client_id in reading.client_names(db):
+    for client_id in reading.client_names(db) if client_ids is None else client_ids:
         try:
             survey.found[client_id] = findings_of(db, client_id, market)
         except DBAPIError:

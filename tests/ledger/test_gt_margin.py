@@ -1,6 +1,8 @@
 """GT's average prices are worked out by hand here, from its two bugs."""
 
 from gtdesk.desk import holdings
+from gtdesk.desk.importing import ImportSummary
+from gtdesk.imports.staging import Contents, adapt
 from gtdesk.store.schema.holdings import position
 from tests.support.ledger import CFD, day
 from tests.support.running import gtdesk
@@ -47,6 +49,14 @@ def test_closing_one_of_mixed_lots_empties_the_average_until_the_next_trade(buil
         (4, 55, BY_GT),
         (5, 57.5, BY_GT),
     ]
+
+    # An import corrects GT's errors, by which the position would count as shares, but no damage.
+    contents = Contents()
+    with build.desk.store.write() as db:
+        adapt(db, contents)
+    assert averages_after(build, {}) == [(2, 100, DAMAGE)]
+    summary = ImportSummary("dump.sql", contents, None, None, 0, ())
+    assert summary.lines[1].startswith("Corrected 3 average opening prices")
 
 
 def test_gt_cuts_a_split_factor_for_the_quantity_but_not_for_the_price(build):

@@ -34,7 +34,8 @@ def check_and_keep(store: "AttachedStore") -> None:
     began = clock.now()
     (found, failed), rebuilt = _check_beside_a_window(store)
     with store.write_companion() as db:
-        findings.forget_others(db, found)
+        findings.forget_others(db, [*found, *failed])
+        findings.mark_unchecked(db, failed)
         for client_id, of_client in found.items():
             findings.record(db, client_id, of_client, began, rebuilt)
         CHECK_FAILURES.write(db, json.dumps(failed))

@@ -9,7 +9,7 @@ from gtdesk.desk import tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.ledger import history
+from gtdesk.ledger import findings, history
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence
 from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, Missing
 from gtdesk.queue.entities import CLIENT
@@ -27,6 +27,7 @@ __all__ = [
     "Missing",
     "Portfolio",
     "clients",
+    "findings_beneath",
     "of",
     "queue_update",
 ]
@@ -74,6 +75,12 @@ def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValu
         if currency is None:
             raise DeskError(_("This client or portfolio no longer exists."))
         return history.daily_values(db, client_id, portfolio_id, currency, clock.today())
+
+
+def findings_beneath(desk: Desk, client_id: int) -> int:
+    """What the last check found in the holdings that the values rest on, GT's rules included."""
+    with desk.store.read() as db:
+        return findings.count_of(db, client_id)
 
 
 def queue_update(desk: Desk, client_id: int) -> int:

@@ -35,10 +35,9 @@ class FindingRow:
     expected_text: str
     actual_text: str
     is_deviation: bool  # False where GT merely calculates differently
-    note: str  # says so if GT calculates this differently, or a rebuild is about to mend it
+    note: str  # that a rebuild will mend it, GT calculates it differently, or it may be outdated
     is_being_mended: bool
     acknowledged_at: datetime | None
-    is_outdated: bool  # the client has changed since the check
 
 
 class Names:
@@ -82,10 +81,9 @@ class Names:
             expected_text=self._text(column, found.expected),
             actual_text=self._text(column, found.actual),
             is_deviation=found.is_deviation,
-            note=_note(found, is_being_mended),
+            note=_note(found, is_being_mended, is_outdated),
             is_being_mended=is_being_mended,
             acknowledged_at=acknowledged_at,
-            is_outdated=is_outdated,
         )
 
     def unchecked(self, causes: dict[int, str]) -> tuple[str, ...]:
@@ -115,11 +113,11 @@ def _named(names: dict[int, str], id_: int) -> str:
     return names.get(id_, str(id_))
 
 
-def _note(found: Finding, is_being_mended: bool) -> str:
+def _note(found: Finding, is_being_mended: bool, is_outdated: bool) -> str:
     if is_being_mended:
         return _("Rebuild under way: it will fix this.")
     if not found.by_gt_rule:
-        return ""
+        return _("Perhaps outdated.") if is_outdated else ""
     if found.is_deviation:
         return _("GT calculates this differently, so a rebuild on the server will not clear it.")
     return _("GT calculates this differently.")

@@ -58,16 +58,16 @@ def last_check(desk: Desk) -> CheckResult:
     if desk.attached:
         server_check.follow_rebuilds(desk.attached)
     with desk.store.read() as db:
-        changed = findings.changed_since_check(db)
+        changed, failures = findings.changed_since_check(db), server_check.failures(db)
+        outdated = changed.union(failures)
         kept = findings.kept(db)
         names = Names(db, [each.finding for each in kept])
         found = tuple(
-            names.row(finding, id_, acknowledged_at, finding.client_id in changed)
+            names.row(finding, id_, acknowledged_at, finding.client_id in outdated)
             for id_, acknowledged_at, finding in kept
         )
         checked_at = findings.last_checked_at(db)
-        causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "")
-        causes |= server_check.failures(db)
+        causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "") | failures
         return CheckResult(checked_at, found, frozenset(changed), names.unchecked(causes))
 
 

@@ -57,8 +57,13 @@ def forget_others(db: Connection, client_ids: Collection[int]) -> None:
         db.execute(delete(table).where(table.c.client_id.not_in(client_ids)))
 
 
+def mark_unchecked(db: Connection, client_ids: Collection[int]) -> None:
+    """Their earlier findings stay, with the acknowledgements."""
+    db.execute(delete(check).where(check.c.client_id.in_(client_ids)))
+
+
 def lowest_seen_revision(db: Connection) -> int | None:
-    """Among the clients that have findings."""
+    """Among the checked clients that have findings."""
     with_findings = check.c.client_id.in_(select(finding.c.client_id))
     return db.scalar(select(func.min(check.c.revision)).where(with_findings))
 
@@ -71,6 +76,10 @@ def kept(db: Connection, client_id: int | None = None) -> list[Kept]:
         query = query.where(finding.c.client_id == client_id)
     rows: Iterable[Any] = db.execute(query)
     return [Kept(id_, at, _decoded(*fields)) for id_, at, *fields in rows]
+
+
+def count_of(db: Connection, client_id: int) -> int:
+    return db.scalars(select(func.count()).where(finding.c.client_id == client_id)).one()
 
 
 def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, Kind, int]]:

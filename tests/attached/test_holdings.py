@@ -81,20 +81,28 @@ def test_the_check_sees_one_snapshot(gt, monkeypatch):
 
 
 @only_later
-def test_a_client_that_cannot_be_checked_is_named_and_the_others_are_checked(gt, capsys):
-    with Desk.open(gt.viewer) as desk:
+def test_a_client_that_cannot_be_checked_is_named_and_keeps_its_findings(gt, capsys, monkeypatch):
+    with Desk.open(gt.administrator) as desk:
+        holdings.queue_check(desk)
+        theirs = [row.id for row in holdings.last_check(desk).findings if row.client_id == 7]
+        holdings.acknowledge(desk, theirs)
+        before = holdings.last_check(desk).findings
+        gt.task(39)  # a later rebuild, which must not make every look check again
         with gt.without_a_security_of(7):
             assert gtdesk(gt.viewer, "check", "--json") == 2
             holdings.queue_check(desk)
-        said, partial = capsys.readouterr(), holdings.last_check(desk)
+        with monkeypatch.context() as patch:
+            patch.setattr("gtdesk.attached.checking.check_and_keep", None)
+            said, partial = capsys.readouterr(), holdings.last_check(desk)
         holdings.queue_check(desk)
         whole = holdings.last_check(desk)
 
     (sentence,) = partial.unchecked
     assert sentence.endswith("(7) cannot be checked: Security 9999 is held but does not exist.")
     assert (said.err, whole.unchecked) == (f"gtdesk: {sentence}\n", ())
-    assert list(partial.findings) == [row for row in whole.findings if row.client_id != 7]
-    assert 0 < len(json.loads(said.out)) == len(partial.findings) < len(whole.findings)
+    assert whole.findings == before
+    assert [row.id for row in partial.findings if "outdated" in row.note] == theirs
+    assert 0 < len(json.loads(said.out)) == len(before) - len(theirs) < len(before)
 
 
 @only_old

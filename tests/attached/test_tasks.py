@@ -63,6 +63,8 @@ def test_what_a_server_does_itself_is_refused_in_one_sentence(gt, tmp_path, caps
         assert "GT server" in said.err
         assert (said.out, said.err.count("\n")) == ("", 1)
     assert not file.exists()
+    with Desk.open(gt.root) as desk, pytest.raises(DeskError, match="runs its tasks itself"):
+        engine.new_engine(desk)
 
 
 @only_later

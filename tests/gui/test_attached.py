@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from gtdesk import paths
 from gtdesk.desk import Desk
 from gtdesk.desk.stores import Server
+from gtdesk.gui import engine_switch
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.page import UnavailablePage
 from gtdesk.gui.store_dialog import StoreDialog
@@ -73,6 +74,8 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             window.announced.connect(lambda *words: announced.append(words))
             await eventually(lambda: strip.ui.engine.text() == "The server runs the tasks")
             assert workspace(window).live.engine is None
+            engine_switch.remember(workspace(window).live.desk, True)
+            assert not engine_switch.is_on(workspace(window).live.desk)
 
             await select_row(page.table, running)
             page.table.interrupt_action.trigger()
@@ -85,7 +88,7 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             assert not peers.set_up.isEnabled()
             peers.check.trigger()
             told = await dialog(window, QMessageBox)
-            assert told.text() == "https://peer.example.org: Online."
+            assert told.text() == "https://***@peer.example.org: Online."
             told.accept()
             go_to(window, "monitor")
 
@@ -137,7 +140,7 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
             with gt.without_a_security_of(7):
                 click(view, "Check now")
                 await eventually(lambda: "1 client is unchecked." in view.ui.verdict.text())
-            assert "30 entries" not in view.ui.verdict.text()
+            assert "30 entries" in view.ui.verdict.text()
             assert "(7) cannot be checked: Security 9999" in view.ui.meaning.text()
 
             menu_action(window, "File", "Copy to a local store…").trigger()

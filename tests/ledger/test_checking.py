@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from gtdesk.desk import holdings, tasks
+from gtdesk.desk import daily_values, holdings, tasks
 from gtdesk.desk.health import health
 from gtdesk.desk.holdings import Kind
 from gtdesk.ledger import checking, marks, rebuilding
@@ -132,11 +134,11 @@ def test_an_acknowledgement_lasts_until_the_finding_changes(build_on_both):
 def test_findings_do_not_look_current_after_a_change_or_a_rebuild(build):
     own = drifted(build)
     build.check()
-    assert not holdings.last_check(build.desk).findings[0].is_outdated
+    assert holdings.last_check(build.desk).findings[0].note == ""
 
     with build.desk.store.write() as db:
         marks.raise_revision(db, own.client_id)
-    assert holdings.last_check(build.desk).findings[0].is_outdated
+    assert holdings.last_check(build.desk).findings[0].note == "Perhaps outdated."
 
     build.rebuild()
     result = holdings.last_check(build.desk)
@@ -238,7 +240,8 @@ def test_gts_conversion_of_the_other_leg_is_no_deviation_but_damage_after_it_is(
     assert (row.expected, row.actual, row.note) == (900, 800, "GT calculates this differently.")
     assert build.rows(message, "id") == []
     assert gtdesk(build.desk.store.address, "check") == 0
-    assert "GT calculates this differently." in capsys.readouterr().out
+    assert re.search(r"900 .* 800 .* GT calculates this differently", capsys.readouterr().out)
+    assert [daily_values.findings_beneath(build.desk, id_) for id_ in (row.client_id, 9)] == [1, 0]
 
     change(build, deposit, 3, in_client_currency=881)
     assert [(r.day, r.expected) for r in holdings.check_now(build.desk) if r.is_deviation] == [

@@ -4,7 +4,7 @@ import json
 
 from gtdesk.desk import holdings, tasks
 from gtdesk.desk.health import health
-from gtdesk.gui.holdings.deviation_rows import common_note
+from gtdesk.gui.holdings.deviation_rows import _remark, grouped
 from gtdesk.store.schema.holdings import deposit, position
 from tests.support.ledger import day
 from tests.support.running import gtdesk
@@ -25,7 +25,8 @@ def test_a_cut_factor_is_not_counted_and_no_rebuild_is_said_to_fix_a_cut_quantit
     assert health(build.desk).deviations == 2
     _factor, cut, damaged = found = holdings.last_check(build.desk).findings
     assert [row.is_being_mended for row in found] == [False, False, True]
-    assert (common_note([cut, cut]), common_note([cut, damaged])) == (cut.note, "")
+    (group,) = grouped([cut, damaged])
+    assert (_remark(cut), _remark(group)) == (cut.note, "")
     assert gtdesk(build.desk.store.address, "check", "--json") == 1
     assert [row["actual"] for row in json.loads(capsys.readouterr().out)] == [99.99, 7]
 

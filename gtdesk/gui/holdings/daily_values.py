@@ -99,10 +99,11 @@ class DailyValuesView(QWidget):
             self.scope.set_choices(_scopes(clients), self.scope.current)
         scope = self.scope.current
         values = await self._live.call(daily_values.of, *scope) if scope else NO_VALUES
+        doubts = await self._live.call(daily_values.findings_beneath, scope[0]) if scope else 0
         if values != self._values:
             self._values = values
             self._draw()
-            self.ui.headline.setText(_headline(values))
+        self.ui.headline.setText(_headline(values, doubts))
         self.table.refresh()
 
     async def _calculate(self) -> None:
@@ -145,7 +146,7 @@ def _scopes(clients: list[Client]) -> list[tuple[Scope, str]]:
     return scopes
 
 
-def _headline(values: DailyValues) -> str:
+def _headline(values: DailyValues, doubts: int) -> str:
     sentences = []
     latest = next((value for value in reversed(values.days) if value.amounts), None)
     if latest and latest.amounts:
@@ -162,5 +163,13 @@ def _headline(values: DailyValues) -> str:
     if open_days := sum(not value.amounts and not value.missing for value in past):
         sentences.append(
             counted("{n} day is not calculated yet.", "{n} days are not calculated yet.", open_days)
+        )
+    if doubts:
+        sentences.append(
+            counted(
+                "The values rest on {n} entry that is listed under Deviations.",
+                "The values rest on {n} entries that are listed under Deviations.",
+                doubts,
+            )
         )
     return " ".join(sentences)

@@ -12,6 +12,8 @@ from tests.support.running import gtdesk
 
 
 def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
+    if not gt.is_old:
+        gt.sql("UPDATE gt_net_message_attempt SET last_error = 'No https://gt:SECRET@peer.example'")
     with Desk.open(gt.administrator) as desk:
         standing = gtnet_views.standing(desk)
         assert (standing.is_on, standing.can_check, standing.can_manage) == (True, True, False)

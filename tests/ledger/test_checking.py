@@ -267,6 +267,13 @@ def test_gts_transfer_out_of_a_portfolio_in_another_currency_is_no_deviation(bui
     assert (790, 1000) in [(row.expected, row.actual) for row in rows]
     assert not any(row.is_deviation for row in rows)
 
+    # Without that bug, they are worth what the other leg is.
+    build.execute(theirs.values(in_client_currency=800, in_portfolio_currency=800))
+    assert {(row.actual, row.is_deviation) for row in holdings.check_now(build.desk)} == {
+        (-800, False),
+        (800, False),
+    }
+
 
 @pytest.mark.parametrize(
     ("closes", "first", "second", "deviating"),

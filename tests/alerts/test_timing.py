@@ -60,6 +60,8 @@ def test_a_trading_day_has_a_check_per_interval_and_one_after_the_close(stage):
 def test_while_one_task_waits_no_second_is_queued(stage):
     stage.alert(PRICE, upperValue=120)
     assert scheduled_runs(stage, (8, 9), works=False) == ["09:00"]
+    desk_tasks.add(stage.desk, 50)
+    assert len(all_tasks(stage.desk)) == 1
     assert stage.asked == []
 
 

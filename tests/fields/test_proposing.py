@@ -91,6 +91,7 @@ def test_a_verified_answer_becomes_a_value_only_when_accepted(
     add_share(shares, 5, "Expired", active_until=date(2020, 1, 1))
     add_share(shares, 6, "Locked")
     add_share(shares, 7, "Expired without a value", active_until=date(2020, 1, 1))
+    add_share(shares, 8, "Private without a value", private_client_id=HOME)
     model.add_key(shares, provider)
     model.script = lambda asked: (
         Fetch([page_of(asked.isin)]) if asked.is_first_round else quoting("0.20")(asked)

@@ -141,12 +141,14 @@ def test_a_skipped_attempt_counts_no_try_and_a_failure_never_goes_back_to_waitin
     assert attempts(desk, peer_id) == [(WAITING, 0), (RETRYABLE, 1)]
 
     clock.travel_to(MONDAY + 2 * DAY + 2 * HOUR)
+
+    def shown():
+        return attempts(desk, peer_id), [each.delivery for each in gtnet_views.threads(desk)]
+
+    expired = [(WAITING, 0), (EXPIRED, 1)], [Delivery.PENDING, Delivery.FAILED]
+    assert shown() == expired  # before any task has run
     assert run(desk, tasks.DELIVER_ANNOUNCEMENTS).summary == "Waiting for handshake: 1, Expired: 1"
-    assert attempts(desk, peer_id) == [(WAITING, 0), (EXPIRED, 1)]
-    assert [each.delivery for each in gtnet_views.threads(desk)] == [
-        Delivery.PENDING,
-        Delivery.FAILED,
-    ]
+    assert shown() == expired
     assert len(gt.requests) == 1
 
     accepted = envelope(gt.address, 2, **with_parameters(tokenThis=OUR_TOKEN))

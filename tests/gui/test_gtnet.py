@@ -1,13 +1,17 @@
 import asyncio
 from contextlib import closing
+from datetime import timedelta
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from gtdesk.desk import Desk, gtnet
+from gtdesk import clock
+from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.desk.sample import sample_desk
 from gtdesk.gtnet.codes import AttemptStatus
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.gtnet.details import Details
+from gtdesk.gui.gtnet.view import CLOCK_WATCH_MILLISECONDS
 from tests.support.gtnet import add_pair, address_of, join, listening
 from tests.support.gtnet_window import expanded
 from tests.support.running import all_tasks, eventually, work_off_here
@@ -51,6 +55,13 @@ async def trigger(menu, text):
     (action,) = (each for each in menu.actions() if each.text() == text)
     await eventually(action.isEnabled)
     action.trigger()
+
+
+def let_a_minute_pass(page):
+    for timer in page.findChildren(QTimer):
+        if timer.interval() == CLOCK_WATCH_MILLISECONDS:
+            timer.setSingleShot(True)
+            timer.start(0)
 
 
 def tab_titles(tabs):
@@ -161,10 +172,21 @@ async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attemp
             await eventually(lambda: "Delivery attempts (7)" in tab_titles(details))
             shown = set(await eventually(lambda: cells(details.attempts, "status")))
             assert all(".sample." in address for address in cells(page.current.table, "address"))
+            today = clock.offset()
+            clock.set_offset(today + timedelta(days=6))
+            let_a_minute_pass(details)
+            await eventually(lambda: cells(details.attempts, "status").count("Expired") == 3)
+            assert [each.delivery.label for each in gtnet_views.threads(desk, own.id)] == [
+                "Delivered"
+            ] * 2
+            clock.set_offset(today)
             page.show_target("deliveries")
             shown.update(await eventually(lambda: cells(page.current.table, "status")))
             assert shown == {AttemptStatus(code).label for code in range(6)}
             assert not page.current.retry.isEnabled()
+            clock.set_offset(today + timedelta(days=6))
+            let_a_minute_pass(page.current)
+            await eventually(lambda: cells(page.current.table, "status").count("Expired") == 3)
 
             page.show_target("log")
             log = page.current

@@ -11,7 +11,7 @@ from gtdesk.gtnet.delivery_rules import delivery_of
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.tokens import hidden_in
 from gtdesk.gtnet.views.features import features_of, if_present
-from gtdesk.gtnet.views.messages import in_words, parameters_of
+from gtdesk.gtnet.views.messages import in_words, lapsed_announcements, parameters_of
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
@@ -84,6 +84,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
         .order_by(peer_message.c.at.desc(), attempt.c.message_id.desc(), peer.c.address)
     )
     given = parameters_of(db, peer_message.c.id.in_(select(attempt.c.message_id)))
+    lapsed = lapsed_announcements(db)
     return [
         AttemptRow(
             row.id,
@@ -92,7 +93,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
             Subject(row.code),
             _about(given[row.message_id], row.wording),
             masked(row.address),
-            AttemptStatus.DELIVERED if row.is_delivered else AttemptStatus(row.status or 0),
+            _status(row.status, is_delivered=row.is_delivered, has_lapsed=row.message_id in lapsed),
             row.tries,
             row.tried_at,
             row.delivered_at,
@@ -100,6 +101,11 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
         )
         for row in db.execute(query)
     ]
+
+
+def _status(stored: int | None, *, is_delivered: bool, has_lapsed: bool) -> AttemptStatus:
+    status = AttemptStatus.DELIVERED if is_delivered else AttemptStatus(stored or 0)
+    return AttemptStatus.EXPIRED if has_lapsed and status in OPEN_ATTEMPTS else status
 
 
 def _about(given: Parameters, wording: str | None) -> str:

@@ -10,6 +10,7 @@ from gtdesk import clock, formats
 from gtdesk.gtnet import parameters
 from gtdesk.gtnet.codes import (
     CANCELLATIONS,
+    OPEN_ATTEMPTS,
     REQUESTS,
     RETRIED,
     Delivery,
@@ -17,14 +18,14 @@ from gtdesk.gtnet.codes import (
     Parameter,
     Subject,
 )
-from gtdesk.gtnet.delivery_rules import has_begun
+from gtdesk.gtnet.delivery_rules import has_begun, has_expired
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.tokens import hidden_in
 from gtdesk.gtnet.views.features import features_of
 from gtdesk.i18n import _
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer
-from gtdesk.store.schema.gtnet_messages import message_parameter, peer_message
+from gtdesk.store.schema.gtnet_messages import attempt, message_parameter, peer_message
 
 MOST_MESSAGES = 2000
 
@@ -89,6 +90,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
     found = db.execute(query.where(*chosen).order_by(_MESSAGE.id.desc()).limit(MOST_MESSAGES)).all()
     given = parameters_of(db, *chosen)
     cancelled = {(row.peer_id, row.direction, row.cancels_id) for row in found if row.cancels_id}
+    lapsed = lapsed_announcements(db)
     roots: dict[int, int] = {}
     members: dict[int, list[MessageRow]] = defaultdict(list)
     for row in reversed(found):
@@ -99,6 +101,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
             row.id if is_ours else row.their_id,
         ) in cancelled
         is_standing = is_ours and subject in CANCELLATIONS and not is_cancelled
+        has_failed = row.id in lapsed and row.delivery == Delivery.PENDING
         roots[row.id] = roots.get(row.answers_id, row.id)
         members[roots[row.id]].append(
             MessageRow(
@@ -111,7 +114,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
                 detail=in_words(given[row.id]),
                 is_for_admins=bool(row.visibility),
                 is_read=is_ours or row.is_read,
-                delivery=Delivery(row.delivery),
+                delivery=Delivery.FAILED if has_failed else Delivery(row.delivery),
                 is_open=bool(row.is_open),
                 is_cancelled=is_cancelled,
                 can_be_cancelled=is_standing and not has_begun(given[row.id], clock.now()),
@@ -119,6 +122,21 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
         )
     by_activity = sorted(members.values(), key=lambda thread: thread[-1].id, reverse=True)
     return [replace(first, replies=tuple(replies)) for first, *replies in by_activity]
+
+
+def lapsed_announcements(db: Connection) -> set[int]:
+    """Those that are over, and whose open attempts task 25 has yet to mark as expired."""
+    if not features_of(db).attempt_status:
+        return set()
+    is_open = _MESSAGE.id.in_(
+        select(attempt.c.message_id).where(attempt.c.status.in_(OPEN_ATTEMPTS))
+    )
+    given = parameters_of(db, is_open)
+    return {
+        id_
+        for id_, code in db.execute(select(_MESSAGE.id, _MESSAGE.code).where(is_open))
+        if given[id_] and has_expired(Subject(code), given[id_], clock.now())
+    }
 
 
 def parameters_of(db: Connection, *conditions: ColumnElement[bool]) -> dict[int, dict[str, str]]:

@@ -103,3 +103,4 @@ class DeliveriesView(ViewOfTables):
         self.ui.summary.setText(
             counted("{n} attempt is open.", "{n} attempts are open.", still_open)
         )
+        await super().refresh()

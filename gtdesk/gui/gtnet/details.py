@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QWidget
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.desk.gtnet_views import Standing
 from gtdesk.gtnet.views.peers import PeerRow, ServiceRow, Window
+from gtdesk.gui import timers
 from gtdesk.gui.gtnet import setup_forms
 from gtdesk.gui.gtnet.attempt_columns import ATTEMPTS
 from gtdesk.gui.gtnet.threads import ThreadTable
+from gtdesk.gui.gtnet.view import CLOCK_WATCH_MILLISECONDS
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Column, DataTable, Listed, Shape
 from gtdesk.gui.widgets import ActionButton
@@ -99,6 +101,7 @@ class Details(QTabWidget):
             )
             self._add("attempts", attempts, retry)
         self._refresher = Refresher(self, live, self._refresh)
+        timers.every(self, CLOCK_WATCH_MILLISECONDS, self._refresher.request)
         if peer.to_answer or peer.unread:
             self.setCurrentWidget(self.threads)
         self.currentChanged.connect(self._show_tools)

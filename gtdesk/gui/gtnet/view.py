@@ -8,11 +8,15 @@ from PySide6.QtWidgets import QWidget
 from gtdesk.desk import gtnet_views
 from gtdesk.desk.gtnet_views import Standing
 from gtdesk.generated.gtnet_view import Ui_GtnetView
+from gtdesk.gui import timers
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import DataTable
 from gtdesk.gui.widgets import SearchField
 from gtdesk.i18n import _
+
+# Maintenance begins and announcements expire without any change in the store.
+CLOCK_WATCH_MILLISECONDS = 60_000
 
 
 class View(QWidget):
@@ -23,6 +27,7 @@ class View(QWidget):
         self.ui = Ui_GtnetView()
         self.ui.setupUi(self)
         self.refresher = Refresher(self, live, self._refresh)
+        timers.every(self, CLOCK_WATCH_MILLISECONDS, self.refresher.request)
 
     async def refresh(self) -> None:
         """Follows every change of the store, once `standing` is current."""

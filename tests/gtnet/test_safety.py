@@ -6,7 +6,7 @@ from gtdesk import clock
 from gtdesk.desk import Desk, backups, gtnet, gtnet_views
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, tokens
-from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Kind, Period
+from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Delivery, Kind, Period
 from gtdesk.gtnet.own import Setup
 from gtdesk.gtnet.settings import IS_USED, aggregation_days
 from gtdesk.queue import State
@@ -179,6 +179,7 @@ def test_no_message_id_is_used_twice_and_a_copy_has_no_token(network, tmp_path, 
     send(desk, 1)
 
     backups.restore(local_desk, tmp_path / "before.db")
+    assert (gtnet.setup(local_desk).is_used, gtnet.setup(local_desk).listens) == (False, False)
     with pytest.raises(DeskError, match="is a copy"):
         send(local_desk, 1)
     with local_desk.store.write() as db:
@@ -195,7 +196,7 @@ def test_no_message_id_is_used_twice_and_a_copy_has_no_token(network, tmp_path, 
         tokens.establish(db, peer_id, issued=tokens.invent(), theirs=tokens.invent())
     gtnet.retry_now(local_desk)
     work_off_here(local_desk)
-    assert gtnet_views.attempts_under(local_desk, peer_id)[0].status is AttemptStatus.DELIVERED
+    assert gtnet_views.threads(local_desk)[0].delivery is Delivery.DELIVERED
 
     ids = [each["idSourceGtNetMessage"] for each in gt.requests if each["messageCode"] == 30]
     assert len(set(ids)) == len(ids) == 8

@@ -133,9 +133,9 @@ def lapsed_announcements(db: Connection) -> set[int]:
     )
     given = parameters_of(db, is_open)
     return {
-        id_
-        for id_, code in db.execute(select(_MESSAGE.id, _MESSAGE.code).where(is_open))
-        if given[id_] and has_expired(Subject(code), given[id_], clock.now())
+        row.id
+        for row in db.execute(select(_MESSAGE.id, _MESSAGE.code).where(is_open))
+        if given[row.id] and has_expired(Subject(row.code), given[row.id], clock.now())
     }
 
 

@@ -22,6 +22,8 @@ from gtdesk.i18n import _
 # While this variable is set, every host but this computer counts as offline.
 LOOPBACK_ONLY = "GTDESK_LOOPBACK_ONLY"
 CONNECT_SECONDS = 10.0
+# The `mounts` of a client whose requests hold a secret, which a proxy could read.
+PLAIN_HTTP_WITHOUT_PROXY = {"http://": None}
 MEGABYTE = 1024 * 1024
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log whole addresses, with keys

@@ -102,8 +102,7 @@ class Rest:
             if sum(at > now - seconds for at in self._calls) >= allowed:
                 raise DeskError(_("GT locks a user who calls it too often; try again later."))
         self._calls.append(now)
-        # Plain HTTP stays on this computer, and a proxy would read the password.
-        with web.Client(seconds=PATIENCE_SECONDS, mounts={"http://": None}) as client:
+        with web.Client(seconds=PATIENCE_SECONDS, mounts=web.PLAIN_HTTP_WITHOUT_PROXY) as client:
             reply = client.request(method, f"{self._api}/{path}", **options)
         if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
             self._token = None

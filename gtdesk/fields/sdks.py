@@ -61,7 +61,9 @@ class Line:
             timeout=SECONDS,
             # Not `web.Client`, which Anthropic's SDK refuses. A redirect would carry the key away.
             http_client=self._sdk.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not os.environ.get(web.LOOPBACK_ONLY)
+                follow_redirects=False,
+                mounts=web.PLAIN_HTTP_WITHOUT_PROXY,
+                trust_env=not os.environ.get(web.LOOPBACK_ONLY),
             ),
         )
 

@@ -112,7 +112,7 @@ def _post(peer: Peer, token: str | None, request: Envelope) -> Envelope:
         seconds=peer.timeout,
         megabytes=wire.MOST_BODY_BYTES // web.MEGABYTE,
         follow_redirects=False,
-        mounts={"http://": None},  # a proxy would see the token
+        mounts=web.PLAIN_HTTP_WITHOUT_PROXY,
     )
     headers = {"Accept": "application/json"} | ({"Authorization": token} if token else {})
     try:

@@ -39,7 +39,7 @@ from tests.support.fields import (
 )
 from tests.support.models import NOTHING, Fetch, token_of
 from tests.support.running import all_tasks, gtdesk, row_of, work_off_here
-from tests.support.web import STALL, Reply
+from tests.support.web import STALL, Reply, web_server
 
 ALL = list(ISINS.values())
 
@@ -306,6 +306,19 @@ def test_no_answer_fails_the_run_with_its_reason_and_without_the_key(
     assert token not in caplog.text
     store = Path(shares.store.address)
     assert not any(token.encode() in file.read_bytes() for file in store.parent.glob("desk.db*"))
+
+
+def test_a_key_for_a_local_model_does_not_go_to_a_proxy(shares, model, served, monkeypatch):
+    model.add_key(shares, COMPATIBLE)
+    model.script = lambda asked: NOTHING
+    seen = []
+    with web_server(lambda request: seen.append(request) or Reply(status=502)) as proxy:
+        monkeypatch.delenv("GTDESK_LOOPBACK_ONLY")  # under which proxies are ignored
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+        ask(shares, fields.save(shares, COST))
+
+    assert (len(model.asked), seen) == (3, [])
 
 
 def test_limits_stop_the_run_and_the_rest_follows_the_next_day(shares, model, served):

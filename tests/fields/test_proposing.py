@@ -309,7 +309,7 @@ def test_no_answer_fails_the_run_with_its_reason_and_without_the_key(
 
 
 def test_a_key_for_a_local_model_does_not_go_to_a_proxy(shares, model, served, monkeypatch):
-    model.add_key(shares, COMPATIBLE)
+    model.add_key(shares, COMPATIBLE, model="small")
     model.script = lambda asked: NOTHING
     seen = []
     with web_server(lambda request: seen.append(request) or Reply(status=502)) as proxy:

@@ -127,6 +127,7 @@ def test_a_demo_account_gets_a_full_copy_that_points_only_at_itself(desk):
     configure(build, source.client_id)
     original = portrait(build, source.client_id)
     build.add(totals_state, client_id=demo.client_id, watermark=day(9))
+    started = clock.now()
 
     for _ in range(2):
         assert refresh(build) == "1 demo account refreshed"
@@ -136,7 +137,7 @@ def test_a_demo_account_gets_a_full_copy_that_points_only_at_itself(desk):
     assert len(build.rows(bookings.order_failure, "id")) == 1
     (rebuild,) = (row for row in all_tasks(desk) if row.state is State.WAITING)
     assert (rebuild.type.id, rebuild.entity_id, rebuild.priority) == (39, demo.client_id, 20)
-    assert clock.now() < rebuild.due_at <= clock.now() + timedelta(minutes=1)
+    assert started <= rebuild.due_at - timedelta(minutes=1) <= clock.now()
     build.deposit(source, 5, 1)  # new ids follow the copied ones
 
 
@@ -149,6 +150,8 @@ def test_fields_and_their_values_pass_to_the_demo_user(build):
     for owner_id, name in ((author, "Rating"), (visitor, "Scribble")):
         field_id = build.add(fields.field, owner_id=owner_id, name=name, data_type=1)
         build.add(fields.security_field, id=field_id, category_bits=1, kind_bits=1)
+        filled = {"source": 1, "state": 1, "rule_version": 1, "checked_at": clock.now()}
+        build.add(fields.fill, field_id=field_id, security_id=share, value=name, **filled)
         place = {"entity": "Security", "entity_id": share, "owner_id": owner_id}
         build.add(fields.field_values, **place, json=f'{{"f{field_id}": "{name}", "f0": 1}}')
     configure(build, source.client_id)
@@ -156,6 +159,7 @@ def test_fields_and_their_values_pass_to_the_demo_user(build):
 
     ((copy_id, name),) = build.rows(fields.field, "id", "name", owner_id=visitor)
     assert (name, build.rows(fields.security_field, "kind_bits", id=copy_id)) == ("Rating", [(1,)])
+    assert build.rows(fields.fill, "value", field_id=copy_id) == [("Rating",)]
     assert build.rows(fields.field_values, "entity_id", "json", owner_id=visitor) == [
         (share, f'{{"f{copy_id}": "Rating", "f0": 1}}')
     ]
@@ -163,17 +167,22 @@ def test_fields_and_their_values_pass_to_the_demo_user(build):
 
 def test_each_language_has_its_source_and_only_a_full_match_counts(build):
     german, english = owner_with(build, "de@x.org", 1), owner_with(build, "en@x.org", 2)
-    emails = ("demo1@example.org", "demo5@example.org", "mydemo1@example.org.uk")
+    emails = (
+        "demo1@example.org",
+        "demo5@example.org",
+        "mydemo1@example.org",
+        "demo1@example.org.uk",
+    )
     owners = [owner_with(build, email, 9) for email in emails]
     assert refresh(build) == "There are no demo accounts"
     assert standing(build) is schedules.Standing.NOTHING_TO_DO
 
-    configure(build, german.client_id)
-    assert standing(build) is schedules.Standing.ON
     configure(build, english.client_id, r"demo5@example\.org", language=1)
+    assert standing(build) is schedules.Standing.ON
+    configure(build, german.client_id)
     refresh(build)
 
-    assert [amounts(build, owner) for owner in owners] == [[(1,)], [(2,)], [(9,)]]
+    assert [amounts(build, owner) for owner in owners] == [[(1,)], [(2,)], [(9,)], [(9,)]]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,3 @@
-import os
-import signal
-import sys
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -8,29 +5,25 @@ import pytest
 
 from gtdesk.desk import orders, schedules
 from gtdesk.desk.importing import import_file
+from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.ledger.codes import TransactionType as Type
 from gtdesk.orders import amounts, execution
 from gtdesk.orders.settings import MOST_TRANSACTIONS, QUOTE_TOLERANCE
 from gtdesk.orders.terms import CashTerms, DayPosition, Move, RepeatUnit, Rhythm
 from gtdesk.queue import State
+from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store.schema import accounts, calendars, feeds, market
 from gtdesk.store.schema.bookings import order_failure, security_order, transaction
 from gtdesk.store.schema.holdings import balance, position
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.users import client, user
 from gtdesk.tasks.clients import EXECUTE_ORDERS
+from tests.clients import killed_tasks
 from tests.support import FAMILY
 from tests.support.ledger import CFD, Builder, day, travel_to
 from tests.support.orders import cash_order, daily, order_of, trade_order
-from tests.support.running import (
-    all_tasks,
-    engine_process,
-    eventually,
-    queue,
-    work_off_here,
-    workers_of,
-)
+from tests.support.running import all_tasks, queue, work_off, work_off_here
 
 
 def execute(build, on, ends=State.EXECUTED):
@@ -93,6 +86,11 @@ def test_missed_dates_are_caught_up_once_and_the_totals_follow(desk):
             "2028-02-29",
             "2029-02-28",
         ),
+        (
+            {"repeat_unit": RepeatUnit.YEARS, "repeat_interval": 2, "day_of_month": 5},
+            "2029-01-05",
+            "2031-01-05",
+        ),
     ],
 )
 def test_dates_count_from_the_start_even_if_that_is_in_the_future(
@@ -127,9 +125,11 @@ def test_a_security_order_moves_to_a_trading_day_and_is_not_booked_early(build, 
     assert booked(build, first) == [(date(2026, 1, 2),)]
 
 
-def test_a_date_that_is_moved_back_is_not_booked_before_its_scheduled_day(build, owner):
-    cash_order(build, owner, 1, daily(2, 5), weekend_move=Move.EARLIER)  # Monday, then Saturday
-    assert [execute(build, on) for on in (6, 7)] == ["1 date booked"] * 2
+def test_a_date_is_not_booked_before_both_its_scheduled_and_its_moved_day(build, owner):
+    for move in Move:
+        cash_order(build, owner, 1, daily(7, 30), weekend_move=move)  # a Saturday
+    summaries = [execute(build, on) for on in (6, 7, 9)]
+    assert summaries == ["No standing order is due", "1 date booked", "1 date booked"]
 
 
 def test_a_trading_day_is_sought_for_ten_weekdays(build, owner):
@@ -177,6 +177,8 @@ def test_cash_amounts(build, owner, type_, terms, amount):
         ({"amount": 1000, "amount_includes_costs": True}, 20.41237113, -999.90),
         ({"amount": 970, "tax_formula": "u * q / 100", "cost": 2}, 20, -981.70),
         ({"units": 2, "tax": 1}, 2, -103),
+        ({"amount": 1000, "amount_includes_costs": True, "tax": 30, "cost": 0}, 20, -1000),
+        ({"amount": 96, "fractional_units": False}, 1, -53.5),
     ],
 )
 def test_security_amounts(build, owner, terms, units, amount):
@@ -197,13 +199,19 @@ def test_a_foreign_security_is_converted_at_its_price_before_a_later_split(build
     assert figures == [(day(2), 2, 100, pair, 0.9, -180)]
 
 
-@pytest.mark.parametrize(("tolerance", "price"), [(0, None), (1, None), (-2, 9), (2, 13)])
-def test_the_tolerance_says_which_neighbouring_close_counts(build, owner, tolerance, price):
+@pytest.mark.parametrize(
+    ("on", "tolerance", "price"),
+    [(10, 0, None), (11, 1, None), (11, -2, 9), (11, 2, 13), (10, 3, 9)],
+)
+def test_the_tolerance_says_which_neighbouring_close_counts(build, owner, on, tolerance, price):
     share = build.security(closes={9: 9, 13: 13})
-    terms = {"units": 1, "quote_tolerance_days": tolerance}
-    plan = trade_order(build, owner, share, daily(11, 30), **terms)
+    build.pair("USD", "CHF", {9: 9, 13: 13})
+    terms = {"rhythm": daily(on, 30), "quote_tolerance_days": tolerance}
+    plan = trade_order(build, owner, share, units=1, **terms)
+    dollar = order_of(build, owner, Type.DEPOSIT, CashTerms(amount=1, currency="USD"), **terms)
     execute(build, 20)
-    assert booked(build, plan, "price") == ([(day(11), price)] if price else [])
+    expected = [(day(on), price)] if price else []
+    assert booked(build, plan, "price") == booked(build, dollar, "amount") == expected
 
 
 def test_being_offline_costs_no_execution_and_books_no_older_price(build, owner):
@@ -290,8 +298,9 @@ def test_a_refused_date_is_recorded_and_holds_up_no_other(build, owner, monkeypa
     share, closed = build.security(closes={2: 50}), build.portfolio(owner.client_id, "CHF")
     build.execute(accounts.portfolio.update().filter_by(id=closed.id).values(closed_until=day(2)))
     build.pair("USD", "CHF")  # without a connector, so no rate is still to come
-    once = daily(2, 30)
+    once, foreign = daily(2, 30), build.security("EUR", closes={2: 50})
     refused = {
+        "EUR/CHF does not exist": trade_order(build, owner, foreign, once, units=1),
         "overdrawn": cash_order(build, owner, 20_000, once, Type.WITHDRAWAL),
         "closed up to": cash_order(build, closed, 5, once),
         "would hold -1 units": trade_order(build, owner, share, once, Type.SELL, units=1),
@@ -303,9 +312,11 @@ def test_a_refused_date_is_recorded_and_holds_up_no_other(build, owner, monkeypa
             build, owner, Type.DEPOSIT, CashTerms(amount=1, currency="USD"), once
         ),
     }
-    fine = cash_order(build, owner, 5, once)
+    build.execute(security_order.update().values(pair_id=None))  # as GT leaves it
+    build.execute(market.currency_pair.delete().filter_by(from_currency="EUR"))
+    fine = cash_order(build, build.client(), 5, once)
 
-    assert execute(build, 3) == "1 date booked, 6 dates failed"
+    assert execute(build, 3) == "1 date booked, 7 dates failed"
     for cause, order_id in refused.items():
         ((_day, reason),) = reasons(build, order_id)
         assert cause in reason
@@ -321,14 +332,17 @@ def test_a_refused_date_is_recorded_and_holds_up_no_other(build, owner, monkeypa
 def test_a_deposit_pays_for_a_purchase_of_the_same_day(build):
     owner, share = build.client(), build.security(closes={2: 10, 3: 10, 4: 10})
     trade_order(build, owner, share, daily(2), units=10, valid_until=day(4))
-    cash_order(build, owner, 100, daily(2), valid_until=day(4))
-    assert execute(build, 9) == "6 dates booked"
-    assert {row.status for row in orders.listing(build.desk)} == {orders.Status.INACTIVE}
+    for type_ in (Type.DEPOSIT, Type.INTEREST):
+        cash_order(build, owner, 50, daily(2), type_, valid_until=day(4))
+    assert execute(build, 9) == "9 dates booked"
+    ends = {(row.status, row.order.next_day) for row in orders.listing(build.desk)}
+    assert ends == {(orders.Status.INACTIVE, None)}
 
 
 def test_a_simulation_is_left_out_and_the_limit_stops_an_order_where_it_is(build, owner):
     simulation = build.client()
     build.execute(client.update().filter_by(id=simulation.client_id).values(kind=1))
+    build.deposit(simulation, 2, 1)  # counts for no other client
     simulated, saving = (cash_order(build, each, 1, daily(2)) for each in (simulation, owner))
     with build.desk.store.write() as db:
         MOST_TRANSACTIONS.write(db, 3)
@@ -382,43 +396,33 @@ def test_an_imported_copy_does_not_execute_by_itself(local_desk):
     assert orders.schedule_standing(local_desk) is schedules.Standing.OFF_IN_COPY
 
 
-def test_an_interrupt_keeps_what_is_booked(build, owner, monkeypatch):
-    saving = cash_order(build, owner, 1, daily(-68))
+@pytest.mark.parametrize("step", ["check_stop", "write"])  # an interrupt, or a lost claim
+def test_a_run_that_is_stopped_keeps_what_is_booked(build, owner, monkeypatch, step):
+    saving, take = cash_order(build, owner, 1, daily(-50)), getattr(WorkerRun, step)
 
-    def interrupt_once_booked(run):
+    def stop_once_booked(run):
         if booked(build, saving):
             raise Cancelled
+        return take(run)
 
     with monkeypatch.context() as patch:
-        patch.setattr("gtdesk.engine.worker_run.WorkerRun.check_stop", interrupt_once_booked)
+        patch.setattr(WorkerRun, step, stop_once_booked)
         execute(build, 2, ends=State.INTERRUPTED)
 
     assert len(booked(build, saving)) == execution.DATES_AT_ONCE
-    assert execute(build, 2) == "21 dates booked"
+    assert execute(build, 2) == "3 dates booked"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the worker in /proc")
-async def test_each_date_is_booked_exactly_once_though_the_worker_is_killed(desk):
-    build, weeks = Builder(desk), 1000
-    owner, mondays = build.client(), [day(-5 - 7 * week) for week in reversed(range(weeks))]
-    rhythm = Rhythm(valid_from=mondays[0], repeat_unit=RepeatUnit.DAYS, repeat_interval=7)
-    saving = cash_order(build, owner, 1, rhythm, valid_until=mondays[-1])
-    schedules.switch(desk, EXECUTE_ORDERS.id, on=False)
-    task_id = queue(desk, EXECUTE_ORDERS)
+def test_each_date_is_booked_exactly_once_though_the_worker_is_killed(desk):
+    build, weeks = Builder(desk), execution.DATES_AT_ONCE + 3
+    owner, mondays = build.client(), [(day(-5 - 7 * week),) for week in reversed(range(weeks))]
+    saving = cash_order(build, owner, 1, daily(2 - 7 * weeks, 7), valid_until=day(-5))
+    doomed = replace(desk, catalogue=Catalogue(killed_tasks.__name__))
+    queue(doomed, killed_tasks.killed_orders)
 
-    def state():
-        return next(row.state for row in all_tasks(desk) if row.id == task_id)
+    killed, _totals, repeated = work_off(doomed)
 
-    with engine_process(desk) as engine:
-        await eventually(lambda: state() is State.RUNNING and booked(build, saving))
-        for worker in workers_of(engine.pid):
-            os.kill(worker, signal.SIGKILL)
-        await eventually(lambda: state() is not State.RUNNING)
-        assert state() is State.FAILED
-        assert 0 < len(booked(build, saving)) < weeks
-        queue(desk, EXECUTE_ORDERS)
-        await eventually(lambda: orders.listing(desk)[0].next is None)
-
-    moved = [each.replace(day=2) if (each.month, each.day) == (1, 1) else each for each in mondays]
-    assert booked(build, saving) == [(each,) for each in moved]
+    assert (killed.state, repeated.summary) == (State.FAILED, "3 dates booked")
+    assert "worker process died" in killed.summary
+    assert booked(build, saving) == mondays
     assert build.rows(balance, "balance", last_day=None) == [(weeks,)]

@@ -55,7 +55,7 @@ def test_amounts_are_calculated_and_rounded_and_holdings_follow(build_on_both):
 def test_several_bookings_lower_the_watermark_and_give_one_run_five_minutes_later(build):
     mine, share = build.client(), build.security(closes=dict.fromkeys(range(2, 13), 10))
     build.deposit(mine, 2, 1000)
-    build.trade(mine, share, 3, 10, 10)
+    bought = build.trade(mine, share, 3, 10, 10)
     build.rebuild()
     started = clock.now()
 
@@ -63,6 +63,9 @@ def test_several_bookings_lower_the_watermark_and_give_one_run_five_minutes_late
     book(build.desk, cash(mine, 5, -20, TransactionType.FEE))
 
     assert build.watermark(mine) == 5
+    with books_of(build.desk) as books:
+        books.edit(bought, trade(mine, share, 3, 10, 9, cost=10))  # the holdings stay as they are
+    assert build.watermark(mine) == 3
     (waiting,) = [row for row in all_tasks(build.desk) if row.state is State.WAITING]
     assert (waiting.type.id, waiting.entity_id) == (55, mine.client_id)
     assert timedelta(minutes=5) <= waiting.due_at - started < timedelta(minutes=6)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from gtdesk.desk import daily_values, holdings, tasks
+from gtdesk.desk import daily_values, holdings, settings, tasks
 from gtdesk.desk.health import health
 from gtdesk.desk.holdings import Kind
 from gtdesk.ledger import checking, marks, rebuilding
@@ -13,9 +13,9 @@ from gtdesk.messages.sending import BODY_LENGTH
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import balance, deposit, position
 from gtdesk.store.schema.messages import message
-from gtdesk.store.schema.users import user
+from gtdesk.users.settings import MAIN_ADMINISTRATOR_EMAIL
 from tests.support.ledger import CFD, day
-from tests.support.messages import choose_channel
+from tests.support.messages import add_user, choose_channel
 from tests.support.running import gtdesk, work_off_here
 
 
@@ -159,7 +159,8 @@ def test_a_rebuild_is_checked_even_if_a_check_was_already_waiting(build):
 def test_the_message_is_written_for_the_administrator_and_says_what_was_cut(build, monkeypatch):
     for _ in range(40):
         build.deposit(build.client(name="A client with a long name"), 2, 1)
-    build.execute(user.update().values(locale="de-CH"))
+    chosen = add_user(build.desk, "Anna", locale="de-CH")
+    settings.change(build.desk, {MAIN_ADMINISTRATOR_EMAIL: "anna@example.org"})
     locales, written_for = [], checking.written_for
     monkeypatch.setattr(
         checking, "written_for", lambda tag: locales.append(tag) or written_for("en")
@@ -167,7 +168,7 @@ def test_the_message_is_written_for_the_administrator_and_says_what_was_cut(buil
 
     build.check()
 
-    ((body,),) = build.rows(message, "body")
+    ((body,),) = build.rows(message, "body", recipient_id=chosen.acting_user_id)
     assert locales == ["de-CH"]
     assert BODY_LENGTH - 100 < len(body) <= BODY_LENGTH
     assert f"\n{80 - body.count('×')} more lines did not fit.\n" in body

@@ -126,10 +126,11 @@ def test_a_deposit_without_a_close_takes_the_last_earlier_one(build):
     pair = build.pair("USD", "CHF", {2: 0.8, 3: 0.9, 5: 2})
     build.execute(instrument.update().values(last_price=3))
     build.deposit(own, 4, 100, pair_id=pair, rate=7)
+    build.deposit(build.client("CHF", cash_currency="USD"), 1, 100)  # before the first close
 
     build.rebuild()
 
-    assert build.rows(deposit, "in_client_currency") == [(90,)]
+    assert build.rows(deposit, "first_day", "in_client_currency") == [(day(1), None), (day(4), 90)]
 
 
 def test_a_missing_pair_is_created_and_nothing_is_valued_one_to_one(build_on_both):
@@ -201,19 +202,21 @@ def test_a_booking_made_while_the_rebuild_computes_is_not_lost(build_on_both, mo
     build = build_on_both
     own = build.client()
     build.deposit(own, 2, 100)
-    derive, pending = rebuilding.expected_holdings, [50]
+    derive, pending, seen = rebuilding.expected_holdings, [50], []
 
     def derive_while_someone_books(book):
         if pending:
             build.deposit(own, 3, pending.pop())
             with build.desk.store.write() as db:
                 rebuilding.replay(db, own.client_id)
+        seen.append(build.rows(balance, "balance"))
         return derive(book)
 
     monkeypatch.setattr(rebuilding, "expected_holdings", derive_while_someone_books)
     build.rebuild()
 
     assert build.rows(balance, "balance") == [(100,), (150,)]
+    assert seen[-1] == [(100,), (150,)]  # nor was it gone when the second round began
 
 
 def test_a_replay_lowers_the_watermark_to_the_first_day_that_changed(build_on_both):

@@ -6,6 +6,7 @@ import pytest
 
 from gtdesk.desk import histories, holdings, instruments, owners, transactions
 from gtdesk.desk.paging import Query
+from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.ledger import marks, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
@@ -74,6 +75,33 @@ def test_a_portfolios_currency_queues_33_and_that_of_all_34(build):
     catch_up(build.desk)
     assert build.rows(daily_total, "cash", day=day(4)) == [(1500,), (1500,)]
     assert build.totals(own, "deposits")[4] == 3000
+
+
+def test_33_for_a_portfolio_gives_its_client_alone_each_pair_that_it_needs(build):
+    own, other = build.client("CHF"), build.client()
+    euros = build.portfolio(own.client_id, "EUR", "USD")
+    build.trade(euros, build.security("JPY"), 3, 1, 5)
+    build.trade(other, build.security("GBP"), 3, 1, 5)
+
+    queue(build.desk, CURRENCY_CHANGED, PORTFOLIO, euros.id)
+    catch_up(build.desk)
+
+    assert build.rows(position, "client_id") == [(own.client_id,)]
+    assert build.rows(currency_pair, "from_currency", "to_currency") == [
+        (source, target) for source in ("JPY", "USD") for target in ("CHF", "EUR")
+    ]
+
+
+@pytest.mark.parametrize("type_", [REBUILD_HOLDINGS, REBUILD_POSITIONS], ids=["39", "36"])
+def test_holdings_are_not_replaced_without_their_follow_up(build, monkeypatch, type_):
+    share = build.security()
+    build.trade(build.client(), share, 3, 1, 5)
+    monkeypatch.setattr(WorkerRun, "follow_up", lambda *_: 1 / 0)
+
+    queue(build.desk, type_, *((SECURITY, share) if type_ is REBUILD_POSITIONS else ()))
+
+    assert "division by zero" in work_off_here(build.desk)[0].summary
+    assert build.rows(position, "units") == []
 
 
 def test_36_rebuilds_every_holder_and_deleting_the_only_split_restores_the_rows(build_on_both):

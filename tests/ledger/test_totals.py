@@ -138,15 +138,17 @@ def test_a_corrected_quote_is_found_wherever_it_was_needed_though_it_is_committe
     travel_to(12, hour=1)
     build.rebuild()
 
-    def renewed_after(instrument_id, *days):
-        theirs = price.update().filter_by(instrument_id=instrument_id)
+    def renewed_after(*corrections):
         late = {"close": 2, "changed_at": clock.now() - timedelta(minutes=9)}
-        build.execute(theirs.where(price.c.day.in_(map(day, days))).values(late))
+        for id_, on in corrections:
+            build.execute(price.update().filter_by(instrument_id=id_, day=day(on)).values(late))
         travel_to(12, hour=clock.now().hour + 1)
         return build.update_totals()
 
-    assert [renewed_after(each, 9) for each in (share, *pairs)] == ["1 client, 4 days"] * 4
-    assert renewed_after(share, 3, 10) == "1 client, 0 days"  # not held on either
+    assert [renewed_after((each, 9)) for each in (share, *pairs)] == ["1 client, 4 days"] * 4
+    assert renewed_after((share, 3), (share, 10)) == "1 client, 0 days"  # not held on either
+    assert renewed_after((share, 6), (pairs[-1], 11)) == "1 client, 5 days"
+    assert renewed_after((pairs[-1], 6), (pairs[-1], 11)) == "1 client, 5 days"
 
 
 def test_after_a_rebuild_every_day_is_valued_again(build):

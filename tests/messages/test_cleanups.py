@@ -93,6 +93,19 @@ def test_later_messages_that_nobody_has_seen_keep_the_thread(local_desk):
 
     messages.mark_read(anna, messages.threads(anna))
     assert run(local_desk, delete_abandoned_role_messages) == "1 thread deleted"
+    assert (bodies(anna), len(ids(local_desk, message))) == (["Opening"], 1)
+
+
+def test_a_reply_that_is_deleted_unread_keeps_nothing_and_other_threads_stay(local_desk):
+    anna, ben = add_user(local_desk, "Anna"), add_user(local_desk, "Ben", "ROLE_ALLEDIT")
+    write(anna, EDITORS)
+    answer(ben, EDITORS, "Yes")
+    for reader in (anna, ben):
+        messages.delete(reader, messages.threads(reader))
+    write(anna, EDITORS, body="Another")
+
+    assert run(local_desk, delete_abandoned_role_messages) == "1 thread deleted"
+    assert bodies(ben) == ["Another"]
 
 
 def test_a_thread_to_a_role_without_members_goes_and_one_run_covers_those_waiting(local_desk):

@@ -6,6 +6,7 @@ from sqlalchemy import insert, select, update
 from gtdesk import clock
 from gtdesk.desk import messages, overview
 from gtdesk.errors import DeskError
+from gtdesk.messages.channels import allowed
 from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.messages.sending import Addressee
 from gtdesk.store.schema.messages import channel_choice, message
@@ -124,13 +125,15 @@ def test_only_an_administrator_announces_and_answers_reach_only_them(local_desk)
         write(anna, "Ben", subject=" ")
 
 
-def test_the_first_administrator_is_the_main_one_and_gets_deviations_in_the_inbox(local_desk):
+def test_the_first_administrator_is_the_main_one_and_has_gts_default_channels(local_desk):
     add_user(local_desk, "Aaron", "ROLE_ADMIN")
 
     with local_desk.store.read() as db:
         assert main_administrator(db).nickname == "Administrator"
     shown = {each.type_: each.channel for each in messages.own_channels(local_desk).choices}
-    assert shown[MessageType.HOLDINGS_DEVIATE] is Channel.INTERNAL
+    assert shown == {1: 1, 2: 1, 3: 3, 4: 3, 5: 3, 6: 1, 52: 1, 100: 3, 101: 1}
+    never_mail_alone = [type_ for type_ in MessageType if Channel.EMAIL not in allowed(type_)]
+    assert never_mail_alone == [4, 5, 6, 100]
 
 
 def test_only_holdings_deviations_can_be_switched_off(local_desk):

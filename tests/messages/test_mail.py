@@ -70,6 +70,8 @@ def test_each_channel_gets_its_copies_and_nothing_older_than_the_set_up_is_maile
     assert bodies(desk) == ["BOTH", "INTERNAL", "Before the set-up"]
     assert [each.get_content().splitlines()[-1] for each in server.emails] == ["EMAIL", "BOTH"]
     assert server.emails[0]["Subject"] == "GT: Zürich"
+    sender, instance, *_ = server.emails[0].get_content().splitlines()
+    assert (sender, instance[:9]) == ("From: System", "GT Desk: ")
     assert server.emails[0].get_content_type() == "text/plain"
     assert server.recipients == [ADMINISTRATOR_ADDRESS] * 2
     assert states(desk) == [MailState.SENT] * 2

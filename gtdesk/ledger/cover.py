@@ -43,12 +43,15 @@ class Cover:
         """Admit overdrafts from a day on, for which not all bookings are known yet."""
         self._excused_from = dict.fromkeys(map(_Series, cash_account_ids), since)
 
-    def excused_overdrafts(self) -> dict[int, date]:
-        """The first such day of each account that has been booked on."""
+    def overdrafts(self) -> dict[int, date]:
+        """The first overdrawn day of each excused account that has been booked on.
+
+        It may lie before the excuse, if the money that was awaited earlier has not come.
+        """
         return {
             series.account_id: day
-            for series, since in self._excused_from.items()
-            if series in self._levels and (day := self._levels[series].first_negative(since))
+            for series in self._excused_from
+            if series in self._levels and (day := self._levels[series].first_negative())
         }
 
     def admit(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:

@@ -40,9 +40,9 @@ class Level:
                 return day, level + shift
         return None
 
-    def first_negative(self, since: date) -> date | None:
+    def first_negative(self) -> date | None:
         levels = zip(self._days, self._levels, strict=True)
-        return next((day for day, level in levels if day >= since and level < -self._hair), None)
+        return next((day for day, level in levels if level < -self._hair), None)
 
     def apply(self, changes: Iterable[Movement]) -> None:
         for day, change in changes:

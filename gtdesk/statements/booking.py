@@ -73,7 +73,8 @@ class Importer:
 
         booked: dict[int, Item] = {}
         place = self._destination
-        self._books.cover.excuse(place.cash_currencies, place.others_known_until(self._db))
+        if since := place.others_known_until(self._db):
+            self._books.cover.excuse(place.cash_currencies, since)
         outcomes = self._books.add_all(list(drafts.values()))
         for sides, outcome in zip(drafts, outcomes, strict=True):
             if isinstance(outcome, Refused):
@@ -92,10 +93,12 @@ class Importer:
         )
 
     def _overdrafts(self) -> list[str]:
-        note = _("{account} is overdrawn on {day}, unless another account’s file brings the money.")
+        note = _(
+            "{account} is overdrawn on {day}. Is the file of another security account missing?"
+        )
         return [
             note.format(account=self._facts.account(account_id).name, day=day)
-            for account_id, day in self._books.cover.excused_overdrafts().items()
+            for account_id, day in self._books.cover.overdrafts().items()
         ]
 
     def _note(self, items: Iterable[Item], verdict: Verdict, remark: str) -> None:
@@ -164,7 +167,10 @@ class Importer:
 def _explained(refusal: Refused) -> str:
     if not isinstance(refusal, Overdraft):
         return str(refusal)
-    advice = _("If the money is not in this file, give the account a borrowing rate of 0.")
+    advice = _(
+        "If the money is in the file of another security account, add that account first."
+        " Otherwise enter a borrowing rate, which may be 0."
+    )
     return f"{refusal} {advice}"
 
 

@@ -89,13 +89,13 @@ class Destination:
             raise Refused(_("Choose the security account that this line belongs to."))
         return fitting[0]
 
-    def others_known_until(self, db: Connection) -> date:
+    def others_known_until(self, db: Connection) -> date | None:
         """From this day on, the file of another security account may be missing.
 
         GT writes one for each, though they share the portfolio's cash accounts.
         """
         if len(self._custody_ids) < 2:
-            return date.max
+            return None
         last_day = select(func.max(transaction.c.day))
         return min(
             db.scalar(last_day.filter_by(security_account_id=id_)) or date.min

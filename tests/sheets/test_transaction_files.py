@@ -142,8 +142,8 @@ def test_files_that_pay_for_each_other_are_imported_in_any_order(build, load, or
     )
 
     assert [load((first, second)[n], HEADER + files[n]).summary for n in order] == [
-        f"3 lines are new\nCash 3 is overdrawn on {overdrawn_on}, unless another account’s file"
-        " brings the money.",
+        f"3 lines are new\nCash 3 is overdrawn on {overdrawn_on}. Is the file of another security"
+        " account missing?",
         "3 lines are new",
     ]
     balances = [amount for _day, amount in build.rows(balance, "first_day", "balance")]
@@ -154,6 +154,8 @@ def test_files_that_pay_for_each_other_are_imported_in_any_order(build, load, or
     assert load(second, HEADER + fees[1]).summary == "1 line has a problem"
     report = load(first, HEADER + "\n".join(fees))
     assert [each.verdict for each in report.lines] == [Verdict.PROBLEM, Verdict.NEW]
+    too_late = load(second, HEADER + "09.03.2026;0;Deposit;;;;;;;;;;50.00;CHF;;")
+    assert f"overdrawn on {day(6)}." in too_late.summary
 
 
 def test_each_problem_is_named_by_its_line_and_the_rest_can_be_booked(build, load):
@@ -163,7 +165,7 @@ def test_each_problem_is_named_by_its_line_and_the_rest_can_be_booked(build, loa
         "02.03.2026;0;Gift;;;;;;;;;;5.00;CHF;;": "no type of transaction",
         "02.03.2026;0;Fee;;;;;;;;;;-5.00;EUR;;": "no cash account in EUR",
         "02.03.2026;0;Deposit;;;;;;;;;;-5.00;CHF;;": "must add to the balance",
-        "09.03.2026;0;Fee;;;;;;;;;;-99999.00;CHF;;": "a borrowing rate of 0",
+        "09.03.2026;0;Fee;;;;;;;;;;-99999.00;CHF;;": "add that account first",
         "09.03.2026;1;Deposit;;;;;;;;;;5.00;CHF;;": "one withdrawal and one deposit",
         "09.03.2026;0;Buy;ACME;Acme;US9999999999;1;5;;;;USD;-5.00;USD;;": "“Acme” in USD",
         "09.03.2026;0;Buy;ACME;;;1;5;;;;USD;-6.00;USD;;": "other figures make it -5",

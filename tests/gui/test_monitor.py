@@ -106,8 +106,9 @@ def test_every_kind_of_failure_opens_and_is_red_while_it_is_news(local_desk):
 async def test_only_a_failed_row_opens_to_its_cause_and_trace(local_desk):
     good, bad = queue(local_desk, sample.succeeds), queue(local_desk, sample.crashes)
     async with open_window(local_desk) as window:
-        table = go_to(window, "monitor").table
-        model = table.rows_model
+        page = go_to(window, "monitor")
+        table, model, pane = page.table, page.table.rows_model, page.pane.ui
+        pane.trace.viewport().resize(600, 600)  # as a larger window leaves it while it is hidden
         await eventually(lambda: cells(table, "state") == ["Failed", "Executed"])
 
         await select_row(table, bad)
@@ -121,12 +122,11 @@ async def test_only_a_failed_row_opens_to_its_cause_and_trace(local_desk):
         assert "in crashes" in note.detail
         assert not model.hasChildren(model.index_of(good))
 
-        pane = go_to(window, "monitor").pane.ui
         await eventually(pane.trace.isVisible)
         assert pane.result.text() == note.text
         assert pane.facts.text().startswith(f"No. {bad} · Failed · priority: ")
-        scrolled = pane.trace.verticalScrollBar()
-        assert scrolled.value() == scrolled.maximum() > 0
+        assert pane.trace.textCursor().atEnd()
+        assert pane.trace.viewport().rect().contains(pane.trace.cursorRect().center())
 
 
 async def test_the_form_offers_the_tabs_types_and_objects_by_name(local_desk):

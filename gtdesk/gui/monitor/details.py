@@ -113,9 +113,10 @@ class DetailsPane(QFrame):
 
     def _show_trace(self, trace: str) -> None:
         self.ui.trace.setPlainText(trace)
-        self.ui.trace.moveCursor(QTextCursor.MoveOperation.End)  # where what matters most is
         self.ui.tabs.setTabVisible(self.ui.tabs.indexOf(self.ui.trace_tab), bool(trace))
         self.ui.tabs.setCurrentWidget(self.ui.trace_tab if trace else self.ui.log_tab)
+        # What matters most is at the end. Only now has the view the height to scroll by.
+        self.ui.trace.moveCursor(QTextCursor.MoveOperation.End)
 
     def _show_chain(self, story: TaskStory) -> None:
         lines = [(_("Caused by {task}"), row) for row in story.ancestors]

@@ -45,6 +45,8 @@ def test_the_check_finds_what_it_finds_in_the_dump(gt, local_desk, capsys):
 
     assert json.loads(capsys.readouterr().out) == expected
     assert len(expected) == 30
+    with Desk.open(gt.viewer) as desk:
+        assert holdings.last_check(desk).checked_at is None
 
 
 @only_old

@@ -16,7 +16,9 @@ from gtdesk.desk.engine import new_engine
 from gtdesk.engine.dispatch import LockLost
 from gtdesk.engine.performer import Performer
 from gtdesk.engine.protocol import HandedOver
+from gtdesk.engine.shift import Shift
 from gtdesk.engine.supervision import Report, StopReason, Supervisor
+from gtdesk.engine.threads import CallThread
 from gtdesk.engine.worker import Exited, WorkerPool
 from gtdesk.queue import Cause, Queue, State, holds, outcomes, rows
 from gtdesk.queue.claims import Line
@@ -223,6 +225,28 @@ def test_a_stop_concerns_the_run_that_was_asked_and_a_kill_the_whole_worker(loca
     worker.on_message(HandedOver(DONE, one))
     worker.on_message(Exited(-9))
     assert (run.task, run.report().outcome.state, heard) == (two, State.ZOMBIE, [one])
+
+
+@pytest.mark.parametrize("wish", ["quit", "interrupt"])
+async def test_a_successor_that_the_engine_hears_of_late_is_still_stopped(local_desk, wish):
+    desk, pool = local_desk, Mock(WorkerPool)
+    worker = pool.take()
+    for type_ in (sample.is_quiet, sample.waits):
+        queue(desk, type_)
+    with closing(CallThread("engine")) as thread:
+        parts = desk.catalogue, dispatcher_of(desk), None, Mock(is_held=True), pool, thread
+        shift = Shift(*parts, grace_seconds=1, on_outcome=Mock())
+        await shift.take_turn()
+        successor = hand_over(desk, shift.runs[0].task)
+        if wish == "quit":
+            shift.cut_off()
+        else:
+            tasks.interrupt(desk, successor.id)
+        await shift.take_turn()
+
+        worker.on_message(HandedOver(DONE, successor))
+
+    worker.ask_to_stop.assert_called_with(successor)
 
 
 def test_the_engine_hears_of_each_end_of_a_streak_in_order(desk):

@@ -16,6 +16,10 @@ class Post:
     term: int
 
 
+class Ready:
+    """A worker's first message: it has loaded its code and reached the store."""
+
+
 @dataclass(frozen=True)
 class Start:
     task: Task

@@ -13,6 +13,9 @@ from gtdesk.queue import Cause, State, Task
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.outcomes import Outcome
 
+# For so long a task is not charged for the start of its worker.
+WORKER_START_SECONDS = 60.0
+
 
 class StopReason(Enum):
     INTERRUPT = auto()
@@ -54,6 +57,7 @@ class Supervisor:
         self._outcome: Outcome | None = None
         self._stop_reason: StopReason | None = None
         self._was_killed = False
+        self._seconds_to_start = WORKER_START_SECONDS
         self._watch(task)
         self._worker = pool.take()
         self._worker.on_message = self._receive
@@ -84,6 +88,8 @@ class Supervisor:
     def stop(self, reason: StopReason, grace_seconds: float) -> None:
         if self.has_ended:
             return
+        if reason in (StopReason.QUIT, StopReason.OFFLINE):  # they are urgent, and blame nobody
+            self._seconds_to_start = 0
         if self._stop_reason is None:
             self._stop_reason = reason
             self._seconds_left = grace_seconds
@@ -92,6 +98,9 @@ class Supervisor:
             self._seconds_left = min(self._seconds_left, grace_seconds)
 
     def let_time_pass(self, seconds: float, grace_seconds: float) -> None:
+        if not self._worker.is_ready and self._seconds_to_start > 0:
+            self._seconds_to_start -= seconds
+            return
         self._seconds_left -= seconds
         if self.has_ended or self._seconds_left > 0:
             return

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gtdesk.engine.protocol import Post, Start
+from gtdesk.engine.protocol import Post, Ready, Start
 from gtdesk.engine.worker_main import serve
 from gtdesk.queue import Task
 
@@ -26,6 +26,7 @@ class Worker:
 
     def __init__(self, post: Post) -> None:
         self.on_message: Callable[[object], None] = _ignore
+        self.is_ready = False
         self._has_told_its_end = False
         self._loop = asyncio.get_running_loop()
         spawn = multiprocessing.get_context("spawn")
@@ -70,6 +71,7 @@ class Worker:
         self._loop.call_soon_threadsafe(self._deliver, Exited(self._process.exitcode))
 
     def _deliver(self, message: object) -> None:
+        self.is_ready |= isinstance(message, Ready)
         self._has_told_its_end = isinstance(message, Exited)
         self.on_message(message)
 

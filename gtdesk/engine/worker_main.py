@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection as Pipe
 from gtdesk import clock, i18n
 from gtdesk.engine.containment import contain_this_process
 from gtdesk.engine.performer import Performer
-from gtdesk.engine.protocol import Post, Start
+from gtdesk.engine.protocol import Post, Ready, Start
 from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store import Store, StoreUnavailable
@@ -25,6 +25,7 @@ def serve(pipe: Pipe, stops: Pipe, post: Post) -> None:
     catalogue = Catalogue(*post.catalogue_sources)
     store = _reach(post.store_address)
     performer = Performer(store, catalogue, store.fence(post.term), line.send, line.is_stopped)
+    line.send(Ready())
     while True:
         start = line.next_start()
         clock.set_offset(start.clock_offset)

@@ -7,6 +7,7 @@ import sys
 import threading
 from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import select, update
@@ -15,7 +16,7 @@ from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
 from gtdesk.engine import EngineState, companions, shift
 from gtdesk.engine.protocol import Post
-from gtdesk.engine.supervision import Report
+from gtdesk.engine.supervision import WORKER_START_SECONDS, Report, StopReason, Supervisor
 from gtdesk.engine.worker import Worker
 from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
 from gtdesk.queue import Cause, Queue, State, holds, rows
@@ -47,8 +48,9 @@ def states(desk):
 
 async def test_a_timeout_stops_a_task_and_a_deaf_one_is_killed_in_either_queue(local_desk):
     async with running_engine(local_desk, grace_seconds=0.5):
-        await reaches(local_desk, queue(local_desk, sample.succeeds), State.EXECUTED)
-        await reaches(local_desk, queue(local_desk, sample.overruns), State.TIMEOUT)
+        obedient = queue(local_desk, sample.overruns)  # its worker takes longer to start
+        await eventually(lambda: row_of(local_desk, obedient).ended_at)
+        assert states(local_desk) == [State.TIMEOUT]
         for type_ in (sample.hangs, sample.spins_past_its_timeout):
             await reaches(local_desk, queue(local_desk, type_), State.ZOMBIE)
         await reaches(local_desk, queue(local_desk, sample.succeeds), State.EXECUTED)
@@ -58,7 +60,25 @@ async def test_a_timeout_stops_a_task_and_a_deaf_one_is_killed_in_either_queue(l
 
     await control.new_engine(local_desk).run(until_idle=True)
 
-    assert states(local_desk)[1:4] == [State.TIMEOUT, State.ZOMBIE_CLEARED, State.ZOMBIE_CLEARED]
+    assert states(local_desk)[:3] == [State.TIMEOUT, State.ZOMBIE_CLEARED, State.ZOMBIE_CLEARED]
+
+
+@pytest.mark.parametrize(
+    ("reason", "seconds"), [(StopReason.QUIT, 1), (StopReason.INTERRUPT, WORKER_START_SECONDS + 1)]
+)
+def test_a_worker_that_never_starts_is_killed_and_on_a_quit_soon(local_desk, reason, seconds):
+    queue(local_desk, sample.waits)
+    (claimed,) = dispatcher_of(local_desk).turn([]).claimed
+    worker = Mock(is_ready=False)
+    pool = Mock(take=lambda: worker)
+    run = Supervisor(claimed, local_desk.catalogue, pool, on_end=Mock(), on_handover=Mock())
+
+    run.stop(reason, grace_seconds=1)
+    for _ in range(int(seconds)):
+        assert not worker.kill.called
+        run.let_time_pass(1, grace_seconds=1)
+
+    assert worker.kill.called
 
 
 async def test_time_asleep_does_not_count_towards_a_timeout(local_desk, monkeypatch):

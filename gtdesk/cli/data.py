@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from gtdesk import paths
 from gtdesk.cli.options import open_any_desk, open_desk
 
 app = typer.Typer()
@@ -36,7 +37,7 @@ def backup(context: typer.Context, file: File) -> None:
     from gtdesk.desk import backups
     from gtdesk.i18n import _
 
-    backups.back_up(open_desk(context), file)
+    backups.back_up(open_desk(context), paths.as_typed(file))
     typer.echo(_("The backup is at {file}.").format(file=file))
 
 
@@ -46,7 +47,7 @@ def restore(context: typer.Context, file: File) -> None:
     from gtdesk.desk import backups
 
     with _progress_bar() as show:
-        summary = backups.restore(open_desk(context), file, on_progress=show)
+        summary = backups.restore(open_desk(context), paths.as_typed(file), on_progress=show)
     typer.echo("\n".join(summary.lines))
 
 

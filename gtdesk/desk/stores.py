@@ -9,7 +9,6 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from gtdesk.desk.desk import Desk
-from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.store import backups, versions
 from gtdesk.store.opening import connect, gt_server_at, is_current
@@ -82,9 +81,11 @@ def look_at(address: str, *, read_only: bool = False) -> Finding:
             may_manage = features.features_of(gt).may_manage_tasks
         return Finding(is_new=False, can_write=may_manage and not read_only, is_gt=True)
     with closing(connect(address, read_only=read_only)) as store:
-        if isinstance(store, SqliteStore) and store.can_write and not store.path.exists():
-            if not store.path.parent.is_dir():
-                raise DeskError(_("There is no folder {folder}.").format(folder=store.path.parent))
+        if (
+            isinstance(store, SqliteStore)
+            and not store.path.exists()
+            and store.path.parent.is_dir()
+        ):
             return Finding(is_new=True, can_write=True)
         is_current(store)
         with store.read() as db:

@@ -78,6 +78,8 @@ def gt_server_at(address: str | Path) -> URL | None:
 
 def is_current(store: Store) -> bool:
     """False for a new or older store. Raises for whatever cannot be opened; changes nothing."""
+    if isinstance(store, SqliteStore) and not store.path.parent.is_dir():
+        raise DeskError(_("There is no folder {folder}.").format(folder=store.path.parent))
     try:
         return versions.is_current(store)
     except (DatabaseError, sqlite3.DatabaseError) as error:

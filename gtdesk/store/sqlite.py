@@ -160,6 +160,8 @@ class _EngineFileLock:
         self._lock.release(force=True)
 
     def is_taken(self) -> bool:
+        if not Path(self._lock.lock_file).exists():
+            return False  # looking into a backup must not write to its folder
         with self._gate:
             was_free = self._try()
             self.release()

@@ -156,6 +156,7 @@ async def test_the_sample_has_drift_and_a_failure_and_leaves_the_own_store_alone
         await eventually(monitor.welcome.isVisible)
         click(monitor, "Try the sample")
         await eventually(lambda: "Sample data" in window.windowTitle())
+        assert workspace(window).live.desk.offline
         sample_store = Path(workspace(window).live.desk.store.address)
         table = go_to(window, "monitor").table
         await eventually(lambda: "Failed" in cells(table, "state"))

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gtdesk import clock
+from gtdesk.desk import asset_classes
 from gtdesk.errors import DeskError
 from gtdesk.imports import statements
 from gtdesk.queue import State
@@ -115,13 +116,14 @@ def test_statements_are_found_wherever_a_block_ends(monkeypatch, block):
     ]
 
 
-def test_the_exporting_user_becomes_the_administrator(local_desk, tmp_path):
+def test_the_exporting_user_administers_and_defaults_fill_what_is_missing(local_desk, tmp_path):
     system_user = {"user_role(id_user, id_role)": ["0, 5"]}
 
     import_script(local_desk, tmp_path, export(system_user))
 
     with local_desk.store.read() as db:
         assert main_administrator(db).nickname == "owner"
+    assert asset_classes.listed(local_desk)
 
 
 def test_a_source_written_as_true_is_protected_like_a_users_entry(local_desk, tmp_path):

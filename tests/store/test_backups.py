@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import delete, inspect
+from sqlalchemy import delete, inspect, update
 
 from gtdesk import clock, paths
 from gtdesk.cli.app import run as run_command
@@ -22,6 +22,8 @@ from gtdesk.store.copying import CannotWrite
 from gtdesk.store.identity import identity_of
 from gtdesk.store.opening import connect
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.tasks import task
+from gtdesk.users.administrators import main_administrator
 from tests.support import family, sample_tasks
 from tests.support.messages import bodies
 from tests.support.running import (
@@ -52,6 +54,7 @@ revision, down_revision = "9000", "{}"
 
 def upgrade():
     op.add_column("tenant", sa.Column("motto", sa.String))
+    op.execute("UPDATE tenant SET currency = 'XTS'")
 """
 
 
@@ -241,6 +244,32 @@ def test_an_unusable_backup_is_refused_untouched(local_desk, backup, tmp_path, s
     assert (rows_of(local_desk), backup.read_bytes()) == before
 
 
+def test_a_restore_waits_for_no_dead_engine_and_leaves_an_administrator(local_desk, backup):
+    backups.back_up(local_desk, backup)
+    run_on(backup, "DELETE FROM user_role")
+    queue(local_desk, sample_tasks.succeeds)
+    with local_desk.store.write() as db:
+        db.execute(update(task).values(state=State.RUNNING))
+
+    def not_waiting(fraction, phase):
+        assert "Waiting" not in phase
+
+    backups.restore(local_desk, backup, on_progress=not_waiting)
+
+    assert read(local_desk, main_administrator)
+
+
+def test_a_tilde_stands_for_the_home_folder(local_desk, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+
+    for command in ("backup", "restore"):
+        assert gtdesk(local_desk.store.address, command, "~/saved.db") == 0
+
+    assert (tmp_path / "home" / "saved.db").exists()
+
+
 def test_a_backup_overwrites_nothing_but_a_backup(local_desk, backup, tmp_path):
     backup.touch()  # as `mktemp` does
     backups.back_up(local_desk, backup)
@@ -266,6 +295,7 @@ def test_a_backup_can_be_looked_into_but_never_becomes_a_store(local_desk, backu
         assert gtdesk(backup, *call.split()) == 0
 
     assert "Waiting" in capsys.readouterr().out
+    assert list(backup.parent.glob("backup*")) == [backup]
     assert backup.read_bytes() == before
 
 
@@ -332,36 +362,45 @@ def test_a_file_that_cannot_grow_fails_the_command_and_harms_nothing(local_desk,
 
 def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monkeypatch):
     import_script(desk, tmp_path, SMALL)
-    old_version, before = versions.known_versions()[-1], rows_of(desk)
+    old_version, bookings = versions.known_versions()[-1], rows_of(desk, [transaction])
     migrations = shutil.copytree(versions.MIGRATIONS, tmp_path / "migrations")
     (migrations / "versions" / "9000_motto.py").write_text(NEXT_MIGRATION.format(old_version))
     monkeypatch.setattr(versions, "MIGRATIONS", migrations)
 
+    folder_of(desk.store).parent.mkdir(exist_ok=True)
+    folder_of(desk.store).touch()
+    with pytest.raises(CannotWrite):
+        Desk.open(desk.store.address)
+    folder_of(desk.store).unlink()
     assert gtdesk(desk.store.address, "--read-only", "task", "list") == 2
     assert gtdesk(desk.store.address, "backup", tmp_path / "migrated.db") == 0
     [backup] = folder_of(desk.store).glob("before-migration-*.db")
     with pytest.raises(DeskError, match="backup of an older GT Desk; restore it"):
         Desk.open(backup, read_only=True)
     with Desk.open(desk.store.address) as migrated:
+        before = rows_of(migrated)
         backups.restore(migrated, backup)
 
         assert rows_of(migrated) == before
+        assert rows_of(migrated, [transaction]) == bookings
         assert read(migrated, lambda db: inspect(db).get_columns("tenant"))[-1]["name"] == "motto"
     with closing(sqlite3.connect(backup)) as connection:
         assert connection.execute("SELECT * FROM desk_version").fetchall() == [(old_version,)]
 
 
-async def test_the_administrator_hears_once_that_the_daily_backup_fails(local_desk):
+async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_desk, monkeypatch):
+    monkeypatch.setattr("gtdesk.engine.companions.CLOCK_CHECK_SECONDS", 0.02)
     folder = folder_of(local_desk.store)
     folder.touch()
     async with running_engine(local_desk):
         [told] = await eventually(lambda: bodies(local_desk))
+        backups.back_up_or_alert(local_desk)
+        folder.unlink()
+        clock.travel_to(clock.now() + timedelta(hours=1))
+        await eventually(lambda: not read(local_desk, backups.IS_FAILURE_REPORTED.read))
     assert "cannot be written" in told
-
-    backups.back_up_or_alert(local_desk)
-    folder.unlink()
-    backups.back_up_or_alert(local_desk)
     assert bodies(local_desk) == [told]
+    assert any(folder.glob("daily-*.db"))
 
     clock.travel_to(clock.now() + timedelta(days=1))
     local_desk.close()

@@ -264,7 +264,7 @@ def test_the_status_check_believes_only_the_protocol_and_leaves_maintenance_alon
 
 def test_the_status_check_skips_a_peer_that_is_out_of_service(network):
     desk, gone = network.desk(), network.stand_in()
-    befriend(desk, gone.address)
+    gone_id = befriend(desk, gone.address)
     with listening(desk) as post:
         closing = with_parameters(closeStartDate="2026-11-05")
         post(envelope(gone.address, 25, idSourceGtNetMessage=1, **closing))
@@ -277,9 +277,10 @@ def test_the_status_check_skips_a_peer_that_is_out_of_service(network):
     clock.travel_to(MONDAY + 3 * DAY)
     run(desk, tasks.DELIVER_ANNOUNCEMENTS)
 
+    gtnet.send_message(desk, [gone_id], "Too late")
     run(desk, tasks.CHECK_STATUS)
 
-    assert gone.codes == [25]
+    assert (gone.codes, attempts(desk, gone_id)[0]) == ([25], (OUT_OF_SERVICE, 0))
     own, retired = gtnet_views.peer_rows(desk)
     assert (own.status, retired.status) == (Status.ONLINE, Status.OUT_OF_SERVICE)
     assert {(each.accepts, each.state) for each in retired.services} == {

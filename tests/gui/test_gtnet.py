@@ -183,9 +183,12 @@ async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attemp
             page.show_target("deliveries")
             shown.update(await eventually(lambda: cells(page.current.table, "status")))
             assert shown == {AttemptStatus(code).label for code in range(6)}
+            summary = page.current.ui.summary
+            await eventually(lambda: summary.text() == "3 attempts are open.")
             assert not page.current.retry.isEnabled()
             clock.set_offset(today + timedelta(days=6))
             let_a_minute_pass(page.current)
+            await eventually(lambda: summary.text() == "1 attempt is open.")
             await eventually(lambda: cells(page.current.table, "status").count("Expired") == 3)
 
             page.show_target("log")

@@ -13,6 +13,7 @@ from gtdesk.cli.options import print_table
 from gtdesk.desk import Desk
 from gtdesk.queue import Priority, State
 from tests.support import sample_tasks as sample
+from tests.support.ledger import Builder
 from tests.support.running import all_tasks, gtdesk, queue, reaches, running_engine
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
@@ -87,10 +88,12 @@ def test_offline_a_task_that_needs_the_network_is_left_waiting(sqlite_address, c
     assert [row["status"] for row in listed(sqlite_address, capsys)] == ["WAITING"]
 
 
-def test_until_idle_exits_1_if_a_task_failed(local_desk):
+def test_until_idle_works_off_follow_ups_too_and_exits_1_if_a_task_failed(local_desk):
     queue(local_desk, local_desk.catalogue[99], priority=Priority.VERY_HIGH)
-    queue(local_desk, local_desk.catalogue[15])
+    queue(local_desk, local_desk.catalogue[39])
+    Builder(local_desk).client()
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 1
+    assert [row.type.id for row in all_tasks(local_desk) if row.state is State.EXECUTED] == [39, 55]
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 0
 
 
@@ -124,7 +127,7 @@ async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys,
         ("task add 39 --entity Tenant --id -2147483648", "at most 2147483647"),
         ("--read-only task add 15", "viewing only"),
         ("--read-only run", "viewing only"),
-        ("--db redis://here task list", "redis://"),
+        ("--db redis://127.0.0.1:no-port task list", "redis:// is not supported"),
         ("--db nowhere/desk.db task list", "There is no folder"),
         ("--db= task add 15", "--db is empty"),
         ("task list --db other.db", "--db comes before the command"),

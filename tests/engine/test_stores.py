@@ -128,6 +128,7 @@ def test_a_database_that_is_set_up_wrongly_is_refused_with_the_cause(postgres, p
     "form",
     [
         "postgresql://desk:{secret}@127.0.0.1:{port}/desk",
+        "postgresql://desk:{secret}@127.0.0.1:no-port/desk",
         "postgresql://desk:with@{secret}@127.0.0.1:{port}/desk",
         "postgresql://desk@127.0.0.1:{port}/desk?password={secret}",
     ],

@@ -16,7 +16,7 @@ from gtdesk.i18n import _, written_for
 from gtdesk.imports.unfinished import end_unfinished, restart_running
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.queue import TaskType
-from gtdesk.settings import IS_IMPORTED_COPY, Setting
+from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED, IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
 from gtdesk.store.backups import back_up_before, folder_of, unpack_backup, write_backup
@@ -30,7 +30,6 @@ from gtdesk.users.administrators import main_administrator
 log = logging.getLogger(__name__)
 
 DAILY_KEPT, WEEKLY_KEPT = 7, 4
-IS_FAILURE_REPORTED = Setting("desk.backup.failure.reported", False, internal=True)
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ def restore(
 def back_up_or_alert(desk: Desk) -> None:
     """The main administrator hears of a failing daily backup once, until one has succeeded."""
     with desk.store.read() as db:
-        administrator, is_reported = main_administrator(db), IS_FAILURE_REPORTED.read(db)
+        administrator, is_reported = main_administrator(db), IS_BACKUP_FAILURE_REPORTED.read(db)
     with written_for(administrator.locale):
         try:
             back_up_if_due(desk)
@@ -120,11 +119,11 @@ def back_up_or_alert(desk: Desk) -> None:
                 subject, body = _("The daily backup failed"), f"{error}\n\n{outlook}"
                 with desk.store.write() as db:
                     notify(db, administrator, MessageType.ALERT, subject, body)
-                    IS_FAILURE_REPORTED.write(db, True)
+                    IS_BACKUP_FAILURE_REPORTED.write(db, True)
             return
     if is_reported:
         with desk.store.write() as db:
-            IS_FAILURE_REPORTED.reset(db)
+            IS_BACKUP_FAILURE_REPORTED.reset(db)
 
 
 def back_up_if_due(desk: Desk) -> Path | None:

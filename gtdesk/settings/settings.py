@@ -14,3 +14,4 @@ IS_IMPORTED_COPY = Setting(
         " spends. Switch this off only when this desk takes over from the original."
     ),
 )
+IS_BACKUP_FAILURE_REPORTED = Setting("desk.backup.failure.reported", False, internal=True)

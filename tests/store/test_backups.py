@@ -15,7 +15,7 @@ from gtdesk.errors import DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.queue import State
 from gtdesk.queue.settings import RETENTION_DAYS
-from gtdesk.settings import IS_IMPORTED_COPY
+from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED, IS_IMPORTED_COPY
 from gtdesk.store import versions
 from gtdesk.store.backups import back_up_before, folder_of
 from gtdesk.store.copying import CannotWrite
@@ -397,7 +397,7 @@ async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_de
         backups.back_up_or_alert(local_desk)
         folder.unlink()
         clock.travel_to(clock.now() + timedelta(hours=1))
-        await eventually(lambda: not read(local_desk, backups.IS_FAILURE_REPORTED.read))
+        await eventually(lambda: not read(local_desk, IS_BACKUP_FAILURE_REPORTED.read))
     assert "cannot be written" in told
     assert bodies(local_desk) == [told]
     assert any(folder.glob("daily-*.db"))

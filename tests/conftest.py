@@ -22,6 +22,23 @@ from tests.support.providers import Providers
 SAMPLE_TASKS = "tests.support.sample_tasks"
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--other-database",
+        action="store_true",
+        help="run only the tests that use `local_desk`, and on PostgreSQL",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.other_database:
+        items[:] = [
+            item
+            for item in items
+            if "local_desk" in item.fixturenames and not item.get_closest_marker("needs_a_file")
+        ]
+
+
 def pytest_xdist_auto_num_workers(config):
     """One more than there are cores, since tests wait for workers. None for chosen files."""
     return 0 if config.option.file_or_dir else min(os.cpu_count() + 1, 8)
@@ -29,6 +46,7 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_finish():
     gc.freeze()  # or each collection of garbage would look through all that was imported
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +64,8 @@ def private_home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with PostgresServer() as server:
+    # Tests crash the server but never the machine, so what it has written needs no sync.
+    with PostgresServer("fsync=off", "full_page_writes=off") as server:
         yield server
 
 
@@ -63,8 +82,11 @@ def sqlite_address(tmp_path):
 
 
 @pytest.fixture
-def postgres_address(postgres):
-    with postgres.database() as address:
+def postgres_address(postgres, request):
+    """An empty database, unless it is to hold the test's `desk`."""
+    is_for_desk = "desk" in request.fixturenames
+    template = [request.getfixturevalue("new_postgres_store")] if is_for_desk else []
+    with postgres.database(*template) as address:
         yield address
 
 
@@ -92,19 +114,22 @@ def new_postgres_store(postgres):
 @pytest.fixture
 def desk(address, request):
     """A new desk, once on each database, that also knows the sample task types."""
-    if address.startswith("postgresql"):
-        template = request.getfixturevalue("new_postgres_store")
-        request.getfixturevalue("postgres").copy(template, address)
-    else:
+    if not address.startswith("postgresql"):
         shutil.copy(request.getfixturevalue("new_sqlite_store"), address)
     yield from opened_copy(address)
 
 
 @pytest.fixture
-def local_desk(sqlite_address, new_sqlite_store):
-    """Like `desk`, for tests in which the kind of database does not matter."""
-    shutil.copy(new_sqlite_store, sqlite_address)
-    yield from opened_copy(sqlite_address)
+def local_desk(request):
+    """Like `desk`, but only once, for tests in which the kind of database should not matter."""
+    if request.config.option.other_database:
+        template = request.getfixturevalue("new_postgres_store")
+        with request.getfixturevalue("postgres").database(template) as address:
+            yield from opened_copy(address)
+    else:
+        address = request.getfixturevalue("sqlite_address")
+        shutil.copy(request.getfixturevalue("new_sqlite_store"), address)
+        yield from opened_copy(address)
 
 
 def create_store(address):

@@ -185,6 +185,7 @@ class CsvDialog(QDialog):
 
     async def ask(self) -> None:
         live = self._live
+        self._show(None)  # or it would open with every button, until the preview has begun
         live.spawn(self._preview)
         if await dialogs.accepted(self) and (report := self._report):
             await dialogs.tell(live.window, report.outcome)

@@ -140,6 +140,7 @@ def test_exhausting_memory_costs_only_that_task(local_desk):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+@pytest.mark.needs_a_file
 def test_a_full_disk_fails_the_task_and_harms_nothing(local_desk):
     load_family(local_desk, DRIFTED_DUMP, follow_ups=False)
     before = holdings.check_now(local_desk)
@@ -286,6 +287,7 @@ async def test_companions_live_while_the_engine_leads_and_outlive_their_failures
     assert events == ["start", "start", "end"]
 
 
+@pytest.mark.needs_a_file
 async def test_a_local_store_is_backed_up_while_its_engine_runs(local_desk, tmp_path):
     async with running_engine(local_desk):
         await eventually(lambda: list(tmp_path.glob("desk.db.backups/daily-*.db")), seconds=20)

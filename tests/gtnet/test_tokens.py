@@ -89,9 +89,8 @@ def test_a_broken_request_is_not_logged_with_its_token(network, caplog):
 
 
 def test_the_shared_tokens_serve_another_desk_and_no_viewer(
-    postgres, postgres_address, new_postgres_store, network, tmp_path
+    postgres, postgres_address, network, tmp_path
 ):
-    postgres.copy(new_postgres_store, postgres_address)
     gt, database = network.stand_in(), postgres_address.rpartition("/")[2]
     with Desk.open(postgres_address) as first:
         join(first)

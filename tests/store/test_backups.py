@@ -84,6 +84,7 @@ def test_the_way_from_sqlite_to_postgresql_and_back(local_desk, postgres_address
             assert gt_rows_of(desk) == expected
 
 
+@pytest.mark.needs_a_file
 def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_desk, backup):
     backups.back_up(local_desk, backup)
     earlier = rows_of(local_desk)
@@ -134,6 +135,7 @@ def test_during_a_restore_others_read_on_and_a_writer_is_told_why_not(
     assert "is busy, perhaps with an import or restore" in capsys.readouterr().err
 
 
+@pytest.mark.needs_a_file
 def test_without_its_backup_no_step_happens(local_desk, backup, tmp_path):
     import_script(local_desk, tmp_path, SMALL)
     backups.back_up(local_desk, backup)
@@ -195,6 +197,7 @@ def scratch(path, name):
         file.write(bytes(size))
 
 
+@pytest.mark.needs_a_file
 def test_a_damaged_store_is_named_and_replaces_no_backup(local_desk, backup, capsys):
     queue(local_desk, sample_tasks.succeeds)
     backups.back_up(local_desk, backup)
@@ -270,6 +273,7 @@ def test_a_tilde_stands_for_the_home_folder(local_desk, tmp_path, monkeypatch):
     assert (tmp_path / "home" / "saved.db").exists()
 
 
+@pytest.mark.needs_a_file
 def test_a_backup_overwrites_nothing_but_a_backup(local_desk, backup, tmp_path):
     backup.touch()  # as `mktemp` does
     backups.back_up(local_desk, backup)
@@ -324,6 +328,7 @@ def test_neither_an_empty_file_nor_a_missing_own_store_replaces_a_backup(local_d
 
 
 @pytest.mark.parametrize("operation", [backups.back_up, backups.restore])
+@pytest.mark.needs_a_file
 def test_choosing_the_stores_own_file_loses_no_later_write(local_desk, operation):
     def count_elsewhere():
         script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
@@ -388,6 +393,7 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
         assert connection.execute("SELECT * FROM desk_version").fetchall() == [(old_version,)]
 
 
+@pytest.mark.needs_a_file
 async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_desk, monkeypatch):
     monkeypatch.setattr("gtdesk.engine.companions.CLOCK_CHECK_SECONDS", 0.02)
     folder = folder_of(local_desk.store)
@@ -410,6 +416,7 @@ async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_de
         assert "is damaged" in bodies(damaged)[0]
 
 
+@pytest.mark.needs_a_file
 def test_daily_backups_thin_out_to_seven_days_and_four_weeks(local_desk):
     folder = folder_of(local_desk.store)
     folder.mkdir()

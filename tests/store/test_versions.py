@@ -20,6 +20,7 @@ def test_the_migrations_build_exactly_the_schema(desk):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no file modes")
+@pytest.mark.needs_a_file
 def test_a_new_file_is_its_owners_alone(local_desk):
     files = local_desk.store.path.parent.glob("desk.db*")
 

@@ -13,6 +13,9 @@ from tests.support.servers import free_port, is_root, program
 
 
 class PostgresServer:
+    def __init__(self, *settings):
+        self._settings = " ".join(f"-c {setting}" for setting in settings)
+
     def __enter__(self):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._bin = program("initdb", *debian, package="postgresql").resolve().parent
@@ -31,7 +34,7 @@ class PostgresServer:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} {self._settings}"
         self._call("pg_ctl", "start", "--wait", "-o", options, "-l", self.folder / "log")
 
     def stop(self):
@@ -50,19 +53,14 @@ class PostgresServer:
             connection.execute(statement)
 
     @contextmanager
-    def database(self):
+    def database(self, copy_of="template1"):
+        """The address of a new one. `copy_of` is another's name or address."""
         name = f"desk_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         try:
             yield self.address(name)
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-    def copy(self, source, target):
-        """Replace the database at one address with a copy of that at another."""
-        template, name = (address.rpartition("/")[2] for address in (source, target))
-        self.execute(f"DROP DATABASE {name}")
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
 
     def _call(self, name, *arguments):
         subprocess.run(

@@ -21,7 +21,7 @@ class Handover:
 
     def __init__(self, store: Store, line: claims.Line, fence: ColumnElement[bool]) -> None:
         self._store = store
-        # Only the engine knows whether the desk has gone offline meanwhile.
+        # Only the engine notes a run's twins, and knows whether the desk has gone offline.
         for_the_engine = [
             literal_column(f"{type_.id:d}", Integer)
             for type_ in line.catalogue
@@ -35,7 +35,7 @@ class Handover:
         )
         self._change = Chained(
             start,
-            then=lambda started: [
+            then=lambda started: [  # naming `started` makes each depend on the start
                 claims.new_run(started),
                 outcomes.END_TASK.where(task.c.id != started["id"]),
                 outcomes.END_RUN.where(task_run.c.task_id != started["id"]),

@@ -5,16 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    Integer,
-    Row,
-    bindparam,
-    delete,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Connection, Integer, Row, bindparam, delete, insert, select, update
 
 from gtdesk import clock
 from gtdesk.i18n import _

@@ -30,8 +30,8 @@ def run(
 
 async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     """Print what happens until a signal stops it. True if a task failed."""
-    from gtdesk.desk import backups, mail
-    from gtdesk.desk.engine import new_engine
+    from gtdesk.desk import mail
+    from gtdesk.desk.engine import back_up_or_alert, new_engine
     from gtdesk.queue import Task
     from gtdesk.queue.codes import FAILURES
     from gtdesk.queue.outcomes import Outcome
@@ -53,7 +53,7 @@ async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     await engine.run(until_idle=until_idle)
     if until_idle:  # it runs no companions, and may be all that ever runs on this store
         if not desk.store.has_engine():
-            await asyncio.to_thread(backups.back_up_or_alert, desk)
+            await asyncio.to_thread(back_up_or_alert, desk)
         for error in await asyncio.to_thread(mail.send_due, desk):
             _print_event(error)
     return any_failed

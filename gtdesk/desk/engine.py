@@ -68,7 +68,7 @@ def _companions(desk: Desk) -> list[Companion]:
     """What goes on beside the tasks, in the one process whose engine leads."""
     return [
         every(timedelta(hours=1), partial(retention.purge, desk.store)),
-        every(timedelta(hours=1), partial(_back_up_or_alert, desk)),
+        every(timedelta(hours=1), partial(back_up_or_alert, desk)),
         partial(gtnet_engine.listen, desk),
         partial(gtnet_engine.check_peers_soon, desk),
         every(timedelta(seconds=2), partial(mail.send_due, desk)),
@@ -76,10 +76,10 @@ def _companions(desk: Desk) -> list[Companion]:
     ]
 
 
-def _back_up_or_alert(desk: Desk) -> None:
-    from gtdesk.desk.backups import back_up_or_alert  # it brings numpy, which would slow the start
+def back_up_or_alert(desk: Desk) -> None:
+    from gtdesk.desk import backups  # it brings numpy, which would slow the start
 
-    back_up_or_alert(desk)
+    backups.back_up_or_alert(desk)
 
 
 def _alert_zombie(desk: Desk, db: Connection, zombie: Task) -> None:

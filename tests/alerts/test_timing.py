@@ -1,5 +1,6 @@
 """When alerts are checked, and on which quotes."""
 
+from dataclasses import replace
 from datetime import time, timedelta
 from itertools import product
 
@@ -12,7 +13,6 @@ from gtdesk.alerts.codes import AlertKind, Outcome
 from gtdesk.alerts.settings import INTERVAL_HOURS
 from gtdesk.desk import alerts
 from gtdesk.desk import tasks as desk_tasks
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.errors import DeskError
 from gtdesk.market.settings import TWELVE_DATA_KEY
@@ -26,6 +26,7 @@ from tests.support.alerts import moment
 from tests.support.ledger import CFD, day
 from tests.support.running import (
     all_tasks,
+    dispatcher_of,
     eventually,
     performed_here,
     reaches,
@@ -80,7 +81,7 @@ def test_offline_the_task_waits_unless_it_can_only_clean_up(stage):
     assert work_off_here(stage.desk)[0].state is State.WAITING
 
     alerts.switch(stage.desk, [id_], on=False)
-    dispatcher = Dispatcher(stage.desk.store, stage.desk.catalogue, None, offline=True)
+    dispatcher = dispatcher_of(replace(stage.desk, offline=True))
     (claimed,) = dispatcher.turn([]).claimed
     alerts.switch(stage.desk, [id_], on=True)
     assert performed_here(stage.desk, claimed).outcome.summary == "0 alerts evaluated"

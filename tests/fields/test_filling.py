@@ -10,7 +10,6 @@ from sqlalchemy import delete, insert, select, true
 from gtdesk import clock
 from gtdesk.desk import fields, instruments, tasks
 from gtdesk.desk.field_trials import Watch, try_rule
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.supervision import Report
 from gtdesk.engine.worker_run import WorkerRun, perform
 from gtdesk.errors import DeskError
@@ -43,7 +42,7 @@ from tests.support.fields import (
     origins_of,
     values_of,
 )
-from tests.support.running import all_tasks, performed_here, row_of, work_off_here
+from tests.support.running import all_tasks, dispatcher_of, performed_here, row_of, work_off_here
 from tests.support.web import Reply, web_server
 
 ARTICLE = replace(LINK, name="Article", source=FillSource.LOOKUP, rule="WIKIPEDIA de,en")
@@ -274,7 +273,7 @@ def test_a_lookup_removes_what_left_the_scope_even_if_it_fails(shares, wikidata)
 
 def test_a_run_neither_writes_nor_goes_online_for_a_field_that_has_changed(shares, wikidata):
     article = fields.save(shares, replace(LINK, name=ARTICLE.name))
-    dispatcher = Dispatcher(shares.store, shares.catalogue, alert_zombie=None, offline=True)
+    dispatcher = dispatcher_of(replace(shares, offline=True))
     (task,) = dispatcher.turn([]).claimed
     fields.save(shares, ARTICLE, article)
     dispatcher.turn([performed_here(shares, task)])
@@ -289,7 +288,7 @@ def test_a_run_neither_writes_nor_goes_online_for_a_field_that_has_changed(share
 
 def test_the_next_run_continues_after_an_interrupt(shares, wikidata):
     article = fields.save(shares, ARTICLE)
-    dispatcher = Dispatcher(shares.store, shares.catalogue, alert_zombie=None, offline=False)
+    dispatcher = dispatcher_of(shares)
     (task,) = dispatcher.turn([]).claimed
     run = WorkerRun(
         task, shares.store, true(), print, lambda task: bool(values_of(shares, article))

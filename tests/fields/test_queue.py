@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from gtdesk import clock
 from gtdesk.desk import fields, language_models, tasks
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.fields import limits
 from gtdesk.fields.providers import GEMINI, OPENAI
 from gtdesk.queue import State
@@ -14,6 +13,7 @@ from tests.support.fields import COST, ISINS, LINK, NESTLE, OWNER, add_share, ad
 from tests.support.models import NOTHING, token_of
 from tests.support.running import (
     all_tasks,
+    dispatcher_of,
     eventually,
     performed_here,
     reaches,
@@ -85,7 +85,7 @@ def test_limits_hold_exactly_under_parallel_runs(desk, model, served, monkeypatc
     language_models.set_user_limit(desk, OWNER, 11)
     for field_id in model_fields(desk, "ABC"):
         fields.ask_model(desk, field_id)
-    claimed = Dispatcher(desk.store, desk.catalogue, None, offline=False).turn([]).claimed
+    claimed = dispatcher_of(desk).turn([]).claimed
 
     with ThreadPoolExecutor(3) as threads:
         reports = list(threads.map(lambda task: performed_here(desk, task), claimed))

@@ -9,12 +9,11 @@ from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import mail
 from gtdesk.desk.backups import back_up_if_due
 from gtdesk.desk.engine import CATCH_UP_ORDER
-from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.queue import Queue, claims, holds, retention, timetable
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 from tests.support.gtnet import listening
-from tests.support.running import eventually, performed_here, running_engine
+from tests.support.running import dispatcher_of, eventually, performed_here, running_engine
 
 JUST_BEFORE = timedelta(seconds=45)
 
@@ -38,7 +37,7 @@ def scheduled_times(desk, end):
 async def parts_of_an_engine(desk):
     """Yields a function that does in this process all that an engine would do by now."""
     scheduler = Scheduler(desk.store, desk.catalogue, CATCH_UP_ORDER)
-    dispatcher = Dispatcher(desk.store, desk.catalogue, alert_zombie=None, offline=False)
+    dispatcher = dispatcher_of(desk)
     kept_house_on = None
 
     async def settle():

@@ -9,9 +9,13 @@ from sqlalchemy import ColumnElement, Connection, select
 from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, Subject
 from gtdesk.gtnet.delivery_rules import delivery_of
 from gtdesk.gtnet.parameters import Parameters
-from gtdesk.gtnet.tokens import hidden_in
 from gtdesk.gtnet.views.features import features_of, if_present
-from gtdesk.gtnet.views.messages import in_words, lapsed_announcements, parameters_of
+from gtdesk.gtnet.views.messages import (
+    in_words,
+    lapsed_announcements,
+    parameters_of,
+    without_secrets,
+)
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
@@ -97,7 +101,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
             row.tries,
             row.tried_at,
             row.delivered_at,
-            hidden_in(masked(row.error or "")),
+            without_secrets(row.error),
         )
         for row in db.execute(query)
     ]
@@ -109,4 +113,4 @@ def _status(stored: int | None, *, is_delivered: bool, has_lapsed: bool) -> Atte
 
 
 def _about(given: Parameters, wording: str | None) -> str:
-    return hidden_in(masked(" · ".join(filter(None, (in_words(given), wording)))))
+    return without_secrets(" · ".join(filter(None, (in_words(given), wording))))

@@ -110,7 +110,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
                 at=row.at,
                 direction=Direction(row.direction),
                 subject=subject,
-                text=hidden_in(masked(row.wording or "")),
+                text=without_secrets(row.wording),
                 detail=in_words(given[row.id]),
                 is_for_admins=bool(row.visibility),
                 is_read=is_ours or row.is_read,
@@ -122,6 +122,10 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
         )
     by_activity = sorted(members.values(), key=lambda thread: thread[-1].id, reverse=True)
     return [replace(first, replies=tuple(replies)) for first, *replies in by_activity]
+
+
+def without_secrets(text: str | None) -> str:
+    return hidden_in(masked(text or ""))
 
 
 def lapsed_announcements(db: Connection) -> set[int]:

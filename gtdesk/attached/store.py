@@ -23,7 +23,6 @@ from gtdesk.queue.rows import Wish
 from gtdesk.store import ReadOnlyStore, StoreUnavailable, open_store
 from gtdesk.store.abilities import Ability
 from gtdesk.store.base import Watcher
-from gtdesk.store.prepared import Row, Statement
 from gtdesk.store.sqlite import SqliteStore
 
 POLL_SECONDS = 2.0
@@ -84,9 +83,6 @@ class AttachedStore(SqliteStore):
         return self.server.read()
 
     def write(self) -> AbstractContextManager[Connection]:
-        raise DeskError(limits.only_tasks())
-
-    def write_at_once(self, change: Statement, **values: object) -> list[Row]:
         raise DeskError(limits.only_tasks())
 
     def write_notes(self) -> AbstractContextManager[Connection]:

@@ -64,9 +64,7 @@ class Dispatcher:
         running = [report.task for report in reports if report.outcome is None]
         try:
             with self._store.write() as db:
-                unrecorded = self._record(db, [*self._owed, *reports])
-                if any(self._is_in(Queue.MAIN, task) for task in unrecorded):
-                    self._cut_off_unheard_successor(db)
+                self._record(db, [*self._owed, *reports])
                 now = clock.now()
                 self._fill(db, Queue.MAIN, running, turn, now)
                 if thorough or not turn.claimed:
@@ -89,9 +87,7 @@ class Dispatcher:
         if not self._lock_check.run(db):
             raise LockLost
 
-    def _record(self, db: Connection, reports: Iterable[Report]) -> list[Task]:
-        """Returns the ended runs that no longer held their claim."""
-        unrecorded = []
+    def _record(self, db: Connection, reports: Iterable[Report]) -> None:
         for task, progress, log, outcome in reports:
             if (progress or log) and claims.holds_claim(db, task):
                 if progress:
@@ -99,17 +95,9 @@ class Dispatcher:
                 if log:
                     outcomes.record_log(db, task.id, log)
             if outcome is not None:
-                if not outcomes.finish(db, self._catalogue[task.type_id], task, outcome):
-                    unrecorded.append(task)
-                elif outcome.state is State.ZOMBIE:
+                is_recorded = outcomes.finish(db, self._catalogue[task.type_id], task, outcome)
+                if is_recorded and outcome.state is State.ZOMBIE:
                     self._alert_zombie(db, task)
-        return unrecorded
-
-    def _cut_off_unheard_successor(self, db: Connection) -> None:
-        """A worker may have handed over and then have died, or have lost the store's answer."""
-        self._check_lock(db)
-        strays = claims.running(db, claims.in_queue(self._catalogue, Queue.MAIN))
-        self._record(db, [Report(task, outcome=cut_off_by_outage()) for task in strays])
 
     def _is_in(self, queue: Queue, task: Task) -> bool:
         return self._catalogue[task.type_id].queue is queue

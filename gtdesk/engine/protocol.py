@@ -1,10 +1,9 @@
-"""What the engine and a worker send each other. A run ends with `Outcome` or `HandedOver`."""
+"""What the engine and a worker send each other. A run ends with `Outcome`."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from gtdesk.queue import Task
-from gtdesk.queue.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,3 @@ class Progress:
 class LogLine:
     logged_at: datetime
     line: str
-
-
-@dataclass(frozen=True)
-class HandedOver:
-    """The worker has recorded this outcome itself, and now runs the successor."""
-
-    outcome: Outcome
-    successor: Task

@@ -151,17 +151,9 @@ class Shift:
                     self._catalogue,
                     self._pool,
                     on_end=self._wake.set,
-                    on_handover=self._notice_handover,
                 )
             )
             self._busy.set()
-        self._stop_unwanted_runs()
-
-    def _notice_handover(self, ended: Task, outcome: Outcome) -> None:
-        self._stop_unwanted_runs()  # a quit or an interrupt may have come before this news
-        self._on_outcome(ended, outcome)
-
-    def _stop_unwanted_runs(self) -> None:
         for run in self.runs:
             if run.task.id in self._turn.to_interrupt:
                 run.stop(StopReason.INTERRUPT, self._grace_seconds)

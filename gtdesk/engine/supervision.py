@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gtdesk import clock, i18n
-from gtdesk.engine.protocol import HandedOver, LogLine, Progress, Start
+from gtdesk.engine.protocol import LogLine, Progress, Start
 from gtdesk.engine.worker import Exited, WorkerPool
 from gtdesk.i18n import _
 from gtdesk.queue import Cause, State, Task
@@ -34,10 +34,7 @@ class Report(NamedTuple):
 
 
 class Supervisor:
-    """It never touches the store, so a task that blocks the store can still be killed.
-
-    When the worker hands over, `task` becomes the successor.
-    """
+    """It never touches the store, so a task that blocks the store can still be killed."""
 
     def __init__(
         self,
@@ -46,19 +43,18 @@ class Supervisor:
         pool: WorkerPool,
         *,
         on_end: Callable[[], None],
-        on_handover: Callable[[Task, Outcome], None],
     ) -> None:
-        self._catalogue = catalogue
+        self.task = task
+        self.type = catalogue[task.type_id]
         self._pool = pool
         self._on_end = on_end
-        self._on_handover = on_handover
         self._progress: Progress | None = None
         self._log: list[tuple[datetime, str]] = []
         self._outcome: Outcome | None = None
         self._stop_reason: StopReason | None = None
         self._was_killed = False
         self._seconds_to_start = WORKER_START_SECONDS
-        self._watch(task)
+        self._seconds_left = self.type.timeout.total_seconds()
         self._worker = pool.take()
         self._worker.on_message = self._receive
         self._worker.start(Start(task, clock.offset(), i18n.language()))
@@ -110,22 +106,12 @@ class Supervisor:
             self._was_killed = True
             self._worker.kill()
 
-    def _watch(self, task: Task) -> None:
-        self.task = task
-        self.type = self._catalogue[task.type_id]
-        self._stop_reason = None
-        self._seconds_left = self.type.timeout.total_seconds()
-
     def _receive(self, message: object) -> None:
         match message:
             case Progress():
                 self._progress = message
             case LogLine(logged_at, line):
                 self._log.append((logged_at, line))
-            case HandedOver(outcome, successor) if not self._was_killed:
-                ended = self.task
-                self._watch(successor)
-                self._on_handover(ended, outcome)
             case Outcome() if not self._was_killed:
                 self._pool.give_back(self._worker)
                 self._outcome = self._explained(message)

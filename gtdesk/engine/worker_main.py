@@ -4,12 +4,13 @@ import os
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection as Pipe
 
 from gtdesk import clock, i18n
 from gtdesk.engine.containment import contain_this_process
-from gtdesk.engine.performer import Performer
 from gtdesk.engine.protocol import Post, Ready, Start
+from gtdesk.engine.worker_run import WorkerRun, perform
 from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store import Store, StoreUnavailable
@@ -24,13 +25,14 @@ def serve(pipe: Pipe, stops: Pipe, post: Post) -> None:
     line = _EngineLine(pipe, stops)
     catalogue = Catalogue(*post.catalogue_sources)
     store = _reach(post.store_address)
-    performer = Performer(store, catalogue, store.fence(post.term), line.send, line.is_stopped)
     line.send(Ready())
     while True:
         start = line.next_start()
         clock.set_offset(start.clock_offset)
         i18n.set_language(start.language)
-        performer.streak(start.task)
+        run = WorkerRun(start.task, store, store.fence(post.term), line.send, line.is_stopped)
+        began_at = clock.now()
+        line.send(replace(perform(catalogue[start.task.type_id], run), began_at=began_at))
 
 
 def _reach(address: str) -> Store:

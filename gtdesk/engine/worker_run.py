@@ -36,11 +36,9 @@ class WorkerRun:
     ) -> None:
         self.task = task
         self.store_name = store.name
-        self.glance = store.glance
         self._store = store
         self._fence = fence
-        self.has_reported = False
-        self._send = report
+        self._report = report
         self._is_stopped = is_stopped
         self._next_progress_at = 0.0
         self._log_room = MOST_LOG_LINES
@@ -95,10 +93,6 @@ class WorkerRun:
     def check_stop(self) -> None:
         if self._is_stopped(self.task):
             raise Cancelled
-
-    def _report(self, message: object) -> None:
-        self.has_reported = True
-        self._send(message)
 
 
 def perform(type_: TaskType, run: WorkerRun) -> Outcome:

@@ -5,14 +5,13 @@ from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
-from typing import Any, Protocol, TypedDict, Unpack
+from typing import Protocol, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, false
 
 from gtdesk.i18n import _
 from gtdesk.queue.codes import Priority, Queue
 from gtdesk.queue.entities import Entity
-from gtdesk.store.prepared import Prepared
 
 Work = Callable[["Run"], str]
 
@@ -134,9 +133,6 @@ class Run(Protocol):
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent snapshot of the store."""
-
-    def glance(self, query: Prepared, **values: object) -> list[tuple[Any, ...]]:
-        """Like `read`, but quicker, for a single query."""
 
     def write(self) -> AbstractContextManager[Connection]:
         """A short transaction. It raises `Cancelled` if this run no longer holds its claim."""

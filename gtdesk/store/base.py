@@ -2,17 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import PurePath
 from typing import Any, Protocol
 
-from sqlalchemy import ColumnElement, Connection, Dialect, Engine
+from sqlalchemy import ColumnElement, Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability
-from gtdesk.store.prepared import Prepared, Row, Statement, Values
 
 WRITER_PATIENCE_SECONDS = 30
 
@@ -32,6 +31,11 @@ class DiskFailure(StoreUnavailable):
 class ReadOnlyStore(DeskError):
     def __init__(self, *args: object) -> None:
         super().__init__(_("This store is open for viewing only."))
+
+
+def driver_of(db: Connection) -> Any:
+    """The driver's own connection. Its errors are not wrapped in SQLAlchemy's."""
+    return db.connection.dbapi_connection
 
 
 class Watcher(Protocol):
@@ -108,13 +112,6 @@ class Store(ABC):
         """One consistent snapshot. It neither waits for writers nor holds them up."""
         return self._transaction(self._readers, writing=False)
 
-    def glance(self, query: Prepared, **values: object) -> list[Row]:
-        """One statement is a snapshot by itself, so it is spared the round trips of `read`."""
-        with suppress(StoreUnavailable), self._driver(self._readers) as driver:
-            return list(query.send(driver, self._readers.dialect, values))
-        with self.read() as db:  # which knows what to do about a connection that has died
-            return query.run(db, **values)
-
     def write(self) -> AbstractContextManager[Connection]:
         """A durable transaction, which commits unless the block raises.
 
@@ -123,13 +120,6 @@ class Store(ABC):
         if self._writers is None:
             raise ReadOnlyStore
         return self._transaction(self._writers, writing=True)
-
-    def write_at_once(self, change: Statement, **values: object) -> list[Row]:
-        """Like `write`, but in one round trip, for a single change."""
-        if self._writers is None:
-            raise ReadOnlyStore
-        with self._driver(self._writers) as driver:
-            return self._commit_at_once(driver, self._writers.dialect, change, values)
 
     def read_data(self) -> AbstractContextManager[Connection]:
         """Like `read`, for GT's tables only. On a GT server, `read` has just tasks and names."""
@@ -190,25 +180,11 @@ class Store(ABC):
             if self.is_closed:
                 engine.pool.dispose()
 
-    @contextmanager
-    def _driver(self, engine: Engine) -> Iterator[Any]:
-        with self.reporting_outages(), closing(engine.raw_connection()) as pooled:
-            try:
-                yield pooled.dbapi_connection
-            except engine.dialect.loaded_dbapi.OperationalError:
-                pooled.invalidate()
-                raise
-
     @abstractmethod
     def _begin(self, db: Connection, *, writing: bool) -> None: ...
 
     @abstractmethod
     def _commit(self, db: Connection, *, writing: bool) -> None: ...
-
-    @abstractmethod
-    def _commit_at_once(
-        self, driver: Any, dialect: Dialect, change: Statement, values: Values
-    ) -> list[Row]: ...
 
     @abstractmethod
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:

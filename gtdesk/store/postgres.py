@@ -11,7 +11,6 @@ from sqlalchemy import (
     Boolean,
     ColumnElement,
     Connection,
-    Dialect,
     create_engine,
     literal_column,
 )
@@ -25,8 +24,8 @@ from gtdesk.store.base import (
     Store,
     StoreBusy,
     StoreUnavailable,
+    driver_of,
 )
-from gtdesk.store.prepared import Row, Statement, Values, driver_of
 from gtdesk.store.schema.tasks import task
 
 CHANNEL = "gtdesk"
@@ -153,14 +152,6 @@ class PostgresStore(Store):
             except psycopg.IntegrityError as error:  # foreign keys are checked only now
                 raise IntegrityError("COMMIT", None, error) from error
         db.commit()
-
-    def _commit_at_once(
-        self, driver: Any, dialect: Dialect, change: Statement, values: Values
-    ) -> list[Row]:
-        with driver.pipeline():  # one round trip, and to the server one transaction
-            driver.execute(f"SELECT {_AWAIT_TURN}, {_NOTIFY}")
-            rows = change.send(driver, dialect, values)
-        return list(rows)
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         if isinstance(error, psycopg.errors.DiskFull | psycopg.errors.IoError):

@@ -11,15 +11,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Dialect, Select, bindparam, select
 from sqlalchemy.sql.dml import UpdateBase
 
+from gtdesk.store.base import driver_of
+
 Conversion = Callable[[Any], Any]
 Columns = Mapping[str, ColumnElement[Any]]
 Values = dict[str, object]
 Row = tuple[Any, ...]
-
-
-def driver_of(db: Connection) -> Any:
-    """The driver's own connection. Its errors are not wrapped in SQLAlchemy's."""
-    return db.connection.dbapi_connection
 
 
 class Statement(ABC):

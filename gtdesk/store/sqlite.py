@@ -6,10 +6,9 @@ import threading
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, ColumnElement, Connection, Dialect, Engine, create_engine, true
+from sqlalchemy import URL, ColumnElement, Connection, Engine, create_engine, true
 
 from gtdesk.store.base import (
     WRITER_PATIENCE_SECONDS,
@@ -18,8 +17,8 @@ from gtdesk.store.base import (
     StoreBusy,
     StoreUnavailable,
     Watcher,
+    driver_of,
 )
-from gtdesk.store.prepared import Row, Statement, Values, driver_of
 
 POLL_SECONDS = 0.04
 
@@ -79,14 +78,6 @@ class SqliteStore(Store):
         if writing:
             with self._commits:
                 self._commits.notify_all()
-
-    def _commit_at_once(
-        self, driver: Any, dialect: Dialect, change: Statement, values: Values
-    ) -> list[Row]:
-        driver.execute("BEGIN IMMEDIATE")
-        rows = list(change.send(driver, dialect, values))
-        driver.commit()
-        return rows
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         return _OUTAGES.get(getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE)

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, inspect, text
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.base import Store
-from gtdesk.store.prepared import driver_of
+from gtdesk.store.base import Store, driver_of
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -15,11 +15,10 @@ from gtdesk.users import access_tokens, registrations
     schedule=Schedule("0 23 * * *", off_in_copy=True),
 )
 def delete_unconfirmed_registrations(run: Run) -> str:
-    now = clock.now()
-    if not run.glance(registrations.EXPIRED, now=now):
-        return _("Nothing to delete")
     with run.write() as db:
-        deleted = registrations.delete_expired(db, now)
+        deleted = registrations.delete_expired(db, clock.now())
+    if not deleted:
+        return _("Nothing to delete")
     return counted("{n} registration deleted", "{n} registrations deleted", deleted)
 
 

@@ -4,13 +4,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from gtdesk.store.prepared import Prepared
 from gtdesk.store.schema.users import user, verification_token
 
 _IS_EXPIRED = user.c.client_id.is_(None) & user.c.id.in_(
     select(verification_token.c.user_id).where(verification_token.c.expires_at < bindparam("now"))
 )
-EXPIRED = Prepared(select(user.c.id).where(_IS_EXPIRED))  # by `now`
 
 
 def delete_expired(db: Connection, now: datetime) -> int:

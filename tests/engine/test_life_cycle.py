@@ -72,7 +72,7 @@ def test_a_worker_that_never_starts_is_killed_and_on_a_quit_soon(local_desk, rea
     (claimed,) = dispatcher_of(local_desk).turn([]).claimed
     worker = Mock(is_ready=False)
     pool = Mock(take=lambda: worker)
-    run = Supervisor(claimed, local_desk.catalogue, pool, on_end=Mock(), on_handover=Mock())
+    run = Supervisor(claimed, local_desk.catalogue, pool, on_end=Mock())
 
     run.stop(reason, grace_seconds=1)
     for _ in range(int(seconds)):

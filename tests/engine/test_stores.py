@@ -1,21 +1,16 @@
 """What the engine relies on in both kinds of store."""
 
-import sqlite3
 import traceback
 from contextlib import closing
 
-import psycopg
 import pytest
-from sqlalchemy import bindparam, select, text, update
+from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
 from gtdesk.desk import Desk, tasks
 from gtdesk.desk.engine import new_engine
 from gtdesk.errors import DeskError
-from gtdesk.queue import Cause
-from gtdesk.store import ReadOnlyStore, StoreUnavailable
-from gtdesk.store.prepared import Chained, Prepared
-from gtdesk.store.schema.tasks import task, task_cause
+from gtdesk.store import ReadOnlyStore
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, queue
 from tests.support.servers import free_port
@@ -28,44 +23,6 @@ def test_only_a_write_that_changes_something_wakes_a_watcher(desk):
         assert not watcher.wait(0.1)
         queue(desk, sample.succeeds)
         assert watcher.wait(30)
-
-
-def test_a_glance_sees_what_is_committed_also_after_a_restart(desk, request):
-    ids = Prepared(select(task.c.id))
-    assert desk.store.glance(ids) == []
-    task_id = queue(desk, sample.succeeds)
-    if desk.store.address.startswith("postgresql"):
-        request.getfixturevalue("postgres").restart()
-
-    assert desk.store.glance(ids) == [(task_id,)]
-
-
-def test_changes_written_at_once_fail_together(desk):
-    task_id = queue(desk, sample.succeeds)
-    change = Chained(
-        update(task).values(priority=99).returning(task.c.id),
-        then=lambda row: [
-            update(task_cause).filter_by(task_id=row["id"]).values(kind=bindparam("new"))
-        ],
-    )
-    stored = Prepared(select(task.c.priority, task_cause.c.kind).join_from(task, task_cause))
-
-    with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError)):
-        desk.store.write_at_once(change, new=None)
-    assert desk.store.glance(stored) == [(sample.succeeds.priority, Cause.CHANGE)]
-
-    assert desk.store.write_at_once(change, new=77) == [(task_id,)]
-    assert desk.store.glance(stored) == [(99, 77)]
-
-
-def test_a_change_written_at_once_reports_an_outage_and_then_recovers(postgres, postgres_address):
-    change = Prepared(update(task).values(priority=1).returning(task.c.id))
-    with Desk.open(postgres_address) as desk:
-        postgres.restart()
-
-        with pytest.raises(StoreUnavailable):
-            desk.store.write_at_once(change)
-        assert desk.store.write_at_once(change) == []
 
 
 def test_writers_see_each_other_whatever_isolation_the_server_prefers(postgres, postgres_address):

@@ -1,6 +1,6 @@
 import pytest
 
-from gtdesk.store.prepared import driver_of
+from gtdesk.store.base import driver_of
 
 
 @pytest.mark.parametrize("address", ["postgres"], indirect=True)

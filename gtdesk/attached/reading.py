@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, select
 
 from gtdesk.attached.features import Features
 from gtdesk.imports.values import default_of
-from gtdesk.store.copying import BATCH_ROWS
+from gtdesk.store.bulk import BATCH_ROWS
 from gtdesk.store.masking import TOKEN_PARAMETER, masked
 from gtdesk.store.schema.gtnet_messages import message_parameter
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 from sqlalchemy import Column, Connection, Table, func, select, text
 from sqlalchemy.exc import DBAPIError
+
+BATCH_ROWS = 20_000
 
 Item = TypeVar("Item")
 
@@ -43,9 +46,12 @@ def insert_stored(
     if db.dialect.name == "postgresql":
         driver: Any = db.connection.driver_connection
         statement = f"COPY {target} FROM STDIN"
-        with driver_errors(db), driver.cursor() as cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
+        remaining = iter(rows)
+        # One endless statement would look like a writer that has frozen.
+        while batch := list(islice(remaining, BATCH_ROWS)):
+            with driver_errors(db), driver.cursor() as cursor, cursor.copy(statement) as copy:
+                for row in batch:
+                    copy.write_row(row)
     elif batch := list(rows):
         marks = ", ".join("?" * len(columns))
         db.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", batch)

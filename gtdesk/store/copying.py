@@ -25,9 +25,7 @@ from sqlalchemy.exc import OperationalError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.bulk import advance_sequence, driver_errors, insert_stored
-
-BATCH_ROWS = 20_000
+from gtdesk.store.bulk import BATCH_ROWS, advance_sequence, driver_errors, insert_stored
 
 
 class CannotWrite(DeskError):

@@ -2,15 +2,18 @@
 
 import secrets
 import threading
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from sqlalchemy import (
     URL,
     Boolean,
     ColumnElement,
     Connection,
+    Engine,
     create_engine,
     literal_column,
 )
@@ -34,6 +37,7 @@ LOCK_SPACE, WRITER_LOCK, ENGINE_LOCK = 0x4754, 1, 2
 TERM_SPACE = LOCK_SPACE + 1
 HEARTBEAT_SECONDS = 1.0
 SILENCE_SECONDS = 8  # after which the server takes the lock from an engine
+FROZEN_SECONDS = 15  # of silence, after which a transaction is rolled back
 
 # Either end notices within seconds that the other has gone to sleep or off the network.
 _CLIENT_OPTIONS: dict[str, Any] = {
@@ -46,7 +50,7 @@ _CLIENT_OPTIONS: dict[str, Any] = {
 _SERVER_OPTIONS = {
     "lock_timeout": f"{WRITER_PATIENCE_SECONDS}s",
     # A writer must see what was committed while it waited for its turn.
-    "default_transaction_isolation": r"read\ committed",
+    "default_transaction_isolation": "read committed",
     # Until a table has statistics, each claim would otherwise fetch and sort all waiting tasks.
     "enable_bitmapscan": "off",
     "tcp_keepalives_idle": 4,
@@ -55,6 +59,11 @@ _SERVER_OPTIONS = {
     "tcp_user_timeout": SILENCE_SECONDS * 1000,
 }
 
+# A pooler refuses these as start-up options. Those that the URL gives stay as they are.
+_SET_OPTIONS = (
+    "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) AS ours(name, value)"
+    " JOIN pg_settings USING (name) WHERE source <> 'client'"
+)
 _AWAIT_TURN = f"pg_advisory_xact_lock({LOCK_SPACE}, {WRITER_LOCK})"
 _NOTIFY = f"pg_notify('{CHANNEL}', '')"
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -65,10 +74,15 @@ _MAY_WRITE = (
     f"has_table_privilege(to_regclass('{task.name}'), 'INSERT'),"
     " has_schema_privilege(current_schema(), 'CREATE'), false)"
 )
-_HAS_ENGINE = (
-    "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database"
+_HOLDER = (
+    "SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database"
     " WHERE d.datname = current_database() AND locktype = 'advisory' AND granted"
-    f" AND classid = {LOCK_SPACE} AND objid = {ENGINE_LOCK}"
+    f" AND classid = {LOCK_SPACE} AND objid = {{}}"
+)
+_END_FROZEN_WRITER = (
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+    f" WHERE pid IN ({_HOLDER.format(WRITER_LOCK)}) AND wait_event_type = 'Client'"
+    " AND state_change < now() - make_interval(secs => %s)"
 )
 
 
@@ -84,6 +98,7 @@ class PostgresStore(Store):
             pool_use_lifo=True,  # the last connection has its statements prepared
         )
         super().__init__(self._pool, self._pool if not read_only and self._may_write() else None)
+        self._heartbeat = _Heartbeat(self)
 
     @property
     def address(self) -> str:
@@ -101,7 +116,7 @@ class PostgresStore(Store):
 
     def has_engine(self) -> bool:
         with self.read() as db:
-            return bool(db.exec_driver_sql(_HAS_ENGINE).scalar())
+            return bool(db.exec_driver_sql(_HOLDER.format(ENGINE_LOCK)).first())
 
     def fence(self, term: int) -> ColumnElement[bool]:
         taken = f"(NOT pg_try_advisory_xact_lock_shared({TERM_SPACE}, {term:d}))"
@@ -110,8 +125,6 @@ class PostgresStore(Store):
     def session(self) -> psycopg.Connection[Any]:
         """A new connection. It begins no transaction by itself."""
         given: dict[str, Any] = dict(self._pool.dialect.create_connect_args(self._pool.url)[1])
-        ours = " ".join(f"-c {name}={value}" for name, value in _SERVER_OPTIONS.items())
-        given["options"] = f"{ours} {given.get('options', '')}"
         try:
             session = psycopg.connect(autocommit=True, **(_CLIENT_OPTIONS | given))
         except psycopg.ProgrammingError as error:
@@ -125,7 +138,22 @@ class PostgresStore(Store):
                     store=self.name, encoding=encoding
                 )
             )
+        options = _SERVER_OPTIONS | {"idle_in_transaction_session_timeout": f"{FROZEN_SECONDS}s"}
+        session.execute(_SET_OPTIONS, (list(options), list(map(str, options.values()))))
         return session
+
+    def close(self) -> None:
+        self._heartbeat.stop()
+        super().close()
+
+    @contextmanager
+    def _transaction(self, engine: Engine, *, writing: bool) -> Iterator[Connection]:
+        with (
+            self._heartbeat.watching() as keep_alive,
+            super()._transaction(engine, writing=writing) as db,
+        ):
+            keep_alive(driver_of(db))
+            yield db
 
     def _may_write(self) -> bool:
         with self.reporting_outages(), self._pool.connect() as db:
@@ -158,12 +186,60 @@ class PostgresStore(Store):
             return DiskFailure
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return StoreBusy
-        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        if isinstance(
+            error,
+            psycopg.errors.InsufficientPrivilege | psycopg.errors.IdleInTransactionSessionTimeout,
+        ):
             return StoreUnavailable
         if not isinstance(error, psycopg.OperationalError):
             return None
         exceeds_a_limit = (error.sqlstate or "").startswith("54")
         return None if exceeds_a_limit else StoreUnavailable
+
+
+class _Heartbeat:
+    """Tells a desk that is slow from one that is frozen, or asleep behind a tunnel.
+
+    The server ends a transaction that has been silent for `FROZEN_SECONDS`, so a thread keeps
+    this process's transactions talking. The server sets no such limit amid a statement: while
+    one of ours awaits its turn, the thread therefore ends a writer that is stuck there.
+    """
+
+    def __init__(self, store: PostgresStore) -> None:
+        self._store = store
+        self._sessions: dict[object, psycopg.Connection[Any] | None] = {}  # None: not yet begun
+        self._stopped = threading.Event()
+        threading.Thread(target=self._run, name="heartbeat", daemon=True).start()
+
+    @contextmanager
+    def watching(self) -> Iterator[Callable[[psycopg.Connection[Any]], None]]:
+        """Surrounds a transaction, which hands over its connection once it has begun."""
+        key = object()
+        self._sessions[key] = None
+        try:
+            yield lambda session: self._sessions.update({key: session})
+        finally:
+            del self._sessions[key]
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        earlier: dict[object, Any] = {}
+        while not self._stopped.wait(HEARTBEAT_SECONDS):
+            current = self._sessions.copy()
+            # Short transactions need no help.
+            for session in {current[key] for key in current.keys() & earlier.keys()}:
+                with suppress(psycopg.Error, DeskError):
+                    self._beat(session)
+            earlier = current
+
+    def _beat(self, session: psycopg.Connection[Any] | None) -> None:
+        if session is None:
+            with closing(self._store.session()) as other:
+                other.execute(_END_FROZEN_WRITER, (FROZEN_SECONDS,))
+        elif session.info.transaction_status is TransactionStatus.INTRANS:
+            session.execute("SELECT 1", prepare=False)
 
 
 class _Listener:

@@ -28,7 +28,7 @@ from gtdesk.desk.backups import back_up_if_due
 from gtdesk.desk.desk import TASK_SOURCES
 from gtdesk.desk.engine import new_engine
 from gtdesk.queue import Cause, State, Task, rows
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store.schema.base import UtcDateTime
 from gtdesk.store.schema.tasks import task, task_cause, task_run
 from gtdesk.tasks.cleanups import delete_unconfirmed_registrations as empty_task
@@ -42,7 +42,7 @@ ELSEWHERE = "queued by another process"
 class Ours:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
-        self._ends: asyncio.Queue[tuple[Task, Outcome]] = asyncio.Queue()
+        self._ends: asyncio.Queue[tuple[Task, RunOutcome]] = asyncio.Queue()
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:

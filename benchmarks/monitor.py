@@ -143,7 +143,7 @@ async def time_filters(table) -> dict[str, float]:
         "one rare type": Choices(hidden_type_ids=all_types - {RARE_TYPE}),
         "executed": Choices(status=Status.EXECUTED),
         "all failures": Choices(status=Status.FAILED),
-        "open failures": Choices(status=Status.NEWS),
+        "open failures": Choices(status=Status.OPEN_FAILURES),
         "waiting": Choices(status=Status.WAITING),
     }
 

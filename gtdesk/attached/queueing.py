@@ -9,22 +9,22 @@ from gtdesk.attached.server import Server
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.queue import Duplicates, State
-from gtdesk.queue.rows import Wish, is_running_error
+from gtdesk.queue.rows import NewTask, is_running_error
 from gtdesk.store.schema.tasks import task
 
 # GT looks these up by type and object id alone, and fails if it finds two that wait.
 LOOKED_UP = frozenset((32, 42, 51, 53))
 
 
-def add(server: Server, wishes: Sequence[Wish]) -> list[int]:
+def add(server: Server, new_tasks: Sequence[NewTask]) -> list[int]:
     """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
-    for wish in wishes:
-        if not wish.type.server_runs_it:
+    for new_task in new_tasks:
+        if not new_task.type.server_runs_it:
             raise DeskError(
-                _("{type} cannot be queued on this GT server.").format(type=wish.type.label)
+                _("{type} cannot be queued on this GT server.").format(type=new_task.type.label)
             )
     with server.write() as db:
-        return [_twin_of(db, wish) or _insert(db, wish) for wish in wishes]
+        return [_twin_of(db, new_task) or _insert(db, new_task) for new_task in new_tasks]
 
 
 def remove(server: Server, task_ids: Collection[int]) -> None:
@@ -36,37 +36,37 @@ def remove(server: Server, task_ids: Collection[int]) -> None:
             raise is_running_error(running)
 
 
-def _insert(db: Connection, wish: Wish) -> int:
+def _insert(db: Connection, new_task: NewTask) -> int:
     now = clock.now().replace(microsecond=0)
     # The columns' defaults would be in the server's time zone.
     row = insert(task).values(
-        type_id=wish.type.id,
-        entity=wish.entity,
-        entity_id=wish.entity_id,
-        argument=wish.argument,
-        priority=int(wish.priority or wish.type.priority),
+        type_id=new_task.type.id,
+        entity=new_task.entity,
+        entity_id=new_task.entity_id,
+        argument=new_task.argument,
+        priority=int(new_task.priority or new_task.type.priority),
         state=State.WAITING.value,
         created_at=now,
-        due_at=max(now, wish.due_at or now).replace(microsecond=0),
+        due_at=max(now, new_task.due_at or now).replace(microsecond=0),
     )
     return db.execute(row).lastrowid
 
 
-def _twin_of(db: Connection, wish: Wish) -> int | None:
-    must_be_single = wish.type.id in LOOKED_UP and wish.entity_id is not None
-    joins = wish.type.duplicates in (Duplicates.ONE_WAITING, Duplicates.ONE_UNFINISHED)
+def _twin_of(db: Connection, new_task: NewTask) -> int | None:
+    must_be_single = new_task.type.id in LOOKED_UP and new_task.entity_id is not None
+    joins = new_task.type.duplicates in (Duplicates.ONE_WAITING, Duplicates.ONE_UNFINISHED)
     waiting = db.execute(
         select(*task.c["id", "entity", "argument", "due_at"]).where(
             task.c.state == State.WAITING.value,
-            task.c.type_id == wish.type.id,
-            task.c.entity_id == wish.entity_id,
+            task.c.type_id == new_task.type.id,
+            task.c.entity_id == new_task.entity_id,
         )
     ).all()
     now = clock.now()
     for twin in waiting:
-        is_same = (twin.entity or "").lower() == (wish.entity or "").lower()
-        are_due = max(twin.due_at, wish.due_at or now) <= now
-        if (joins or must_be_single) and is_same and twin.argument == wish.argument and are_due:
+        is_same = (twin.entity or "").lower() == (new_task.entity or "").lower()
+        are_due = max(twin.due_at, new_task.due_at or now) <= now
+        if (joins or must_be_single) and is_same and twin.argument == new_task.argument and are_due:
             return int(twin.id)
     if must_be_single and waiting:
         raise DeskError(

@@ -19,7 +19,7 @@ from gtdesk.attached.server import Server
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.rows import Wish
+from gtdesk.queue.rows import NewTask
 from gtdesk.store import ReadOnlyStore, StoreUnavailable, open_store
 from gtdesk.store.abilities import Ability
 from gtdesk.store.base import Watcher
@@ -93,9 +93,9 @@ class AttachedStore(SqliteStore):
         """For what was read from the server, which a viewer may keep too."""
         return super().write()
 
-    def add_tasks(self, wishes: Sequence[Wish]) -> list[int]:
+    def add_tasks(self, new_tasks: Sequence[NewTask]) -> list[int]:
         with self._changing_server():
-            return queueing.add(self.server, wishes)
+            return queueing.add(self.server, new_tasks)
 
     def delete_tasks(self, task_ids: Collection[int]) -> None:
         with self._changing_server():

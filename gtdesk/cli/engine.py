@@ -34,12 +34,12 @@ async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     from gtdesk.desk.engine import back_up_or_alert, new_engine
     from gtdesk.queue import Task
     from gtdesk.queue.codes import FAILURES
-    from gtdesk.queue.outcomes import Outcome
+    from gtdesk.queue.outcomes import RunOutcome
 
     engine = new_engine(desk)
     any_failed = False
 
-    def print_outcome(task: Task, outcome: Outcome) -> None:
+    def print_outcome(task: Task, outcome: RunOutcome) -> None:
         nonlocal any_failed
         any_failed = any_failed or outcome.state in FAILURES
         label = desk.catalogue[task.type_id].label
@@ -51,7 +51,7 @@ async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: loop.call_soon_threadsafe(engine.stop))
     await engine.run(until_idle=until_idle)
-    if until_idle:  # it runs no companions, and may be all that ever runs on this store
+    if until_idle:  # it runs no background jobs, and may be all that ever runs on this store
         if not desk.store.has_engine():
             await asyncio.to_thread(back_up_or_alert, desk)
         for error in await asyncio.to_thread(mail.send_due, desk):

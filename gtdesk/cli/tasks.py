@@ -160,7 +160,8 @@ def _fields(row: "TaskRow") -> dict[str, object]:
         "argument": row.argument,
         "priority": row.priority.name,
         "status": row.state.name,
-        "attention": None if row.attention is None else row.attention.name,
+        # Scripts know an open failure as NEWS.
+        "attention": "NEWS" if row.is_open_failure else getattr(row.attention, "name", None),
         "waits_for": row.waits_for,
         "created": row.created_at,
         "due": row.due_at,

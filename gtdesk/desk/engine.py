@@ -11,11 +11,11 @@ from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import gtnet_engine, mail
 from gtdesk.desk.desk import Desk
 from gtdesk.engine import Engine
-from gtdesk.engine.companions import Companion, every
+from gtdesk.engine.background import BackgroundJob, every
 from gtdesk.engine.engine import GRACE_SECONDS
 from gtdesk.i18n import _
 from gtdesk.messages.sending import MessageType, notify
-from gtdesk.queue import Queue, Task, holds, retention
+from gtdesk.queue import Queue, Task, pauses, retention
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
 from gtdesk.users.administrators import main_administrator
@@ -27,26 +27,26 @@ CATCH_UP_ORDER = (45, 30, 52, 44, 54, 55)
 @dataclass(frozen=True)
 class EngineStatus:
     is_running: bool  # in any process, on any machine
-    held: dict[Queue, str]  # `holds.PAUSED` or `holds.MAINTENANCE`
+    paused: dict[Queue, str]  # `pauses.PAUSED` or `pauses.MAINTENANCE`
     concern: str | None = None  # why a GT server seems to have stopped
 
 
 def status(desk: Desk) -> EngineStatus:
     """Cheap enough to ask every second. An engine's start or end is no change of the store."""
     with desk.store.read() as db:
-        held = holds.held_queues(db)
-    return EngineStatus(desk.store.has_engine(), held, desk.store.concern())
+        paused = pauses.paused_queues(db)
+    return EngineStatus(desk.store.has_engine(), paused, desk.store.concern())
 
 
 def pause(desk: Desk, queue: Queue) -> None:
     """Let nothing more start in this queue, also after a restart. Running tasks finish."""
     with desk.store.write() as db:
-        holds.pause(db, queue)
+        pauses.pause(db, queue)
 
 
 def resume(desk: Desk, queue: Queue) -> None:
     with desk.store.write() as db:
-        holds.resume(db, queue)
+        pauses.resume(db, queue)
 
 
 def new_engine(desk: Desk, *, grace_seconds: float = GRACE_SECONDS) -> Engine:
@@ -58,13 +58,13 @@ def new_engine(desk: Desk, *, grace_seconds: float = GRACE_SECONDS) -> Engine:
         desk.catalogue,
         alert_zombie=partial(_alert_zombie, desk),
         catch_up_order=CATCH_UP_ORDER,
-        companions=_companions(desk),
+        background_jobs=_background_jobs(desk),
         offline=desk.offline,
         grace_seconds=grace_seconds,
     )
 
 
-def _companions(desk: Desk) -> list[Companion]:
+def _background_jobs(desk: Desk) -> list[BackgroundJob]:
     """What goes on beside the tasks, in the one process whose engine leads."""
     return [
         every(timedelta(hours=1), partial(retention.purge, desk.store)),

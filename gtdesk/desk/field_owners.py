@@ -8,7 +8,7 @@ from gtdesk.errors import DeskError
 from gtdesk.fields import definitions
 from gtdesk.i18n import _
 from gtdesk.queue.entities import FIELD, entity_named
-from gtdesk.queue.rows import Wish
+from gtdesk.queue.rows import NewTask
 from gtdesk.tasks.fields import PROPOSE_VALUES
 from gtdesk.users.directory import user_with
 
@@ -28,9 +28,9 @@ def require_owner(desk: Desk, db: Connection, owner_id: int) -> None:
         raise DeskError(reason)
 
 
-def check_wish(desk: Desk, wish: Wish) -> None:
+def check_new_task(desk: Desk, new_task: NewTask) -> None:
     """Others may repeat a field's run only if its owner has agreed to runs by a fill period."""
-    if wish.type.id != PROPOSE_VALUES.id or entity_named(wish.entity) is not FIELD:
+    if new_task.type.id != PROPOSE_VALUES.id or entity_named(new_task.entity) is not FIELD:
         return
     if desk.attached:  # the desk is none of the server's users
         raise DeskError(
@@ -40,6 +40,6 @@ def check_wish(desk: Desk, wish: Wish) -> None:
             )
         )
     with desk.store.read() as db:
-        field = definitions.find(db, wish.entity_id)
+        field = definitions.find(db, new_task.entity_id)
         if field is not None and field.definition.period_months is None:
             require_owner(desk, db, field.definition.owner_id)

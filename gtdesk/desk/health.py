@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from gtdesk import clock
 from gtdesk.desk.desk import Desk
 from gtdesk.ledger import findings
-from gtdesk.queue import Queue, State, TaskType, failures, timetable
+from gtdesk.queue import Queue, State, TaskType, failures, schedules
 from gtdesk.store.schema.tasks import task
 
 
@@ -25,12 +25,12 @@ class Health:
 
 def health(desk: Desk) -> Health:
     with desk.store.read() as db:
-        news = failures.news_by_type(db)
+        open_failures = failures.open_ids_by_type(db)
         return Health(
             running=_by_queue(desk, _count_by_type(db, State.RUNNING)),
             waiting=_by_queue(desk, _count_by_type(db, State.WAITING)),
-            failed=_by_queue(desk, {type_id: len(ids) for type_id, ids in news.items()}),
-            failed_ids=frozenset().union(*news.values()),
+            failed=_by_queue(desk, {type_id: len(ids) for type_id, ids in open_failures.items()}),
+            failed_ids=frozenset().union(*open_failures.values()),
             deviations=_deviations(db),
             next_run=_next_run(desk, db),
         )
@@ -57,7 +57,7 @@ def _by_queue(desk: Desk, by_type: dict[int, int]) -> Counter[Queue]:
 
 def _next_run(desk: Desk, db: Connection) -> tuple[datetime, TaskType] | None:
     now = clock.now()
-    entries = [entry for entry in timetable.entries(db, desk.catalogue) if entry.is_on]
+    entries = [entry for entry in schedules.entries(db, desk.catalogue) if entry.is_on]
     for entry in sorted(entries, key=lambda entry: entry.next_time(now)):
         if entry.declared.only_if(db):
             return entry.next_time(now), entry.type

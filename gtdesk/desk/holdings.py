@@ -15,7 +15,7 @@ from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.ledger.survey import survey_of
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CLIENT
-from gtdesk.queue.rows import Wish
+from gtdesk.queue.rows import NewTask
 from gtdesk.tasks.ledger import CHECK_HOLDINGS, REBUILD_HOLDINGS
 
 __all__ = [
@@ -104,7 +104,7 @@ def queue_check(desk: Desk) -> int | None:
     if desk.attached:
         server_check.check_and_keep(desk.attached)
         return None
-    return tasks.queue(desk, [Wish(CHECK_HOLDINGS)])[0]
+    return tasks.queue(desk, [NewTask(CHECK_HOLDINGS)])[0]
 
 
 def rebuild_client(desk: Desk, client_id: int) -> int:

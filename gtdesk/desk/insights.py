@@ -12,7 +12,7 @@ from gtdesk.queue import State, TaskType, failures, history, listing
 from gtdesk.queue.entities import entity_named
 from gtdesk.queue.failures import NEVER
 from gtdesk.queue.history import FailureGroup, PastRun, Scope
-from gtdesk.queue.rows import Wish
+from gtdesk.queue.rows import NewTask
 
 MOST_RUNS = 3000
 # A run is far slower than usual if it takes this many times the median of the last runs.
@@ -44,7 +44,7 @@ class Timeline:
 def timeline(desk: Desk, since: datetime | None) -> Timeline:
     with desk.store.read() as db:
         runs = history.latest(db, desk.catalogue, since or NEVER, MOST_RUNS)
-        return Timeline({run.task_id: run for run in runs}, frozenset(failures.news(db)))
+        return Timeline({run.task_id: run for run in runs}, frozenset(failures.open_ids(db)))
 
 
 def types_with_runs(desk: Desk) -> list[TaskType]:
@@ -83,7 +83,7 @@ def run_again(desk: Desk, scopes: Collection[Scope]) -> None:
     tasks.queue(
         desk,
         [
-            Wish(desk.catalogue[each.type_id], each.entity, each.entity_id, each.argument)
+            NewTask(desk.catalogue[each.type_id], each.entity, each.entity_id, each.argument)
             for each in scopes
         ],
     )

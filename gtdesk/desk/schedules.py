@@ -19,11 +19,11 @@ from gtdesk.queue import (
     cron_words,
     failures,
     history,
-    timetable,
+    schedules,
 )
 from gtdesk.queue.codes import FAILURES
 from gtdesk.queue.failures import Attention
-from gtdesk.queue.timetable import Entry
+from gtdesk.queue.schedules import ScheduleEntry
 from gtdesk.settings.settings import IS_IMPORTED_COPY
 
 
@@ -40,7 +40,7 @@ class LastRun:
     state: State
     started_at: datetime
     summary: str | None
-    is_news: bool  # a failure that is neither resolved nor acknowledged
+    is_open_failure: bool  # a failure that is neither resolved nor acknowledged
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def overview(desk: Desk) -> list[ScheduleRow]:
                 entry.next_time(now) if entry.is_on else None,
                 _last_run(db, entry.type),
             )
-            for entry in timetable.entries(db, desk.catalogue)
+            for entry in schedules.entries(db, desk.catalogue)
         ]
 
 
@@ -100,13 +100,13 @@ def edit(desk: Desk, type_id: int, expression: str) -> None:
         entry = _entry(desk, db, type_id)
         if expression != entry.expression:
             is_default = expression == entry.declared.expression
-            timetable.set_expression(db, type_id, None if is_default else expression)
+            schedules.set_expression(db, type_id, None if is_default else expression)
 
 
 def switch(desk: Desk, type_id: int, *, on: bool) -> None:
     with desk.store.write() as db:
         if _entry(desk, db, type_id).switched_on != on:
-            timetable.switch(db, type_id, on=on)
+            schedules.switch(db, type_id, on=on)
 
 
 def run_now(desk: Desk, type_id: int) -> int:
@@ -124,29 +124,29 @@ def is_copy(desk: Desk) -> bool:
 
 def count_off_in_copy(desk: Desk) -> int:
     with desk.store.read() as db:
-        return sum(entry.held_in_copy for entry in timetable.entries(db, desk.catalogue))
+        return sum(entry.off_in_copy for entry in schedules.entries(db, desk.catalogue))
 
 
 def take_over(desk: Desk) -> None:
     """The store stops being a copy. Its schedules' times until now do not count as missed."""
     with desk.store.write() as db:
-        for entry in timetable.entries(db, desk.catalogue):
-            if entry.held_in_copy:
-                timetable.mark_served(db, entry.type.id, clock.now())
+        for entry in schedules.entries(db, desk.catalogue):
+            if entry.off_in_copy:
+                schedules.mark_served(db, entry.type.id, clock.now())
         IS_IMPORTED_COPY.write(db, False)
 
 
-def _entry(desk: Desk, db: Connection, type_id: int) -> Entry:
-    for entry in timetable.entries(db, desk.catalogue):
+def _entry(desk: Desk, db: Connection, type_id: int) -> ScheduleEntry:
+    for entry in schedules.entries(db, desk.catalogue):
         if entry.type.id == type_id:
             return entry
     raise DeskError(_("{type} has no schedule.").format(type=desk.catalogue[type_id].label))
 
 
-def _standing(db: Connection, entry: Entry) -> Standing:
+def _standing(db: Connection, entry: ScheduleEntry) -> Standing:
     if not entry.switched_on:
         return Standing.SWITCHED_OFF
-    if entry.held_in_copy:
+    if entry.off_in_copy:
         return Standing.OFF_IN_COPY
     return Standing.ON if entry.declared.only_if(db) else Standing.NOTHING_TO_DO
 
@@ -154,6 +154,6 @@ def _standing(db: Connection, entry: Entry) -> Standing:
 def _last_run(db: Connection, type_: TaskType) -> LastRun | None:
     for run in history.of_type(db, type_.id, 1):
         attention = failures.attention_of(db, [run.task_id]) if run.state in FAILURES else {}
-        is_news = attention.get(run.task_id) is Attention.NEWS
-        return LastRun(run.task_id, run.state, run.started_at, run.summary, is_news)
+        is_open_failure = attention.get(run.task_id) is Attention.OPEN
+        return LastRun(run.task_id, run.state, run.started_at, run.summary, is_open_failure)
     return None

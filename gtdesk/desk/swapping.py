@@ -13,7 +13,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.errors import Cancelled
 from gtdesk.i18n import _
 from gtdesk.queue import Cause, TaskType, rows
-from gtdesk.queue.holds import exclusive_write
+from gtdesk.queue.pauses import exclusive_write
 from gtdesk.store.copying import replace_tables, scratch_database, writing_to
 
 OnProgress = Callable[[float, str], None]  # the fraction of the whole, and the phase in words

@@ -23,8 +23,8 @@ from gtdesk.queue import (
 )
 from gtdesk.queue.entities import entity_named
 from gtdesk.queue.listing import TaskFilter, TaskRow
-from gtdesk.queue.rows import Wish
-from gtdesk.queue.waiting import Obstacles
+from gtdesk.queue.rows import NewTask
+from gtdesk.queue.waiting import WaitReasons
 from gtdesk.store.schema.tasks import task
 
 FURTHEST_START = timedelta(days=32)
@@ -95,8 +95,8 @@ def trace(desk: Desk, row: TaskRow) -> str:
 def failures_since(desk: Desk, moment: datetime) -> list[TaskRow]:
     """The failures and zombies that ended after `moment` and are news, oldest row first."""
     with desk.store.read() as db:
-        is_news = selection.is_among(task.c.id, failures.news(db))
-        ended = select(task.c.id).where(is_news, task.c.ended_at > moment)
+        is_open = selection.is_among(task.c.id, failures.open_ids(db))
+        ended = select(task.c.id).where(is_open, task.c.ended_at > moment)
         return listing.by_ids(db, desk.catalogue, db.scalars(ended).all())
 
 
@@ -127,8 +127,8 @@ def add(
                 _("{entity} {id} does not exist.").format(entity=_(entity.title), id=entity_id)
             )
     name = entity.name if entity else None
-    wish = Wish(type_, name, entity_id, priority=priority or Priority.NORMAL, due_at=due_at)
-    return queue(desk, [wish])[0]
+    new_task = NewTask(type_, name, entity_id, priority=priority or Priority.NORMAL, due_at=due_at)
+    return queue(desk, [new_task])[0]
 
 
 def run_again(desk: Desk, task_ids: Collection[int]) -> list[int]:
@@ -139,14 +139,14 @@ def run_again(desk: Desk, task_ids: Collection[int]) -> list[int]:
     return queue(desk, [_repeat(original) for original in by_scope.values()])
 
 
-def queue(desk: Desk, wishes: Sequence[Wish]) -> list[int]:
+def queue(desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
     """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
-    for wish in wishes:
-        field_owners.check_wish(desk, wish)
+    for new_task in new_tasks:
+        field_owners.check_new_task(desk, new_task)
     if desk.attached:
-        return desk.attached.add_tasks(wishes)
+        return desk.attached.add_tasks(new_tasks)
     with desk.store.write() as db:
-        return [wish.enqueue(db) for wish in wishes]
+        return [new_task.enqueue(db) for new_task in new_tasks]
 
 
 def acknowledge(desk: Desk, task_ids: Collection[int]) -> None:
@@ -197,14 +197,14 @@ def _explained(desk: Desk, db: Connection, found: list[TaskRow]) -> list[TaskRow
     if all(row.state is not State.WAITING for row in found):
         return found
     has_engine, is_attached = desk.store.has_engine(), desk.attached is not None
-    return Obstacles(db, desk.catalogue, has_engine, desk.offline, is_attached).explained(found)
+    return WaitReasons(db, desk.catalogue, has_engine, desk.offline, is_attached).explained(found)
 
 
-def _repeat(original: TaskRow) -> Wish:
+def _repeat(original: TaskRow) -> NewTask:
     if not original.type.is_runnable:
         raise DeskError(_("{type} is queued only by a GT server.").format(type=original.type.label))
     scope = original.entity, original.entity_id, original.argument
-    return Wish(original.type, *scope, original.priority, parent_id=original.id)
+    return NewTask(original.type, *scope, original.priority, parent_id=original.id)
 
 
 def _existing(desk: Desk, db: Connection, task_id: int) -> TaskRow:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, literal_column, select, true
 
 from gtdesk import clock
 from gtdesk.engine.supervision import Report, cut_off_by_outage
-from gtdesk.queue import Queue, State, Task, claims, holds, outcomes
+from gtdesk.queue import Queue, State, Task, claims, outcomes, pauses
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.claims import Claimer, Line
 from gtdesk.queue.settings import PARALLEL_MODEL_RUNS
@@ -120,4 +120,4 @@ class Dispatcher:
         self._check_lock(db)  # without it nothing is claimed, which must not pass for idleness
         turn.to_interrupt = claims.stop_requests(db)
         turn.next_due_at = claims.next_due_at(db, after=now)
-        turn.awaits_maintenance = holds.MAINTENANCE in holds.held_queues(db).values()
+        turn.awaits_maintenance = pauses.MAINTENANCE in pauses.paused_queues(db).values()

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 from gtdesk.codes import Code
-from gtdesk.engine.companions import Companion, accompanied_by
+from gtdesk.engine.background import BackgroundJob, running
 from gtdesk.engine.dispatch import Dispatcher, LockLost, ZombieAlert
 from gtdesk.engine.onlooker import Onlooker
 from gtdesk.engine.protocol import Post
@@ -19,7 +19,7 @@ from gtdesk.engine.worker import WorkerPool
 from gtdesk.i18n import N_
 from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store import Store, StoreUnavailable
 from gtdesk.store.changes import ChangeFeed
 
@@ -53,14 +53,14 @@ class Engine:
         *,
         alert_zombie: ZombieAlert,
         catch_up_order: Sequence[int] = (),
-        companions: Sequence[Companion] = (),
+        background_jobs: Sequence[BackgroundJob] = (),
         offline: bool = False,
         grace_seconds: float = GRACE_SECONDS,
     ) -> None:
         self.state = EngineState.STOPPED
         self.on_state: Callable[[], None] = lambda: None
-        self.on_outcome: Callable[[Task, Outcome], None] = lambda task, outcome: None
-        self.companions = list(companions)  # may be added to until `run`
+        self.on_outcome: Callable[[Task, RunOutcome], None] = lambda task, outcome: None
+        self.background_jobs = list(background_jobs)  # may be added to until `run`
         self._store = store
         self._catalogue = catalogue
         self._grace_seconds = grace_seconds
@@ -146,12 +146,12 @@ class Engine:
             grace_seconds=self._grace_seconds,
             on_outcome=lambda task, outcome: self.on_outcome(task, outcome),
         )
-        company: list[Companion] = [shift.watch_runs, shift.watch_clock_and_lock]
+        company: list[BackgroundJob] = [shift.watch_runs, shift.watch_clock_and_lock]
         try:
             if not self._until_idle:
-                company += self.companions
+                company += self.background_jobs
                 pool.warm_up()
-            async with ChangeFeed(self._store, shift.notice_change), accompanied_by(company):
+            async with ChangeFeed(self._store, shift.notice_change), running(company):
                 await self._work(shift)
         finally:
             self._shift = None

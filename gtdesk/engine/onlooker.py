@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk.queue import Queue, State, Task, claims, holds
+from gtdesk.queue import Queue, State, Task, claims, pauses
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.claims import Line
 from gtdesk.queue.codes import UNFINISHED
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store import Store
 from gtdesk.store.schema.tasks import task, task_run
 
@@ -29,7 +29,7 @@ class Onlooker:
         self._newest_id: int | None = None
         self._busy_at = time.monotonic()
 
-    def look(self) -> list[tuple[Task, Outcome]]:
+    def look(self) -> list[tuple[Task, RunOutcome]]:
         """The runs that have ended since the last look."""
         with self._store.read() as db:
             ended = self._ended(db)
@@ -39,7 +39,7 @@ class Onlooker:
             self.sees_idleness = self._is_idle(db)
         return ended
 
-    def _ended(self, db: Connection) -> list[tuple[Task, Outcome]]:
+    def _ended(self, db: Connection) -> list[tuple[Task, RunOutcome]]:
         if self._newest_id is None:
             return []
         found: Iterable[Any] = db.execute(
@@ -49,10 +49,10 @@ class Onlooker:
             .where(task.c.state.not_in(UNFINISHED))
             .order_by(task.c.ended_at)
         )
-        return [(Task(*fields), Outcome(State(state), line)) for *fields, state, line in found]
+        return [(Task(*fields), RunOutcome(State(state), line)) for *fields, state, line in found]
 
     def _is_idle(self, db: Connection) -> bool:
-        if holds.has_running_task(db) or holds.MAINTENANCE in holds.held_queues(db).values():
+        if pauses.has_running_task(db) or pauses.MAINTENANCE in pauses.paused_queues(db).values():
             self._busy_at = time.monotonic()
             return False
         offline = time.monotonic() - self._busy_at > OFFLINE_AFTER_SECONDS

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from gtdesk import clock
-from gtdesk.queue import Cause, Priority, rows, timetable
+from gtdesk.queue import Cause, Priority, rows, schedules
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.timetable import Entry
+from gtdesk.queue.schedules import ScheduleEntry
 from gtdesk.store import Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Scheduler:
 
     def serve(self) -> None:
         with self._store.read() as db:
-            entries = timetable.entries(db, self._catalogue)
+            entries = schedules.entries(db, self._catalogue)
         now = clock.now()
         times = {entry: entry.next_time(_served_until(entry, now)) for entry in entries}
         due = [entry for entry in entries if times[entry] <= now]
@@ -45,12 +45,12 @@ class Scheduler:
             return
         wanted = [entry for entry in due if entry.is_on and self._has_work(entry)]
         with self._store.write() as db:
-            if timetable.entries(db, self._catalogue) != entries:
+            if schedules.entries(db, self._catalogue) != entries:
                 return  # an edit or an import came in between; the next call sees it
             if adrift:
                 rows.bring_back_from_the_future(db, beyond=now + SET_BACK_BY)
             for entry in (*due, *adrift):
-                timetable.mark_served(db, entry.type.id, now)
+                schedules.mark_served(db, entry.type.id, now)
             if any(now - times[entry] > MISSED_AFTER for entry in wanted):
                 self._catch_up(db, [e for e in entries if e in wanted or e.waiting_ids(db)])
                 return
@@ -58,7 +58,7 @@ class Scheduler:
                 if not entry.waiting_ids(db):
                     entry.enqueue(db, Cause.SCHEDULE)
 
-    def _catch_up(self, db: Connection, missed: list[Entry]) -> None:
+    def _catch_up(self, db: Connection, missed: list[ScheduleEntry]) -> None:
         """One priority makes them run in the order of their rows.
 
         It is the lowest, so that each one's follow-ups run before the next, as on any other day.
@@ -67,7 +67,7 @@ class Scheduler:
             rows.delete_unless_running(db, entry.waiting_ids(db))
             entry.enqueue(db, Cause.CATCH_UP, Priority.VERY_LOW)
 
-    def _has_work(self, entry: Entry) -> bool:
+    def _has_work(self, entry: ScheduleEntry) -> bool:
         try:
             with self._store.read() as db:
                 return entry.declared.only_if(db)
@@ -78,7 +78,7 @@ class Scheduler:
             return True
 
 
-def _served_until(entry: Entry, now: datetime) -> datetime:
+def _served_until(entry: ScheduleEntry, now: datetime) -> datetime:
     """A new schedule has missed nothing, and one served by a clock far ahead starts afresh."""
     if entry.served_until is None or entry.served_until > now + SET_BACK_BY:
         return now

@@ -13,7 +13,7 @@ from gtdesk.engine.threads import CallThread
 from gtdesk.engine.worker import WorkerPool
 from gtdesk.queue import Queue, Task
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store.base import EngineLock
 
 QUIT_GRACE_SECONDS = 2.0
@@ -36,7 +36,7 @@ class Shift:
         thread: CallThread,
         *,
         grace_seconds: float,
-        on_outcome: Callable[[Task, Outcome], None],
+        on_outcome: Callable[[Task, RunOutcome], None],
     ) -> None:
         self.runs: list[Supervisor] = []
         self._catalogue = catalogue

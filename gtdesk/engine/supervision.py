@@ -11,7 +11,7 @@ from gtdesk.engine.worker import Exited, WorkerPool
 from gtdesk.i18n import _
 from gtdesk.queue import Cause, State, Task
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 
 # For so long a task is not charged for the start of its worker.
 WORKER_START_SECONDS = 60.0
@@ -30,7 +30,7 @@ class Report(NamedTuple):
     task: Task
     progress: Progress | None = None
     log: tuple[tuple[datetime, str], ...] = ()
-    outcome: Outcome | None = None
+    outcome: RunOutcome | None = None
 
 
 class Supervisor:
@@ -50,7 +50,7 @@ class Supervisor:
         self._on_end = on_end
         self._progress: Progress | None = None
         self._log: list[tuple[datetime, str]] = []
-        self._outcome: Outcome | None = None
+        self._outcome: RunOutcome | None = None
         self._stop_reason: StopReason | None = None
         self._was_killed = False
         self._seconds_to_start = WORKER_START_SECONDS
@@ -112,7 +112,7 @@ class Supervisor:
                 self._progress = message
             case LogLine(logged_at, line):
                 self._log.append((logged_at, line))
-            case Outcome() if not self._was_killed:
+            case RunOutcome() if not self._was_killed:
                 self._pool.give_back(self._worker)
                 self._outcome = self._explained(message)
             case Exited(code):
@@ -121,7 +121,7 @@ class Supervisor:
         if self.has_ended:
             self._on_end()
 
-    def _explained(self, outcome: Outcome) -> Outcome:
+    def _explained(self, outcome: RunOutcome) -> RunOutcome:
         """A worker knows that it was stopped, but not why."""
         if outcome.state is not State.INTERRUPTED:
             return outcome
@@ -129,10 +129,10 @@ class Supervisor:
             case StopReason.INTERRUPT:
                 return outcome
             case StopReason.TIMEOUT:
-                return Outcome(State.TIMEOUT, _("Stopped because it ran past its timeout."))
+                return RunOutcome(State.TIMEOUT, _("Stopped because it ran past its timeout."))
         return self._put_off() or cut_off_by_outage()  # if nobody asked, its write was refused
 
-    def _put_off(self) -> Outcome | None:
+    def _put_off(self) -> RunOutcome | None:
         """For a run that was stopped through no fault of its own."""
         match self._stop_reason:
             case StopReason.QUIT:
@@ -141,21 +141,21 @@ class Supervisor:
                 sentence, cause = _("Stopped because GT Desk went offline."), Cause.OFFLINE
             case _:
                 return None
-        return Outcome(State.INTERRUPTED, sentence, repeat=cause)
+        return RunOutcome(State.INTERRUPTED, sentence, repeat=cause)
 
-    def _death(self, code: int | None) -> Outcome:
+    def _death(self, code: int | None) -> RunOutcome:
         if put_off := self._put_off():
             return put_off
         if self._was_killed:
-            return Outcome(State.ZOMBIE, _("It did not stop when asked, so it was killed."))
-        return Outcome(
+            return RunOutcome(State.ZOMBIE, _("It did not stop when asked, so it was killed."))
+        return RunOutcome(
             State.FAILED,
             _("Its worker process died with exit code {code}.").format(code=code),
             repeat=Cause.CRASH if self._stop_reason is None else None,
         )
 
 
-def cut_off_by_outage() -> Outcome:
-    return Outcome(
+def cut_off_by_outage() -> RunOutcome:
+    return RunOutcome(
         State.INTERRUPTED, _("Stopped because the engine lost the store."), repeat=Cause.OUTAGE
     )

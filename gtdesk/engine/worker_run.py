@@ -13,7 +13,7 @@ from gtdesk.engine.protocol import LogLine, Progress
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.i18n import _
 from gtdesk.queue import Cause, Entity, Priority, State, Task, TaskType, claims, rows
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store import Store, StoreUnavailable
 from gtdesk.store.base import DiskFailure
 
@@ -95,19 +95,19 @@ class WorkerRun:
             raise Cancelled
 
 
-def perform(type_: TaskType, run: WorkerRun) -> Outcome:
+def perform(type_: TaskType, run: WorkerRun) -> RunOutcome:
     if type_.work is None:
-        return Outcome(State.NOT_FOUND, _("GT Desk does not run tasks of this type."))
+        return RunOutcome(State.NOT_FOUND, _("GT Desk does not run tasks of this type."))
     try:
-        return Outcome(State.EXECUTED, _shortened(type_.work(run)))
+        return RunOutcome(State.EXECUTED, _shortened(type_.work(run)))
     except Cancelled:
-        return Outcome(State.INTERRUPTED, _("Interrupted by an administrator."))
+        return RunOutcome(State.INTERRUPTED, _("Interrupted by an administrator."))
     except BaseException as error:
         traceback.clear_frames(error.__traceback__)  # they may hold all the memory there is
         return _failure(error)
 
 
-def _failure(error: BaseException) -> Outcome:
+def _failure(error: BaseException) -> RunOutcome:
     if isinstance(error, DeskError):
         cause = _shortened(str(error))
     elif isinstance(error, MemoryError):
@@ -116,7 +116,7 @@ def _failure(error: BaseException) -> Outcome:
         cause = traceback.format_exception_only(error)[0].partition("\n")[0][:300]
     trace = _shortened("".join(traceback.format_exception(error)), TRACE_LENGTH)
     store_was_away = isinstance(error, StoreUnavailable) and not isinstance(error, DiskFailure)
-    return Outcome(State.FAILED, cause, trace, repeat=Cause.OUTAGE if store_was_away else None)
+    return RunOutcome(State.FAILED, cause, trace, repeat=Cause.OUTAGE if store_was_away else None)
 
 
 def _shortened(text: str, length: int = LINE_LENGTH) -> str:

@@ -22,7 +22,7 @@ class Banners(QWidget):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self._live = live
-        self._status = EngineStatus(is_running=True, held={})
+        self._status = EngineStatus(is_running=True, paused={})
         start_engine = live.slot(partial(engine_switch.switch, live, True))
         self.outage = Banner("database-alert")
         self.engine_failure = Banner("alert-circle", (_("Start the engine again"), start_engine))

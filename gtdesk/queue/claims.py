@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 from gtdesk import clock
-from gtdesk.queue import holds, rows
+from gtdesk.queue import pauses, rows
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import Queue, State
 from gtdesk.queue.task import Duplicates, Task
@@ -83,7 +83,7 @@ class Line:
             task.c.state == _WAITING,
             task.c.due_at <= NOW,
             in_queue(self.catalogue, self.queue),
-            ~holds.is_held(self.queue, NOW),
+            ~pauses.is_paused(self.queue, NOW),
         )
         if self.offline:
             head = head.where(~needs_network(self.catalogue))

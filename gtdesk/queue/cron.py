@@ -21,7 +21,7 @@ _CALENDAR_CYCLE = datetime(2000, 1, 1, tzinfo=UTC), datetime(2029, 1, 1, tzinfo=
 
 
 @dataclass(frozen=True)
-class _Field:
+class _CronField:
     name: str
     lowest: int
     highest: int
@@ -54,12 +54,12 @@ class _Field:
 
 
 _FIELDS = (
-    _Field("second", 0, 59, N_("“{text}” names no seconds; use 0 to 59.")),
-    _Field("minute", 0, 59, N_("“{text}” names no minutes; use 0 to 59.")),
-    _Field("hour", 0, 23, N_("“{text}” names no hours; use 0 to 23.")),
-    _Field("day", 1, 31, N_("“{text}” names no days of the month; use 1 to 31, or L.")),
-    _Field("month", 1, 12, N_("“{text}” names no months; use 1 to 12 or JAN to DEC."), _MONTHS),
-    _Field(
+    _CronField("second", 0, 59, N_("“{text}” names no seconds; use 0 to 59.")),
+    _CronField("minute", 0, 59, N_("“{text}” names no minutes; use 0 to 59.")),
+    _CronField("hour", 0, 23, N_("“{text}” names no hours; use 0 to 23.")),
+    _CronField("day", 1, 31, N_("“{text}” names no days of the month; use 1 to 31, or L.")),
+    _CronField("month", 1, 12, N_("“{text}” names no months; use 1 to 12 or JAN to DEC."), _MONTHS),
+    _CronField(
         "day_of_week", 0, 7, N_("“{text}” names no weekdays; use 0 to 7 or SUN to SAT."), _WEEKDAYS
     ),
 )

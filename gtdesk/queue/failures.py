@@ -1,4 +1,4 @@
-"""Which failures are news: neither resolved by a later success nor acknowledged."""
+"""Which failures are open: neither resolved by a later success nor acknowledged."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -31,7 +31,7 @@ NEVER = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 class Attention(Code):
-    NEWS = 0, N_("Needs attention")
+    OPEN = 0, N_("Needs attention")
     RESOLVED = 1, N_("Resolved")
     ACKNOWLEDGED = 2, N_("Acknowledged")
 
@@ -62,7 +62,7 @@ def _has_succeeded(scope: Any, since: ColumnElement[Any]) -> ColumnElement[bool]
 _STAYS_RESOLVED = exists().where(resolution.c.task_id == task.c.id)
 _FAILED_AT = func.coalesce(task.c.started_at, task.c.created_at)
 _IS_RESOLVED = _has_succeeded(task.c, _FAILED_AT) | _STAYS_RESOLVED
-# A failure that comes back after a success is news again.
+# A failure that comes back after a success is open again.
 _HAS_LAPSED = _has_succeeded(acknowledgement.c, acknowledgement.c.made_at)
 _ITS_ACKNOWLEDGEMENT = (
     (acknowledgement.c.type_id == task.c.type_id)
@@ -98,7 +98,7 @@ _SINCE_THEN = select(_failure.c.id).where(
     ),
 )
 _UNRESOLVED = select(task.c.id).where(task.c.id.in_(_SINCE_THEN), ~_IS_RESOLVED)
-_NEWS = _UNRESOLVED.select_from(_WITH_RUN).where(~_IS_ACKNOWLEDGED)
+_OPEN = _UNRESOLVED.select_from(_WITH_RUN).where(~_IS_ACKNOWLEDGED)
 _ATTENTION = (
     select(task.c.id, _IS_RESOLVED, _IS_ACKNOWLEDGED)
     .select_from(_WITH_RUN)
@@ -106,19 +106,19 @@ _ATTENTION = (
 )
 
 
-def news_by_type(db: Connection) -> dict[int, list[int]]:
-    """The ids of the failures that are news, by their type's id."""
-    return _by_type(db, _NEWS)
+def open_ids_by_type(db: Connection) -> dict[int, list[int]]:
+    """The ids of the open failures, by their type's id."""
+    return _by_type(db, _OPEN)
 
 
-def news(db: Connection) -> list[int]:
-    return [id_ for of_type in news_by_type(db).values() for id_ in of_type]
+def open_ids(db: Connection) -> list[int]:
+    return [id_ for of_type in open_ids_by_type(db).values() for id_ in of_type]
 
 
 def attention_of(db: Connection, failure_ids: Collection[int]) -> dict[int, Attention]:
     found = {}
     for id_, is_resolved, is_acknowledged in db.execute(_ATTENTION, {"ids": list(failure_ids)}):
-        open_one = Attention.ACKNOWLEDGED if is_acknowledged else Attention.NEWS
+        open_one = Attention.ACKNOWLEDGED if is_acknowledged else Attention.OPEN
         found[id_] = Attention.RESOLVED if is_resolved else open_one
     return found
 
@@ -160,5 +160,5 @@ def _unresolved(db: Connection) -> set[int]:
 
 
 def _by_type(db: Connection, failures: Select[Any]) -> dict[int, list[int]]:
-    failed = {type_id for state, type_id in kinds.present(db) if state in FAILURES}
+    failed = {type_id for state, type_id in kinds.states_and_types(db) if state in FAILURES}
     return {type_id: list(db.scalars(failures, {"type": type_id})) for type_id in failed}

@@ -64,7 +64,7 @@ class Scope(NamedTuple):
 
 def type_ids(db: Connection, catalogue: Catalogue) -> list[int]:
     """The types that have run."""
-    in_tasks = {type_id for state, type_id in kinds.present(db) if state != State.WAITING}
+    in_tasks = {type_id for state, type_id in kinds.states_and_types(db) if state != State.WAITING}
     has_run = exists().where(task_run.c.type_id == bindparam("type"))
     in_runs = {type_.id for type_ in catalogue if db.scalar(select(has_run), {"type": type_.id})}
     return sorted(in_tasks | in_runs)
@@ -97,13 +97,13 @@ def of_type(db: Connection, type_id: int, most: int) -> list[PastRun]:
 
 def failure_groups(db: Connection, catalogue: Catalogue, since: datetime) -> list[FailureGroup]:
     failed = _failures(since).c
-    is_news = is_among(failed.task_id, failures.news(db))
+    is_open = is_among(failed.task_id, failures.open_ids(db))
     by_cause: Iterable[Any] = db.execute(
         select(
             failed.type_id,
             failed.cause,
             func.count().label("total"),
-            func.count(case((is_news, 1))).label("open"),
+            func.count(case((is_open, 1))).label("open"),
             func.min(failed.started_at).label("first"),
             func.max(failed.started_at).label("last"),
             func.max(failed.task_id).label("last_id"),

@@ -21,5 +21,5 @@ _heads = _first.union_all(
 _KINDS = select(task.c.state, task.c.type_id).where(task.c.id.in_(select(_heads.c.id)))
 
 
-def present(db: Connection) -> list[tuple[int, int]]:
+def states_and_types(db: Connection) -> list[tuple[int, int]]:
     return [(state, type_id) for state, type_id in db.execute(_KINDS)]

@@ -69,8 +69,8 @@ class TaskRow:
         return self.state in FAILURES
 
     @property
-    def is_news(self) -> bool:
-        return self.attention is Attention.NEWS
+    def is_open_failure(self) -> bool:
+        return self.attention is Attention.OPEN
 
     @property
     def can_run_again(self) -> bool:

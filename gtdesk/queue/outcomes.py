@@ -39,7 +39,7 @@ _END = Chained(
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     """How a run ended. `summary` is its result line, or the cause of its failure."""
 
     state: State
@@ -52,7 +52,7 @@ class Outcome:
         return self.began_at is not None and self.began_at - claimed.started_at > NOTICEABLE_DELAY
 
 
-def end_values(claimed: Task, outcome: Outcome) -> Values:
+def end_values(claimed: Task, outcome: RunOutcome) -> Values:
     return {
         "claimed_id": claimed.id,
         "claimed_at": claimed.started_at,
@@ -75,7 +75,7 @@ def record_log(db: Connection, task_id: int, lines: Sequence[tuple[datetime, str
     )
 
 
-def finish(db: Connection, type_: TaskType, claimed: Task, outcome: Outcome) -> bool:
+def finish(db: Connection, type_: TaskType, claimed: Task, outcome: RunOutcome) -> bool:
     """Record the end of a run. False, with nothing changed, if it had lost its claim."""
     if not _END.run(db, **end_values(claimed, outcome)):
         return False
@@ -98,7 +98,7 @@ def clear_abandoned(db: Connection, catalogue: Catalogue) -> None:
     cleared = {"state": State.ZOMBIE_CLEARED}
     db.execute(update(task_run).where(task_run.c.task_id.in_(zombies)).values(cleared))
     db.execute(update(task).where(task.c.state == State.ZOMBIE).values(cleared))
-    cut_off = Outcome(
+    cut_off = RunOutcome(
         State.ZOMBIE_CLEARED, _("The engine ended while this task ran."), repeat=Cause.CRASH
     )
     for abandoned in running(db):

@@ -38,7 +38,7 @@ _ADD = Chained(
 )
 
 
-class Wish(NamedTuple):
+class NewTask(NamedTuple):
     """A task that a person asks for. Without a priority it has its type's."""
 
     type: TaskType
@@ -113,7 +113,7 @@ def delete_unless_running(db: Connection, task_ids: Collection[int]) -> int:
     return db.execute(deleted).rowcount
 
 
-def delete_forerunner(db: Connection, repeat: Task, summary: str) -> None:
+def delete_predecessor(db: Connection, repeat: Task, summary: str) -> None:
     """Delete the task that queued `repeat`, if it was the same one and ended with `summary`.
 
     The repeat takes over its cause.

@@ -86,7 +86,7 @@ def _conditions(
         unfinished = select(task.c.id).where(task.c.state.in_(UNFINISHED))
         conditions.append(task.c.id.in_(union(recent, unfinished)))
     if wanted.states or wanted.hidden_type_ids or wanted.queue not in (None, Queue.MAIN):
-        shown = [kind for kind in kinds.present(db) if _admits(catalogue, wanted, *kind)]
+        shown = [kind for kind in kinds.states_and_types(db) if _admits(catalogue, wanted, *kind)]
         conditions.append(task.c.state.in_({state for state, _type_id in shown}))
         conditions.append(task.c.type_id.in_({type_id for _state, type_id in shown}))
     elif wanted.queue is not None:

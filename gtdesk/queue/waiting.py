@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from gtdesk import clock, formats
 from gtdesk.i18n import _, counted
-from gtdesk.queue import claims, holds
+from gtdesk.queue import claims, pauses
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import Queue, State
 from gtdesk.queue.listing import TaskRow
@@ -19,7 +19,7 @@ LONGEST_LINE = 1000
 
 
 @dataclass
-class Obstacles:
+class WaitReasons:
     """What keeps tasks from starting, as of one snapshot."""
 
     db: Connection
@@ -38,9 +38,9 @@ class Obstacles:
         queue = row.type.queue
         if row.due_at > clock.now():
             return _("Waits until {time}").format(time=formats.moment(row.due_at))
-        if self._held.get(queue) == holds.PAUSED:
+        if self._paused.get(queue) == pauses.PAUSED:
             return _("Waits for its queue to be resumed")
-        if queue in self._held:
+        if queue in self._paused:
             return _("Waits for an import or restore to end")
         if not self.has_engine and self.is_attached:
             return _("Waits for GT to go on")
@@ -65,8 +65,8 @@ class Obstacles:
         return set(self.db.scalars(waiting.where(claims.needs_network(self.catalogue))))
 
     @cached_property
-    def _held(self) -> dict[Queue, str]:
-        return holds.held_queues(self.db)
+    def _paused(self) -> dict[Queue, str]:
+        return pauses.paused_queues(self.db)
 
     @cached_property
     def _running(self) -> list[TaskType]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from gtdesk.i18n import N_
-from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, task_type, timetable
+from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, schedules, task_type
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.splits import unconfirmed_splits
@@ -24,7 +24,7 @@ def _has_work(db: Connection) -> bool:
     )
     if db.scalar(select(asked_for)):
         return False
-    return timetable.is_first_time_today(db, EVALUATE_ALERTS.id) or bool(timing.due(db))
+    return schedules.is_first_time_today(db, EVALUATE_ALERTS.id) or bool(timing.due(db))
 
 
 def _only_cleans_up() -> ColumnElement[bool]:

@@ -133,7 +133,7 @@ def try_again(run: Run, type_: TaskType, result: str) -> str:
     task = run.task
     result = " ".join((result, _("It is tried again in half an hour.")))
     with run.write() as db:
-        rows.delete_forerunner(db, task, result)
+        rows.delete_predecessor(db, task, result)
         entity = entity_named(task.entity)
         argument = task.argument if entity else EXTRA_RUN
         run.follow_up(db, type_, entity, task.entity_id, argument=argument, delay=TRY_AGAIN)

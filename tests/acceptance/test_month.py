@@ -243,7 +243,7 @@ def assert_levelled_off(levels):
 async def test_a_month(sqlite_address, monkeypatch, tmp_path):
     # The engine notices the moved clock sooner, and the certificates are read only once.
     monkeypatch.setattr("gtdesk.engine.shift.WATCH_SECONDS", 0.05)
-    monkeypatch.setattr("gtdesk.engine.companions.CLOCK_CHECK_SECONDS", 0.2)
+    monkeypatch.setattr("gtdesk.engine.background.CLOCK_CHECK_SECONDS", 0.2)
     monkeypatch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
     clock.travel_to(at(1, 4))
     with Desk.open(sqlite_address) as desk:

@@ -14,14 +14,14 @@ from sqlalchemy import select, update
 
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
-from gtdesk.engine import EngineState, companions, shift
+from gtdesk.engine import EngineState, background, shift
 from gtdesk.engine.protocol import Post
 from gtdesk.engine.supervision import WORKER_START_SECONDS, Report, StopReason, Supervisor
 from gtdesk.engine.worker import Worker
 from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
-from gtdesk.queue import Cause, Queue, State, holds, rows
+from gtdesk.queue import Cause, Queue, State, pauses, rows
 from gtdesk.queue.entities import CLIENT
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.queue.settings import PARALLEL_MODEL_RUNS
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.tasks import task
@@ -195,7 +195,7 @@ def test_a_running_task_is_not_deleted_and_cannot_write_once_it_was_given_up(loc
     (claimed,) = dispatcher.turn([]).claimed
     with local_desk.store.write() as db:
         assert rows.delete_unless_running(db, [task_id]) == 0
-    dispatcher.turn([Report(claimed, outcome=Outcome(State.ZOMBIE_CLEARED, "given up"))])
+    dispatcher.turn([Report(claimed, outcome=RunOutcome(State.ZOMBIE_CLEARED, "given up"))])
 
     assert performed_here(local_desk, claimed).outcome.state is State.INTERRUPTED
     assert [row.id for row in all_tasks(local_desk)] == [task_id]
@@ -205,7 +205,7 @@ def test_a_paused_queue_starts_nothing_until_it_is_resumed(desk):
     queue(desk, sample.succeeds)
 
     control.pause(desk, Queue.MAIN)
-    assert control.status(desk) == control.EngineStatus(False, {Queue.MAIN: holds.PAUSED})
+    assert control.status(desk) == control.EngineStatus(False, {Queue.MAIN: pauses.PAUSED})
     assert [row.state for row in work_off_here(desk)] == [State.WAITING]
     control.resume(desk, Queue.MAIN)
     assert [row.state for row in work_off_here(desk)] == [State.EXECUTED]
@@ -259,10 +259,10 @@ async def test_a_quit_does_not_wait_for_a_blocked_store(local_desk, monkeypatch)
     await eventually(lambda: not local_desk.store.has_engine())
 
 
-async def test_companions_live_while_the_engine_leads_and_outlive_their_failures(
+async def test_background_jobs_live_while_the_engine_leads_and_outlive_their_failures(
     local_desk, monkeypatch
 ):
-    monkeypatch.setattr(companions, "RESTART_SECONDS", 0.01)
+    monkeypatch.setattr(background, "RESTART_SECONDS", 0.01)
     events = []
 
     async def listener():
@@ -276,9 +276,9 @@ async def test_companions_live_while_the_engine_leads_and_outlive_their_failures
 
     chores = []
     engine = control.new_engine(local_desk)
-    engine.companions += [
+    engine.background_jobs += [
         listener,
-        companions.every(timedelta(seconds=0.01), lambda: chores.append("done")),
+        background.every(timedelta(seconds=0.01), lambda: chores.append("done")),
     ]
     running = asyncio.create_task(engine.run())
     await eventually(lambda: len(events) == 2 and len(chores) > 2)

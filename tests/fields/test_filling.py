@@ -20,7 +20,7 @@ from gtdesk.fields.settings import RECREATE_GENERAL
 from gtdesk.fields.value_types import ValueType
 from gtdesk.market import earnings
 from gtdesk.queue import Priority, State
-from gtdesk.queue.waiting import Obstacles
+from gtdesk.queue.waiting import WaitReasons
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import transaction
@@ -318,8 +318,8 @@ def test_offline_the_daily_run_and_templates_go_ahead_and_lookups_wait(desk, wik
     assert template.state is fan_out.state is State.EXECUTED
     assert values_of(desk, link)[4] == "https://quotes.example/NEW"
     with desk.store.read() as db:
-        obstacles = Obstacles(db, desk.catalogue, has_engine=True, offline=True)
-        assert obstacles.explained([lookup])[0].waits_for == "Waits until GT Desk is online"
+        reasons = WaitReasons(db, desk.catalogue, has_engine=True, offline=True)
+        assert reasons.explained([lookup])[0].waits_for == "Waits until GT Desk is online"
     assert not wikidata.searched
     with pytest.raises(DeskError, match="offline"):
         try_rule(desk, ARTICLE, None, Watch())

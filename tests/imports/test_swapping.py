@@ -128,9 +128,9 @@ async def test_an_import_waits_for_the_running_task(desk, tmp_path):
                 desk,
                 tmp_path,
                 export(),
-                is_cancelled=lambda: bool(engine.status(desk).held),
+                is_cancelled=lambda: bool(engine.status(desk).paused),
             )
-        assert engine.status(desk).held == {}
+        assert engine.status(desk).paused == {}
 
         importing_ = asyncio.create_task(
             asyncio.to_thread(
@@ -147,7 +147,7 @@ async def test_an_import_waits_for_the_running_task(desk, tmp_path):
 
         tasks.interrupt(desk, running)
         await importing_
-        assert engine.status(desk).held == {}
+        assert engine.status(desk).paused == {}
 
         done = [(39, State.EXECUTED), (55, State.EXECUTED)]
         await eventually(

@@ -4,7 +4,7 @@ from gtdesk import clock
 from gtdesk.engine.supervision import Report
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.entities import CLIENT
-from gtdesk.queue.outcomes import Outcome
+from gtdesk.queue.outcomes import RunOutcome
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, dispatcher_of, queue, row_of
 
@@ -14,7 +14,7 @@ def start_next(desk):
     dispatcher = dispatcher_of(desk)
     (claimed,) = dispatcher.turn([]).claimed
     dispatcher.may_claim = False
-    return lambda state: dispatcher.turn([Report(claimed, outcome=Outcome(state, ""))])
+    return lambda state: dispatcher.turn([Report(claimed, outcome=RunOutcome(state, ""))])
 
 
 def waiting(desk):

@@ -15,7 +15,7 @@ def news(desk):
     found = tasks.page(
         desk, TaskFilter(among=health(desk).failed_ids, sort_key="id", descending=False)
     )
-    assert all(row.is_news for row in found)
+    assert all(row.is_open_failure for row in found)
     return [row.id for row in found]
 
 

@@ -10,7 +10,7 @@ import gtdesk as package
 from gtdesk.desk import settings
 from gtdesk.errors import DeskError
 from gtdesk.ledger.settings import RETRY_DAYS
-from gtdesk.queue import timetable
+from gtdesk.queue import schedules
 from gtdesk.queue.settings import RETENTION_DAYS
 from gtdesk.settings import IS_IMPORTED_COPY, Setting
 from gtdesk.store.schema.settings import parameter
@@ -89,7 +89,7 @@ def test_changes_are_made_together_or_not_at_all(desk):
 def test_a_copy_that_takes_over_makes_up_for_no_schedule_that_was_held(local_desk):
     def entries():
         with local_desk.store.read() as db:
-            return {entry.type.id: entry for entry in timetable.entries(db, local_desk.catalogue)}
+            return {entry.type.id: entry for entry in schedules.entries(db, local_desk.catalogue)}
 
     settings.change(local_desk, {IS_IMPORTED_COPY: True})
     assert (entries()[15].is_on, entries()[15].served_until) == (False, None)

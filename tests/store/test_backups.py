@@ -395,7 +395,7 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
 
 @pytest.mark.needs_a_file
 async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_desk, monkeypatch):
-    monkeypatch.setattr("gtdesk.engine.companions.CLOCK_CHECK_SECONDS", 0.02)
+    monkeypatch.setattr("gtdesk.engine.background.CLOCK_CHECK_SECONDS", 0.02)
     folder = folder_of(local_desk.store)
     folder.touch()
     async with running_engine(local_desk):

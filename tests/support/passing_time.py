@@ -10,7 +10,7 @@ from gtdesk.desk import mail
 from gtdesk.desk.backups import back_up_if_due
 from gtdesk.desk.engine import CATCH_UP_ORDER
 from gtdesk.engine.scheduler import Scheduler
-from gtdesk.queue import Queue, claims, holds, retention, timetable
+from gtdesk.queue import Queue, claims, pauses, retention, schedules
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 from tests.support.gtnet import listening
 from tests.support.running import dispatcher_of, eventually, performed_here, running_engine
@@ -24,7 +24,7 @@ def scheduled_times(desk, end):
     Those are caught up just before each time, so that all others count as on time.
     """
     with desk.store.read() as db:
-        entries = [e for e in timetable.entries(db, desk.catalogue) if e.type != EVALUATE_ALERTS]
+        entries = [e for e in schedules.entries(db, desk.catalogue) if e.type != EVALUATE_ALERTS]
     times = set()
     for entry in entries:
         moment = clock.now()
@@ -65,11 +65,11 @@ async def whole_engine(desk):
         lines = [claims.Line(desk.catalogue, queue, offline=False) for queue in Queue]
         with desk.store.read() as db:
             return not (
-                holds.has_running_task(db)
+                pauses.has_running_task(db)
                 or any(claims.has_startable(db, line) for line in lines)
                 or any(
                     entry.served_until is None or entry.next_time(entry.served_until) <= clock.now()
-                    for entry in timetable.entries(db, desk.catalogue)
+                    for entry in schedules.entries(db, desk.catalogue)
                 )
             )
 

@@ -16,7 +16,7 @@ from gtdesk.desk.engine import new_engine
 from gtdesk.engine.dispatch import Dispatcher
 from gtdesk.engine.supervision import Report
 from gtdesk.engine.worker_run import WorkerRun, perform
-from gtdesk.queue import Cause, rows, timetable
+from gtdesk.queue import Cause, rows, schedules
 from gtdesk.queue.listing import TaskFilter
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 
@@ -70,10 +70,10 @@ def skip_imminent_schedules(desk):
     now = clock.now()
     soon = now + timedelta(minutes=3)
     with desk.store.write() as db:
-        for entry in timetable.entries(db, desk.catalogue):
+        for entry in schedules.entries(db, desk.catalogue):
             is_idle = entry.type is EVALUATE_ALERTS and soon.date() == now.date()
             if entry.served_until is None and entry.next_time(now) < soon and not is_idle:
-                timetable.mark_served(db, entry.type.id, soon)
+                schedules.mark_served(db, entry.type.id, soon)
 
 
 @asynccontextmanager

@@ -31,7 +31,7 @@ def _progress(row: TaskRow) -> float | None:
 
 def badge_of(row: TaskRow) -> Badge:
     badge = STATE_BADGES[row.state]
-    return replace(badge, tone=Tone.MUTED) if row.has_failed and not row.is_news else badge
+    return replace(badge, tone=Tone.MUTED) if row.has_failed and not row.is_open_failure else badge
 
 
 def status_of(row: TaskRow) -> str:

@@ -15,7 +15,7 @@ class Status(Code):
     """Each value is its place in the list."""
 
     ANY = 0, N_("Any status")
-    NEWS = 1, N_("Open failures")
+    OPEN_FAILURES = 1, N_("Open failures")
     FAILED = 2, N_("All failures")
     RUNNING = 3, N_("Running")
     WAITING = 4, N_("Waiting")
@@ -24,7 +24,7 @@ class Status(Code):
 
     @property
     def states(self) -> frozenset[State]:
-        if self in (Status.ANY, Status.NEWS):
+        if self in (Status.ANY, Status.OPEN_FAILURES):
             return frozenset()
         return frozenset(FAILURES if self is Status.FAILED else [State[self.name]])
 

@@ -18,7 +18,7 @@ from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.monitor.filters import Status
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
-from gtdesk.queue import Queue, holds
+from gtdesk.queue import Queue, pauses
 from gtdesk.store.abilities import Ability
 
 LOOK_MILLISECONDS = 2000
@@ -38,7 +38,7 @@ class HealthStrip(QFrame):
         self.ui = Ui_HealthStrip()
         self.ui.setupUi(self)
         self.ui.next.setMinimumWidth(120)
-        self.held: dict[Queue, str] = {}
+        self.paused: dict[Queue, str] = {}
         self._health = Health(Counter(), Counter(), Counter(), frozenset(), 0, None)
         self._seen: tuple[EngineStatus, bool] | None = None
         self._counted_at = time.monotonic()
@@ -49,10 +49,10 @@ class HealthStrip(QFrame):
         timers.every(self, LOOK_MILLISECONDS, watcher.request)
 
         ui = self.ui
-        ui.engine.clicked.connect(lambda: self.rows_requested.emit(Status.ANY, list(self.held)))
+        ui.engine.clicked.connect(lambda: self.rows_requested.emit(Status.ANY, list(self.paused)))
         ui.running.clicked.connect(lambda: self._request(Status.RUNNING, self._health.running))
         ui.waiting.clicked.connect(lambda: self._request(Status.WAITING, self._health.waiting))
-        ui.failed.clicked.connect(lambda: self._request(Status.NEWS, self._health.failed))
+        ui.failed.clicked.connect(lambda: self._request(Status.OPEN_FAILURES, self._health.failed))
         ui.deviations.clicked.connect(lambda: live.show_page("holdings", "deviations"))
         ui.next.clicked.connect(self._show_schedule)
         self._follow_outage()
@@ -72,7 +72,7 @@ class HealthStrip(QFrame):
 
     async def _watch_engine(self) -> None:
         status = await self._live.call(engine.status)
-        self.held = status.held
+        self.paused = status.paused
         _show(self.ui.engine, *self._engine_in_words(status))
         seen = (status, self._live.desk.offline)
         if seen != self._seen or time.monotonic() - self._counted_at > STALE_AFTER_SECONDS:
@@ -93,7 +93,7 @@ class HealthStrip(QFrame):
             if not status.is_running:
                 return _("No engine runs"), "power-plug-off", Tone.WARNING
             own = EngineState.STANDING_BY
-        if paused := [queue for queue in Queue if status.held.get(queue) == holds.PAUSED]:
+        if paused := [queue for queue in Queue if status.paused.get(queue) == pauses.PAUSED]:
             remarks.append(counted("{n} queue paused", "{n} queues paused", len(paused)))
         if self._live.desk.offline:
             remarks.append(_("Offline"))

@@ -21,7 +21,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.welcome import Welcome
 from gtdesk.gui.widgets import SearchField
 from gtdesk.i18n import _, counted
-from gtdesk.queue import Queue, holds
+from gtdesk.queue import Queue, pauses
 from gtdesk.store.abilities import Ability
 
 
@@ -117,7 +117,7 @@ class MonitorPage(Page):
         self.table.refresh()
 
     def _is_paused(self, queue: Queue) -> bool:
-        return self.health.held.get(queue) == holds.PAUSED
+        return self.health.paused.get(queue) == pauses.PAUSED
 
     async def _pause_or_resume(self) -> None:
         operation = engine.resume if self._is_paused(self.queue) else engine.pause
@@ -145,7 +145,9 @@ class MonitorPage(Page):
         self._reset_filters(status)
         if queues and self.queue not in queues:
             self.ui.tabs.setCurrentIndex(queues[0])
-        if status is Status.NEWS:  # its cause and remedies are then one click away, not two
+        if (
+            status is Status.OPEN_FAILURES
+        ):  # its cause and remedies are then one click away, not two
             self.table.select_first()
             self.table.setFocus()
 

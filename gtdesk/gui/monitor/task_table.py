@@ -93,8 +93,10 @@ class TaskTable(DataTable[TaskRow]):
         )
         self.acknowledge_action = add(
             _("Acknowledge"),
-            lambda rows: live.call(tasks.acknowledge, [row.id for row in rows if row.is_news]),
-            when=lambda rows: any(row.is_news for row in rows),
+            lambda rows: live.call(
+                tasks.acknowledge, [row.id for row in rows if row.is_open_failure]
+            ),
+            when=lambda rows: any(row.is_open_failure for row in rows),
             icon="eye-check-outline",
         )
         self.unacknowledge_action = add(
@@ -149,14 +151,14 @@ class TaskTable(DataTable[TaskRow]):
 
     def _wanted(self, query: Query) -> TaskFilter:
         choices = self._choices
-        is_news = choices.status is Status.NEWS
+        only_open = choices.status is Status.OPEN_FAILURES
         # The health strip counts these of every type, so its shortcuts must show them all.
-        is_counted = is_news or choices.status in (Status.RUNNING, Status.WAITING)
+        is_counted = only_open or choices.status in (Status.RUNNING, Status.WAITING)
         return TaskFilter(
             self.queue,
             hidden_type_ids=frozenset() if is_counted else choices.hidden_type_ids,
             states=choices.status.states,
-            among=self._open_failures if is_news else None,
+            among=self._open_failures if only_open else None,
             since=choices.period.start,
             search=choices.search,
             sort_key=query.sort_key or "id",
@@ -172,7 +174,10 @@ class TaskTable(DataTable[TaskRow]):
 
     def _explain_emptiness(self) -> None:
         choices = self._choices
-        if not choices.search and (choices.status, choices.period) == (Status.NEWS, Period.ANY):
+        if not choices.search and (choices.status, choices.period) == (
+            Status.OPEN_FAILURES,
+            Period.ANY,
+        ):
             advice = _("Every failure in this queue is resolved or acknowledged.")
             self.placeholder.say(_("No open failure"), advice, "check-circle", Tone.GOOD)
             return

@@ -39,7 +39,11 @@ def _last_badge(row: ScheduleRow) -> Badge | None:
     if (run := row.last_run) is None:
         return None
     badge = STATE_BADGES[run.state]
-    return Badge(badge.icon, Tone.MUTED) if badge.tone is Tone.BAD and not run.is_news else badge
+    return (
+        Badge(badge.icon, Tone.MUTED)
+        if badge.tone is Tone.BAD and not run.is_open_failure
+        else badge
+    )
 
 
 COLUMNS: list[Column[ScheduleRow]] = [

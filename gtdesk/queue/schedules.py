@@ -18,17 +18,17 @@ from gtdesk.store.schema.tasks import task, task_cause
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScheduleEntry:
     type: TaskType
     declared: Schedule
     expression: str
     switched_on: bool
-    held_in_copy: bool
+    off_in_copy: bool
     served_until: datetime | None  # None until an engine has seen it
 
     @property
     def is_on(self) -> bool:
-        return self.switched_on and not self.held_in_copy
+        return self.switched_on and not self.off_in_copy
 
     def next_time(self, after: datetime) -> datetime:
         return cron.next_time(self.expression, after)
@@ -59,7 +59,7 @@ class Entry:
         ).all()
 
 
-def entries(db: Connection, catalogue: Catalogue) -> list[Entry]:
+def entries(db: Connection, catalogue: Catalogue) -> list[ScheduleEntry]:
     stored = {row.type_id: row for row in db.execute(select(schedule))}
     is_copy = IS_IMPORTED_COPY.read(db)
     found = []
@@ -68,12 +68,12 @@ def entries(db: Connection, catalogue: Catalogue) -> list[Entry]:
             continue
         row = stored.get(type_.id)
         found.append(
-            Entry(
+            ScheduleEntry(
                 type_,
                 declared,
                 expression=(row.expression if row else None) or declared.expression,
                 switched_on=row is None or row.switched_on,
-                held_in_copy=is_copy and declared.off_in_copy,
+                off_in_copy=is_copy and declared.off_in_copy,
                 served_until=row.served_until if row else None,
             )
         )

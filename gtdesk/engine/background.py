@@ -18,17 +18,17 @@ FINISH_SECONDS = 2.0
 
 # It starts on the engine's loop when the engine gets the lock, is cancelled when that ends, and
 # starts again a while after a failure. `run --until-idle` starts none.
-Companion = Callable[[], Awaitable[None]]
+BackgroundJob = Callable[[], Awaitable[None]]
 
 
-def every(period: timedelta, work: Callable[[], object]) -> Companion:
+def every(period: timedelta, work: Callable[[], object]) -> BackgroundJob:
     """Does blocking `work` in a thread, at once and then once per `period`, sleep included."""
 
     async def repeat() -> None:
         with closing(CallThread("housekeeping")) as thread:
             while True:
                 started_at = clock.now()
-                await _see_through(thread.call(work))
+                await _finish_on_cancel(thread.call(work))
                 while abs(clock.now() - started_at) < period:
                     await asyncio.sleep(min(CLOCK_CHECK_SECONDS, period.total_seconds()))
 
@@ -36,18 +36,18 @@ def every(period: timedelta, work: Callable[[], object]) -> Companion:
 
 
 @asynccontextmanager
-async def accompanied_by(companions: Iterable[Companion]) -> AsyncIterator[None]:
-    running = [asyncio.create_task(_persist(companion)) for companion in companions]
+async def running(jobs: Iterable[BackgroundJob]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(_restart_on_failure(job)) for job in jobs]
     try:
         yield
     finally:
-        for companion in running:
-            companion.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _see_through(work: asyncio.Future[object]) -> None:
-    """A quit gives it a moment to finish, and so to leave no half-written file behind."""
+async def _finish_on_cancel(work: asyncio.Future[object]) -> None:
+    """Await `work`. A quit gives it a moment to finish, so that no file is left half-written."""
     try:
         await asyncio.shield(work)
     except asyncio.CancelledError:
@@ -56,12 +56,12 @@ async def _see_through(work: asyncio.Future[object]) -> None:
         raise
 
 
-async def _persist(companion: Companion) -> None:
+async def _restart_on_failure(job: BackgroundJob) -> None:
     while True:
         try:
-            return await companion()
+            return await job()
         except DeskError as error:
             log.warning("%s", error)
         except Exception:
-            log.exception("A companion of the engine failed.")
+            log.exception("A background job of the engine failed.")
         await asyncio.sleep(RESTART_SECONDS)

@@ -18,7 +18,7 @@ LEASE = timedelta(seconds=30)
 LEASE_RENEWAL_SECONDS = 0.1
 
 # In this order a pause, which outlasts maintenance, is a queue's last and so its reason.
-_ALL_HOLDS = Prepared(
+_ALL_PAUSES = Prepared(
     select(queue_hold.c.queue, queue_hold.c.reason, queue_hold.c.until).order_by(
         queue_hold.c.reason == PAUSED
     )
@@ -26,24 +26,24 @@ _ALL_HOLDS = Prepared(
 
 
 def pause(db: Connection, queue: Queue) -> None:
-    _hold(db, queue, PAUSED, until=None)
+    _add(db, queue, PAUSED, until=None)
 
 
 def resume(db: Connection, queue: Queue) -> None:
-    _release(db, queue, PAUSED)
+    _remove(db, queue, PAUSED)
 
 
-def held_queues(db: Connection) -> dict[Queue, str]:
+def paused_queues(db: Connection) -> dict[Queue, str]:
     """The queues in which nothing may start, each with its reason."""
     now = clock.now()
     return {
         Queue[queue]: reason
-        for queue, reason, until in _ALL_HOLDS.run(db)
+        for queue, reason, until in _ALL_PAUSES.run(db)
         if until is None or until > now
     }
 
 
-def is_held(queue: Queue, now: ColumnElement[datetime]) -> ColumnElement[bool]:
+def is_paused(queue: Queue, now: ColumnElement[datetime]) -> ColumnElement[bool]:
     until = queue_hold.c.until
     return exists().where(queue_hold.c.queue == queue.name, until.is_(None) | (until > now))
 
@@ -64,7 +64,7 @@ def exclusive_write(store: Store, while_waiting: Callable[[], None]) -> Iterator
                     db.execute(release)
                     return
                 for queue in Queue:
-                    _hold(db, queue, MAINTENANCE, until=clock.now() + LEASE)
+                    _add(db, queue, MAINTENANCE, until=clock.now() + LEASE)
             has_waited = True
             while_waiting()
             time.sleep(LEASE_RENEWAL_SECONDS)
@@ -79,12 +79,12 @@ def has_running_task(db: Connection) -> bool:
     return bool(db.scalar(select(exists().where(task.c.state == State.RUNNING))))
 
 
-def _hold(db: Connection, queue: Queue, reason: str, until: datetime | None) -> None:
-    _release(db, queue, reason)
+def _add(db: Connection, queue: Queue, reason: str, until: datetime | None) -> None:
+    _remove(db, queue, reason)
     db.execute(insert(queue_hold).values(queue=queue.name, reason=reason, until=until))
 
 
-def _release(db: Connection, queue: Queue, reason: str) -> None:
+def _remove(db: Connection, queue: Queue, reason: str) -> None:
     db.execute(
         delete(queue_hold).where(queue_hold.c.queue == queue.name, queue_hold.c.reason == reason)
     )

@@ -25,9 +25,9 @@ from benchmarks.stopwatch import stopwatch
 from gtdesk import clock
 from gtdesk.desk import Desk
 from gtdesk.desk.backups import back_up_if_due
-from gtdesk.desk.desk import TASK_SOURCES
 from gtdesk.desk.engine import new_engine
 from gtdesk.queue import Cause, State, Task, rows
+from gtdesk.queue.catalogue import TASK_SOURCES
 from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store.schema.base import UtcDateTime
 from gtdesk.store.schema.tasks import task, task_cause, task_run

@@ -9,9 +9,8 @@ from typing import Any
 
 from gtdesk import formats
 from gtdesk.desk import settings
-from gtdesk.desk.desk import TASK_SOURCES
 from gtdesk.queue import Duplicates, Queue, TaskType, cron_words
-from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.settings import Setting
 from gtdesk.settings.setting import Home
 

@@ -12,7 +12,7 @@ import pytest
 
 from gtdesk import clock, i18n
 from gtdesk.desk import Desk
-from gtdesk.desk.desk import TASK_SOURCES
+from gtdesk.queue.catalogue import TASK_SOURCES
 from gtdesk.store.identity import set_identity
 from tests.support import family, gt_server
 from tests.support.mariadb import LATER, OLD, MariaDbServer

@@ -8,12 +8,19 @@ from gtdesk import clock
 from gtdesk.attached.server import Server
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.queue import Duplicates, State
+from gtdesk.queue import Duplicates, State, TaskId
 from gtdesk.queue.rows import NewTask, is_running_error
 from gtdesk.store.schema.tasks import task
 
 # GT looks these up by type and object id alone, and fails if it finds two that wait.
-LOOKED_UP = frozenset((32, 42, 51, 53))
+LOOKED_UP = frozenset(
+    (
+        TaskId.LOAD_SPLITS,
+        TaskId.CALENDAR_BY_INDEX,
+        TaskId.IMPORT_GTNET_SECURITIES,
+        TaskId.CALENDAR_BY_RULES,
+    )
+)
 
 
 def add(server: Server, new_tasks: Sequence[NewTask]) -> list[int]:

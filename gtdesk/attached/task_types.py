@@ -6,21 +6,30 @@ from sqlalchemy import Table
 from sqlalchemy.sql.util import find_tables
 
 from gtdesk.attached.features import AFTER_0_36, WITH_CHECK, WITH_RULE_SETS, Features
-from gtdesk.queue import Entity, TaskType
+from gtdesk.queue import Entity, TaskId, TaskType
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema.fields import fill
 from gtdesk.store.schema.holdings import daily_total
 from gtdesk.store.schema.users import access_token
 
+# The numbers of GT V0.36, some of which GT Desk has no name for.
 ALWAYS_KNOWN = frozenset((15, 20, *range(22, 27), *range(29, 53), 80, 90, 100))
-KNOWN_SINCE = {53: WITH_RULE_SETS, 54: WITH_CHECK}
-KNOWN_WITH = {16: access_token, 55: daily_total, 57: fill}
+KNOWN_SINCE: dict[int, tuple[int, ...]] = {
+    TaskId.CALENDAR_BY_RULES: WITH_RULE_SETS,
+    TaskId.CHECK_HOLDINGS: WITH_CHECK,
+}
+KNOWN_WITH: dict[int, Table] = {
+    TaskId.DELETE_EXPIRED_ACCESS_TOKENS: access_token,
+    TaskId.DAILY_TOTALS: daily_total,
+    TaskId.PROPOSE_VALUES: fill,
+}
 
-FIELDS, CONNECTOR_RESET, FUNDAMENTALS = 48, 49, 56
 # These need a number from their row, which the desk does not read.
-NOT_REPEATABLE = frozenset((51, 80, 81, 90, 100))
-INTERRUPTIBLE = frozenset((30, 50, 52))
-INTERRUPTIBLE_LATER = INTERRUPTIBLE | {48, 57}
+NOT_REPEATABLE = frozenset(
+    (TaskId.IMPORT_GTNET_SECURITIES, TaskId.MOVE_OWNERSHIP, TaskId.SPIN_OFF, 90, 100)
+)
+INTERRUPTIBLE = frozenset((TaskId.UPDATE_PRICES, TaskId.EVALUATE_ALERTS, TaskId.EXECUTE_ORDERS))
+INTERRUPTIBLE_LATER = INTERRUPTIBLE | {TaskId.FILL_FIELDS, TaskId.PROPOSE_VALUES}
 
 
 def is_known(features: Features, type_id: int) -> bool:
@@ -35,12 +44,12 @@ def is_known(features: Features, type_id: int) -> bool:
 def as_on_server(features: Features, type_: TaskType) -> TaskType:
     """Without our code and schedule, so that nothing here could ever run it."""
     is_later = features.version >= AFTER_0_36
-    entities = (None, SECURITY) if type_.id == FUNDAMENTALS else type_.entities
+    entities = (None, SECURITY) if type_.id == TaskId.LOAD_FUNDAMENTALS else type_.entities
     # The server's connectors are not ours, and V0.36 fills all fields at once.
-    if type_.id == CONNECTOR_RESET or (type_.id == FIELDS and not is_later):
+    if type_.id == TaskId.RESET_COUNTERS or (type_.id == TaskId.FILL_FIELDS and not is_later):
         entities = (None,)
     entities = tuple(e for e in entities if e is None or not features.lacking(tables_of(e)))
-    is_declared = type_.work is not None or type_.id == FUNDAMENTALS
+    is_declared = type_.work is not None or type_.id == TaskId.LOAD_FUNDAMENTALS
     return replace(
         type_,
         work=None,

@@ -9,17 +9,36 @@ from gtdesk import clock, formats
 from gtdesk.attached.features import AFTER_0_36, Features
 from gtdesk.attached.task_types import is_known
 from gtdesk.i18n import _
-from gtdesk.queue import Queue, State, claims
+from gtdesk.queue import Queue, State, TaskId, claims
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store.schema.tasks import task, task_run
 
 # GT queues these every day, whatever is set up.
-DAILY = (15, 16, 29, 30, 43, 44, 45, 46, 47, 48, 52, 54, 55)
+DAILY = (
+    TaskId.DELETE_UNCONFIRMED_REGISTRATIONS,
+    TaskId.DELETE_EXPIRED_ACCESS_TOKENS,
+    TaskId.DELETE_ABANDONED_ROLE_MESSAGES,
+    TaskId.UPDATE_PRICES,
+    TaskId.UPDATE_DIVIDENDS,
+    TaskId.REVIEW_POSITIONS,
+    TaskId.LOAD_ECB_RATES,
+    TaskId.WATCH_HISTORIES,
+    TaskId.WATCH_QUOTES,
+    TaskId.FILL_FIELDS,
+    TaskId.EXECUTE_ORDERS,
+    TaskId.CHECK_HOLDINGS,
+    TaskId.DAILY_TOTALS,
+)
 LONGEST_ABSENCE_HOURS = 26
 # GT looks for work every 15 seconds. The rest allows for the two clocks to differ.
 LONGEST_IDLING = timedelta(minutes=3)
 # A living GT ends these in time. It lets any other task run for ever, and holds up the rest.
-TIMEOUT_MINUTES = {30: 60, 50: 30, 52: 30, 57: 30}
+TIMEOUT_MINUTES: dict[int, int] = {
+    TaskId.UPDATE_PRICES: 60,
+    TaskId.EVALUATE_ALERTS: 30,
+    TaskId.EXECUTE_ORDERS: 30,
+    TaskId.PROPOSE_VALUES: 30,
+}
 LONGEST_RUN_MINUTES = 180
 
 

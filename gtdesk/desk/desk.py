@@ -11,15 +11,13 @@ from gtdesk import paths
 from gtdesk.calendars.defaults import seed_calendars
 from gtdesk.fields.general import seed_general_fields
 from gtdesk.market.asset_classes import seed_asset_classes
-from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.store import Store, open_store
 from gtdesk.store.opening import gt_server_at
 from gtdesk.users.administrators import ensure_administrator
 
 if TYPE_CHECKING:
     from gtdesk.attached.store import AttachedStore
-
-TASK_SOURCES = ("gtdesk.tasks",)
 
 
 @dataclass

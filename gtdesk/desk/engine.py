@@ -15,13 +15,20 @@ from gtdesk.engine.background import BackgroundJob, every
 from gtdesk.engine.engine import GRACE_SECONDS
 from gtdesk.i18n import _
 from gtdesk.messages.sending import MessageType, notify
-from gtdesk.queue import Queue, Task, pauses, retention
+from gtdesk.queue import Queue, Task, TaskId, pauses, retention
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
 from gtdesk.users.administrators import main_administrator
 
 # Missed runs start in the order of what needs what: rates, prices, bookings, checks, totals.
-CATCH_UP_ORDER = (45, 30, 52, 44, 54, 55)
+CATCH_UP_ORDER = (
+    TaskId.LOAD_ECB_RATES,
+    TaskId.UPDATE_PRICES,
+    TaskId.EXECUTE_ORDERS,
+    TaskId.REVIEW_POSITIONS,
+    TaskId.CHECK_HOLDINGS,
+    TaskId.DAILY_TOTALS,
+)
 
 
 @dataclass(frozen=True)

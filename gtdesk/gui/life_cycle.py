@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AbstractContextManager, ExitStack, closing
 
 from gtdesk.desk import Desk, stores
-from gtdesk.desk.desk import TASK_SOURCES
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs, engine_switch, recent_stores, servers
 from gtdesk.gui.failure_news import FailureNews
@@ -13,6 +12,7 @@ from gtdesk.gui.preferences import Preference
 from gtdesk.gui.window import Request, StoreChoice, Window
 from gtdesk.gui.workspace import Workspace
 from gtdesk.i18n import _, counted
+from gtdesk.queue.catalogue import TASK_SOURCES
 
 KNOWS_THE_TRAY = Preference("window/knows_the_tray", False)
 

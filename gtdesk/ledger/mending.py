@@ -6,13 +6,21 @@ from sqlalchemy import Connection, func, select
 
 from gtdesk.ledger.book import SCOPES, Finding
 from gtdesk.ledger.codes import HoldingTable
+from gtdesk.queue import TaskId
 from gtdesk.queue.codes import UNFINISHED, State
 from gtdesk.queue.entities import PORTFOLIO, entity_named
 from gtdesk.store.schema.accounts import portfolio
 from gtdesk.store.schema.tasks import task
 
-OF_CLIENT, OF_SECURITY, OF_DEPOSITS = (33, 34, 39), 36, 37
-_IS_REBUILD = task.c.type_id.in_((*OF_CLIENT, OF_SECURITY, OF_DEPOSITS))
+_IS_REBUILD = task.c.type_id.in_(
+    (
+        TaskId.CURRENCY_CHANGED,
+        TaskId.ALL_CURRENCIES_CHANGED,
+        TaskId.REBUILD_POSITIONS,
+        TaskId.REBUILD_DEPOSITS,
+        TaskId.REBUILD_HOLDINGS,
+    )
+)
 _CONVERTED = [f"in_{scope}_currency" for scope in SCOPES]
 
 
@@ -24,9 +32,9 @@ class PendingRebuilds:
         pending = select(*task.c["type_id", "entity", "entity_id"], portfolio.c.client_id)
         pending = pending.outerjoin_from(task, portfolio, portfolio.c.id == task.c.entity_id)
         for row in db.execute(pending.where(_IS_REBUILD, task.c.state.in_(UNFINISHED))):
-            if row.type_id == OF_SECURITY:
+            if row.type_id == TaskId.REBUILD_POSITIONS:
                 self._security_ids.add(row.entity_id)
-            elif row.type_id == OF_DEPOSITS:
+            elif row.type_id == TaskId.REBUILD_DEPOSITS:
                 self._of_deposits = True
             elif entity_named(row.entity) is not PORTFOLIO:
                 self._client_ids.add(row.entity_id)

@@ -10,12 +10,10 @@ from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import default_for_pair
 from gtdesk.market.currencies import currency_code
-from gtdesk.queue import Cause, TaskType, rows
+from gtdesk.queue import Cause, TaskId, rows
+from gtdesk.queue.catalogue import declared_type
 from gtdesk.queue.entities import CURRENCY_PAIR
 from gtdesk.store.schema.market import currency_pair, instrument
-
-# Pairs arise amid bookings and rebuilds, far below the tasks, so their load is queued by number.
-LOAD_RATES_ID = 40
 
 
 class Pair(NamedTuple):
@@ -74,6 +72,6 @@ def _add_pair(db: Connection, source: str, target: str) -> int:
     pair_id: int = db.scalars(added.returning(instrument.c.id)).one()
     db.execute(insert(currency_pair).values(id=pair_id, from_currency=source, to_currency=target))
     note = _("{name} was created").format(name=f"{source}/{target}")
-    load = TaskType(LOAD_RATES_ID, title="")
+    load = declared_type(TaskId.LOAD_RATES)
     rows.enqueue(db, load, CURRENCY_PAIR, pair_id, cause=Cause.CHANGE, note=note)
     return pair_id

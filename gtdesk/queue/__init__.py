@@ -1,6 +1,6 @@
 """The task queue: what a task type is, what a task's code may do, and the task table."""
 
-from gtdesk.queue.codes import Cause, Priority, Queue, State
+from gtdesk.queue.codes import Cause, Priority, Queue, State, TaskId
 from gtdesk.queue.entities import Entity
 from gtdesk.queue.task import Duplicates, Link, Run, Schedule, Task, TaskType, task_type
 
@@ -15,6 +15,7 @@ __all__ = [
     "Schedule",
     "State",
     "Task",
+    "TaskId",
     "TaskType",
     "task_type",
 ]

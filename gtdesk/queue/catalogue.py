@@ -3,11 +3,14 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
+from functools import cache
 from types import ModuleType
 
 from gtdesk.i18n import N_
-from gtdesk.queue.codes import Queue
+from gtdesk.queue.codes import Queue, TaskId
 from gtdesk.queue.task import TaskType
+
+TASK_SOURCES = ("gtdesk.tasks",)
 
 
 class Catalogue:
@@ -46,6 +49,12 @@ class Catalogue:
     def ids_outside_main_queue(self) -> dict[int, Queue]:
         """The main queue takes every other id, known or not."""
         return {type_.id: type_.queue for type_ in self if type_.queue is not Queue.MAIN}
+
+
+@cache
+def declared_type(id_: TaskId) -> TaskType:
+    """A type with its priority and duplicate rule, for a subject: it cannot import the tasks."""
+    return Catalogue(*TASK_SOURCES)[id_]
 
 
 def _declarations(source: str) -> Iterator[TaskType]:

@@ -1,7 +1,54 @@
-"""The queue's vocabulary. States and priorities have GT's numbers."""
+"""The queue's codes. Task types, states and priorities have GT's numbers."""
+
+from enum import IntEnum, unique
 
 from gtdesk.codes import Code, OpenCode
 from gtdesk.i18n import N_
+
+
+@unique
+class TaskId(IntEnum):
+    """GT's number of each task type. The type itself is declared in `gtdesk.tasks`."""
+
+    DELETE_UNCONFIRMED_REGISTRATIONS = 15
+    DELETE_EXPIRED_ACCESS_TOKENS = 16
+    CHECK_STATUS = 20
+    AGGREGATE_LOG = 22
+    SYNC = 23
+    BROADCAST_SETTINGS = 24
+    DELIVER_ANNOUNCEMENTS = 25
+    DELIVER_ADMIN_MESSAGES = 26
+    DELETE_ABANDONED_ROLE_MESSAGES = 29
+    UPDATE_PRICES = 30
+    LOAD_DIVIDENDS = 31
+    LOAD_SPLITS = 32
+    CURRENCY_CHANGED = 33
+    ALL_CURRENCIES_CHANGED = 34
+    LOAD_HISTORY = 35
+    REBUILD_POSITIONS = 36
+    REBUILD_DEPOSITS = 37
+    AWAIT_ADJUSTMENT = 38
+    REBUILD_HOLDINGS = 39
+    LOAD_RATES = 40
+    REFRESH_DEMO_ACCOUNTS = 41
+    CALENDAR_BY_INDEX = 42
+    UPDATE_DIVIDENDS = 43
+    REVIEW_POSITIONS = 44
+    LOAD_ECB_RATES = 45
+    WATCH_HISTORIES = 46
+    WATCH_QUOTES = 47
+    FILL_FIELDS = 48
+    RESET_COUNTERS = 49
+    EVALUATE_ALERTS = 50
+    IMPORT_GTNET_SECURITIES = 51
+    EXECUTE_ORDERS = 52
+    CALENDAR_BY_RULES = 53
+    CHECK_HOLDINGS = 54
+    DAILY_TOTALS = 55
+    LOAD_FUNDAMENTALS = 56
+    PROPOSE_VALUES = 57
+    MOVE_OWNERSHIP = 80
+    SPIN_OFF = 81
 
 
 class Queue(Code):

@@ -102,7 +102,9 @@ def task_type(
     id: int, *, title: str, description: str, **options: Unpack[_Options]
 ) -> Callable[[Work], TaskType]:
     """Declare the decorated function as a task type. It returns the run's result line."""
-    return lambda work: TaskType(id, title=title, description=description, work=work, **options)
+    return lambda work: TaskType(
+        int(id), title=title, description=description, work=work, **options
+    )
 
 
 @dataclass(frozen=True)

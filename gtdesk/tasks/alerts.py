@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from gtdesk.i18n import N_
-from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, schedules, task_type
+from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, schedules, task_type
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.splits import unconfirmed_splits
@@ -34,7 +34,7 @@ def _only_cleans_up() -> ColumnElement[bool]:
 
 
 @task_type(
-    50,
+    TaskId.EVALUATE_ALERTS,
     title=N_("Evaluate security alerts"),
     description=N_(
         "Fetches a quote for each security whose alerts are due, and notifies of those that fire."

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from gtdesk import clock
 from gtdesk.i18n import N_
 from gtdesk.ledger import marks
-from gtdesk.queue import Duplicates, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import EXCHANGE, RULE_SET, SECURITY
 from gtdesk.tasks.ledger import DAILY_TOTALS
 
@@ -20,7 +20,7 @@ INCREMENTAL = "INCREMENTAL"  # GT's argument of the weekly run
 
 
 @task_type(
-    42,
+    TaskId.CALENDAR_BY_INDEX,
     title=N_("Trading calendar from an index"),
     description=N_(
         "Closes the days on which an exchange’s index has no price. For one exchange or index it"
@@ -35,7 +35,7 @@ def CALENDAR_BY_INDEX(run: Run) -> str:
 
 
 @task_type(
-    53,
+    TaskId.CALENDAR_BY_RULES,
     title=N_("Trading calendar from a rule set"),
     description=N_(
         "Rebuilds the closed days of all exchanges with a rule set, of one exchange, or of those"

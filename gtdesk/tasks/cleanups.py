@@ -3,12 +3,12 @@
 from gtdesk import clock
 from gtdesk.i18n import N_, _, counted
 from gtdesk.messages import role_threads
-from gtdesk.queue import Duplicates, Priority, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.users import access_tokens, registrations
 
 
 @task_type(
-    15,
+    TaskId.DELETE_UNCONFIRMED_REGISTRATIONS,
     title=N_("Delete unconfirmed registrations"),
     description=N_("Deletes users who registered but did not confirm their address in time."),
     priority=Priority.VERY_LOW,
@@ -23,7 +23,7 @@ def delete_unconfirmed_registrations(run: Run) -> str:
 
 
 @task_type(
-    16,
+    TaskId.DELETE_EXPIRED_ACCESS_TOKENS,
     title=N_("Delete expired access tokens"),
     description=N_(
         "Deletes personal access tokens 30 days after they expired, and the revoked or ended"
@@ -45,7 +45,7 @@ def delete_expired_access_tokens(run: Run) -> str:
 
 
 @task_type(
-    29,
+    TaskId.DELETE_ABANDONED_ROLE_MESSAGES,
     title=N_("Delete role messages"),
     description=N_("Removes a message to a role for good once every member has deleted it."),
     priority=Priority.VERY_LOW,

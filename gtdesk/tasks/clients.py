@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from gtdesk.demos.settings import LANGUAGES
 from gtdesk.i18n import N_, _
-from gtdesk.queue import Link, Priority, Run, Schedule, task_type
+from gtdesk.queue import Link, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CLIENT
 from gtdesk.tasks.consequences import booking
 from gtdesk.tasks.ledger import REBUILD_HOLDINGS
@@ -17,7 +17,7 @@ def _has_demo_pattern(db: Connection) -> bool:
 
 
 @task_type(
-    41,
+    TaskId.REFRESH_DEMO_ACCOUNTS,
     title=N_("Refresh demo accounts"),
     description=N_(
         "Replaces the data of each demo account with a copy of its source client."
@@ -36,7 +36,7 @@ def REFRESH_DEMO_ACCOUNTS(run: Run) -> str:
 
 
 @task_type(
-    44,
+    TaskId.REVIEW_POSITIONS,
     title=N_("Inactive instruments and missing payments"),
     description=N_(
         "Tells clients of held instruments that are no longer traded,"
@@ -52,7 +52,7 @@ def REVIEW_POSITIONS(run: Run) -> str:
 
 
 @task_type(
-    52,
+    TaskId.EXECUTE_ORDERS,
     title=N_("Standing orders"),
     description=N_("Books every due date of the standing orders, missed ones included."),
     schedule=Schedule("15 6 * * *", off_in_copy=True),

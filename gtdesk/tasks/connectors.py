@@ -5,13 +5,13 @@ from gtdesk.market import feeds, health
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import connector_name
 from gtdesk.market.health import Tally
-from gtdesk.queue import Duplicates, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CONNECTOR, connector_number
 from gtdesk.tasks.loading import concluded
 
 
 @task_type(
-    46,
+    TaskId.WATCH_HISTORIES,
     title=N_("Watch history connectors"),
     description=N_(
         "Tells the main administrator of connectors that deliver no closes for most of their"
@@ -27,7 +27,7 @@ def WATCH_HISTORIES(run: Run) -> str:
 
 
 @task_type(
-    47,
+    TaskId.WATCH_QUOTES,
     title=N_("Watch last-price connectors"),
     description=N_(
         "Tells the main administrator of connectors that deliver no last price for most of their"
@@ -52,7 +52,7 @@ def WATCH_QUOTES(run: Run) -> str:
 
 
 @task_type(
-    49,
+    TaskId.RESET_COUNTERS,
     title=N_("Reset connector counters"),
     description=N_(
         "Gives the active instruments of one connector, or of all, new tries for their history"

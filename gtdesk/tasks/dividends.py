@@ -5,13 +5,13 @@ from gtdesk.i18n import N_, _, counted
 from gtdesk.market import feeds, payouts
 from gtdesk.market.codes import Feed
 from gtdesk.market.feeds import Listing, listing_of
-from gtdesk.queue import Duplicates, Priority, Run, Schedule, TaskType, task_type
+from gtdesk.queue import Duplicates, Priority, Run, Schedule, TaskId, TaskType, task_type
 from gtdesk.queue.entities import SECURITY
 from gtdesk.tasks.loading import concluded
 
 
 @task_type(
-    31,
+    TaskId.LOAD_DIVIDENDS,
     title=N_("Load dividends"),
     description=N_("Loads a security’s dividends anew. Those that you entered stay."),
     entities=(SECURITY,),
@@ -27,7 +27,7 @@ def LOAD_DIVIDENDS(run: Run) -> str:
 
 
 @task_type(
-    43,
+    TaskId.UPDATE_DIVIDENDS,
     title=N_("Dividend update"),
     description=N_("Loads the dividends of the securities for which a new one is to be expected."),
     priority=Priority.VERY_LOW,

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from gtdesk.fields.codes import FillSource
 from gtdesk.i18n import N_, _, counted
-from gtdesk.queue import Duplicates, Link, Priority, Queue, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Link, Priority, Queue, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CLIENT, FIELD, entity_named
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema.fields import security_field
@@ -28,7 +28,7 @@ def _looks_nothing_up() -> ColumnElement[bool]:
 
 
 @task_type(
-    48,
+    TaskId.FILL_FIELDS,
     title=N_("Fill user-defined fields"),
     description=N_(
         "Fills one field from its template or lookup. Without a field it renews the general fields"
@@ -53,7 +53,7 @@ def FILL_FIELDS(run: Run) -> str:
 
 
 @task_type(
-    57,
+    TaskId.PROPOSE_VALUES,
     title=N_("Language-model proposals"),
     description=N_(
         "Lets a language model propose values, in a run of its own for each field that has a fill"

@@ -1,11 +1,11 @@
 """Task types that only a GT server runs. The monitor shows them by name."""
 
 from gtdesk.i18n import N_
-from gtdesk.queue import TaskType
+from gtdesk.queue import TaskId, TaskType
 
 GT_ONLY = (
-    TaskType(51, title=N_("GTNet security import")),
-    TaskType(56, title=N_("Load fundamental data")),
-    TaskType(80, title=N_("Move ownership")),
-    TaskType(81, title=N_("Spin-off")),
+    TaskType(TaskId.IMPORT_GTNET_SECURITIES.value, title=N_("GTNet security import")),
+    TaskType(TaskId.LOAD_FUNDAMENTALS.value, title=N_("Load fundamental data")),
+    TaskType(TaskId.MOVE_OWNERSHIP.value, title=N_("Move ownership")),
+    TaskType(TaskId.SPIN_OFF.value, title=N_("Spin-off")),
 )

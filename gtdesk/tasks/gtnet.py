@@ -10,7 +10,7 @@ from gtdesk.gtnet import own, peers
 from gtdesk.gtnet.codes import ANNOUNCEMENTS, OPEN_ATTEMPTS, Status, Subject
 from gtdesk.gtnet.settings import AGGREGATION, RETENTION, aggregation_days, retention_days
 from gtdesk.i18n import N_, _, counted
-from gtdesk.queue import Cause, Duplicates, Link, Run, Schedule, TaskType, rows, task_type
+from gtdesk.queue import Cause, Duplicates, Link, Run, Schedule, TaskId, TaskType, rows, task_type
 from gtdesk.queue.entities import SYNC_MODE
 from gtdesk.stoppable import stoppable
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
@@ -21,7 +21,7 @@ _DELIVERIES = Link(N_("Show deliveries"), "gtnet", "deliveries")
 
 
 @task_type(
-    20,
+    TaskId.CHECK_STATUS,
     title=N_("GTNet online status"),
     description=N_("Pings every peer that is neither out of service nor in maintenance."),
     duplicates=Duplicates.COVERED_BY_RUN,
@@ -43,7 +43,7 @@ def CHECK_STATUS(run: Run) -> str:
 
 
 @task_type(
-    22,
+    TaskId.AGGREGATE_LOG,
     title=N_("GTNet log aggregation"),
     description=N_(
         "Sums the exchange log up into days, weeks, months and years,"
@@ -66,7 +66,7 @@ def AGGREGATE_LOG(run: Run) -> str:
 
 
 @task_type(
-    23,
+    TaskId.SYNC,
     title=N_("GTNet configuration sync"),
     description=N_("Tells each peer which instruments we offer, and learns which it offers."),
     entities=(None, SYNC_MODE),
@@ -84,7 +84,7 @@ def SYNC(run: Run) -> str:
 
 
 @task_type(
-    24,
+    TaskId.BROADCAST_SETTINGS,
     title=N_("GTNet settings broadcast"),
     description=N_("Tells the peers that our limits, or what we serve, have changed."),
     duplicates=Duplicates.COVERED_BY_RUN,
@@ -97,7 +97,7 @@ def BROADCAST_SETTINGS(run: Run) -> str:
 
 
 @task_type(
-    25,
+    TaskId.DELIVER_ANNOUNCEMENTS,
     title=N_("GTNet announcement delivery"),
     description=N_(
         "Delivers announcements of maintenance and discontinuation, and puts peers out of"
@@ -124,7 +124,7 @@ def DELIVER_ANNOUNCEMENTS(run: Run) -> str:
 
 
 @task_type(
-    26,
+    TaskId.DELIVER_ADMIN_MESSAGES,
     title=N_("GTNet admin message delivery"),
     description=N_("Delivers the messages of our administrator that have not yet arrived."),
     creatable=False,

@@ -4,12 +4,12 @@ They import the ledger, and numpy with it, only when they run, so that the catal
 """
 
 from gtdesk.i18n import N_
-from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CLIENT
 
 
 @task_type(
-    39,
+    TaskId.REBUILD_HOLDINGS,
     title=N_("Rebuild holdings"),
     description=N_(
         "Derives the holdings of one client or of all anew from the transactions,"
@@ -27,7 +27,7 @@ def REBUILD_HOLDINGS(run: Run) -> str:
 
 
 @task_type(
-    54,
+    TaskId.CHECK_HOLDINGS,
     title=N_("Holdings check"),
     description=N_(
         "Compares the holdings with the transactions and tells the main administrator"
@@ -45,7 +45,7 @@ def CHECK_HOLDINGS(run: Run) -> str:
 
 
 @task_type(
-    55,
+    TaskId.DAILY_TOTALS,
     title=N_("Daily total value"),
     description=N_(
         "Values each client and portfolio on the trading days that are new or out of date."

@@ -11,20 +11,14 @@ from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import ECB
 from gtdesk.market.feeds import Listing, listing_of, listings
 from gtdesk.market.history import Need, OtherBasis
-from gtdesk.market.pairs import LOAD_RATES_ID
-from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, task_type
+from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import instrument, price
 from gtdesk.tasks.calendars import CALENDAR_BY_INDEX, extend_calendars
 from gtdesk.tasks.gtnet import load_from_peers
 from gtdesk.tasks.loading import PriceLoad, concluded, try_again
-from gtdesk.tasks.splits import (
-    LOAD_HISTORY_ID,
-    LOAD_SPLITS,
-    has_settled_splits,
-    read_split_calendar,
-)
+from gtdesk.tasks.splits import LOAD_SPLITS, has_settled_splits, read_split_calendar
 
 
 def _has_instruments(db: Connection) -> bool:
@@ -32,7 +26,7 @@ def _has_instruments(db: Connection) -> bool:
 
 
 @task_type(
-    30,
+    TaskId.UPDATE_PRICES,
     title=N_("Price update"),
     description=N_(
         "Loads the closes that instruments lack, carries exchange rates over the days without one,"
@@ -70,7 +64,7 @@ def UPDATE_PRICES(run: Run) -> str:
 
 
 @task_type(
-    LOAD_HISTORY_ID,
+    TaskId.LOAD_HISTORY,
     title=N_("Load price history"),
     description=N_(
         "Loads a security’s whole history and its last price anew. Your own closes stay, and so"
@@ -95,7 +89,7 @@ def LOAD_HISTORY(run: Run) -> str:
 
 
 @task_type(
-    LOAD_RATES_ID,
+    TaskId.LOAD_RATES,
     title=N_("Load exchange rate history"),
     description=N_("Loads a currency pair’s whole history and its last rate."),
     entities=(CURRENCY_PAIR,),
@@ -111,7 +105,7 @@ def LOAD_RATES(run: Run) -> str:
 
 
 @task_type(
-    45,
+    TaskId.LOAD_ECB_RATES,
     title=N_("Load ECB rates"),
     description=N_("Adds the newest reference rates of the European Central Bank."),
     priority=Priority.VERY_LOW,

@@ -6,14 +6,14 @@ from sqlalchemy import Connection, select
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.queue import Duplicates, Run, task_type
+from gtdesk.queue import Duplicates, Run, TaskId, task_type
 from gtdesk.queue.entities import CLIENT, PORTFOLIO, SECURITY, entity_named
 from gtdesk.store.schema.accounts import portfolio
 from gtdesk.tasks.ledger import DAILY_TOTALS
 
 
 @task_type(
-    33,
+    TaskId.CURRENCY_CHANGED,
     title=N_("Currency of a client or portfolio changed"),
     description=N_(
         "Creates the pairs that the new currency needs, and rebuilds the client’s holdings."
@@ -26,7 +26,7 @@ def CURRENCY_CHANGED(run: Run) -> str:
 
 
 @task_type(
-    34,
+    TaskId.ALL_CURRENCIES_CHANGED,
     title=N_("Currency of a client and its portfolios changed"),
     description=N_(
         "Creates the currency pairs that the client and its portfolios need for their common"
@@ -40,7 +40,7 @@ def ALL_CURRENCIES_CHANGED(run: Run) -> str:
 
 
 @task_type(
-    36,
+    TaskId.REBUILD_POSITIONS,
     title=N_("Rebuild holdings of a security"),
     description=N_("Derives one security’s holdings anew for all clients, as after a split."),
     entities=(SECURITY,),
@@ -53,7 +53,7 @@ def REBUILD_POSITIONS(run: Run) -> str:
 
 
 @task_type(
-    37,
+    TaskId.REBUILD_DEPOSITS,
     title=N_("Convert deposits at changed rates"),
     description=N_(
         "Converts deposits and withdrawals anew for the clients whom a changed exchange rate"

@@ -16,7 +16,7 @@ from gtdesk.market.history import Need
 from gtdesk.market.prices import Close, closes_between
 from gtdesk.market.settings import FIRST_DAY, SPLIT_CALENDAR_READ_ON
 from gtdesk.market.splits import Split, splits_of
-from gtdesk.queue import Duplicates, Priority, Run, State, task_type
+from gtdesk.queue import Duplicates, Priority, Run, State, TaskId, task_type
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.entities import SECURITY
 from gtdesk.queue.rows import same_scope
@@ -27,7 +27,6 @@ from gtdesk.tasks.dividends import LOAD_DIVIDENDS
 from gtdesk.tasks.loading import PriceLoad, concluded
 from gtdesk.tasks.rebuilds import REBUILD_POSITIONS
 
-LOAD_HISTORY_ID = 35
 DAY = timedelta(days=1)
 COMPARED = (timedelta(days=37), timedelta(days=30))  # before the split
 # While a split is younger than so many days, the provider is asked again after so many.
@@ -35,7 +34,7 @@ PAUSES = ((5, 1), (10, 2), (30, 3))
 
 
 @task_type(
-    32,
+    TaskId.LOAD_SPLITS,
     title=N_("Load splits"),
     description=N_(
         "Loads a security’s splits. If they have changed, its closes and holdings follow."
@@ -73,7 +72,7 @@ def LOAD_SPLITS(run: Run) -> str:
 
 
 @task_type(
-    38,
+    TaskId.AWAIT_ADJUSTMENT,
     title=N_("Reload prices after a split"),
     description=N_(
         "Reloads a security’s history once the provider has adjusted it for the newest split."
@@ -149,7 +148,7 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
         splits = splits_of(db, security_id)
         need = history.whole(db, listing)
         # Task 35 loads it anyway, and first archives what the former connector has delivered.
-        reload = same_scope(LOAD_HISTORY_ID, SECURITY.name, security_id, None)
+        reload = same_scope(TaskId.LOAD_HISTORY, SECURITY.name, security_id, None)
         is_due = (task.c.state == State.WAITING, task.c.due_at <= clock.now())
         is_coming = db.scalar(select(exists().where(reload, *is_due)))
     if is_coming or not (splits and need and listing.connector):

@@ -2,9 +2,11 @@ from datetime import timedelta
 
 from gtdesk import clock
 from gtdesk.engine.supervision import Report
+from gtdesk.market import pairs
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.outcomes import RunOutcome
+from gtdesk.tasks.prices import LOAD_RATES
 from tests.support import sample_tasks as sample
 from tests.support.running import all_tasks, dispatcher_of, queue, row_of
 
@@ -71,3 +73,11 @@ def test_a_run_for_one_client_covers_no_other_and_a_failure_none(local_desk):
     assert len(waiting(local_desk)) == 4
     start_next(local_desk)(State.EXECUTED)
     assert waiting(local_desk) == [everyone, other]
+
+
+def test_a_subject_queues_a_task_as_it_is_declared(desk):
+    with desk.store.write() as db:
+        pairs.ensure_pair(db, "USD", "CHF")
+
+    (load,) = all_tasks(desk)
+    assert (load.type, load.priority) == (LOAD_RATES, Priority.VERY_LOW)

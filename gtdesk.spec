@@ -30,6 +30,8 @@ UNUSED_FILES = (
     *("qgif", "qjpeg", "qtga", "qtiff", "qwbmp", "qwebp"),
     # and for the web, which Qt never reaches.
     *("plugins/tls", "plugins/networkinformation"),
+    # Of Babel's data, only the list of currencies is read.
+    "babel/locale-data",
 )
 
 

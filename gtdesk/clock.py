@@ -13,6 +13,11 @@ def today() -> date:
     return now().date()
 
 
+def is_future(day: date) -> bool:
+    """Whether the day has begun neither in UTC nor in this computer's time zone."""
+    return day > max(today(), now().astimezone().date())
+
+
 def offset() -> timedelta:
     """How far this process's clock is ahead of the system's."""
     return _offset

@@ -10,7 +10,7 @@ from gtdesk.cli.options import open_desk, print_table
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.sheets.notation import DateOrder, DecimalMark, Notation
-from gtdesk.sheets.report import Report
+from gtdesk.sheets.report import Report, Verdict
 
 if TYPE_CHECKING:
     from gtdesk.desk.csv_imports import Keep
@@ -46,6 +46,9 @@ def transactions(
         str | None,
         typer.Option(metavar="NAME|ID", help="Where the portfolio has several in one currency."),
     ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Also book the lines that raise a question.")
+    ] = False,
     preview: Preview = False,
     skip_problems: SkipProblems = False,
     decimal_mark: Mark = None,
@@ -73,6 +76,7 @@ def transactions(
         account_id,
         keep=_keep(preview, skip_problems),
         cash_account_id=_one_named(cash_account, neighbours) if cash_account else None,
+        confirmed=yes,
         notation=Notation(decimal_mark, date_order),
     )
     _conclude(report, preview, skip_problems)
@@ -133,7 +137,8 @@ def _keep(preview: bool, skip_problems: bool) -> "Keep":
 
 
 def _conclude(report: Report, preview: bool, skip_problems: bool) -> None:
-    if listed := report.lines if preview else report.problems:
+    notable = (Verdict.PROBLEM, Verdict.CORRECTS)
+    if listed := [each for each in report.lines if preview or each.verdict in notable]:
         rows = [
             [
                 str(each.line),

@@ -17,6 +17,7 @@ from gtdesk.i18n import _
 from gtdesk.market.codes import Source
 from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close, closes_between, store_closes
+from gtdesk.questions import confirming
 from gtdesk.queue.entities import CURRENCY_PAIR
 from gtdesk.sheets.notation import AS_THE_FILE_SHOWS, Notation
 from gtdesk.sheets.report import LineReport, Report, Verdict
@@ -49,16 +50,21 @@ def import_transactions(
     *,
     keep: Keep,
     cash_account_id: int | None = None,
+    confirmed: bool = False,
     notation: Notation = AS_THE_FILE_SHOWS,
 ) -> Report:
-    """Into the portfolio of that account. `cash_account_id` is one of several in a currency."""
+    """Into the portfolio of that account. `cash_account_id` is one of several in a currency.
+
+    A line that raises a question is a problem, unless all questions are `confirmed`.
+    """
     statement = read_statement(text_in(path), notation)
 
     def book(db: Connection) -> Report:
         with booking(db, _("Import of {file}").format(file=path.name)) as books:
             return Importer(db, books, Destination(db, account_id, cash_account_id)).book(statement)
 
-    return _written(desk, book, keep)
+    with confirming(lambda question: confirmed):
+        return _written(desk, book, keep)
 
 
 def import_prices(
@@ -121,7 +127,7 @@ def _written(desk: Desk, write: Callable[[Connection], Report], keep: Keep) -> R
 
 def _judged(number: int, close: Close, stored: Close | None, overwrite: bool) -> LineReport:
     verdict, remark = Verdict.NEW, ""
-    if not FIRST_PRICE_DAY <= close.day <= max(clock.today(), clock.now().astimezone().date()):
+    if close.day < FIRST_PRICE_DAY or clock.is_future(close.day):
         verdict, remark = Verdict.PROBLEM, _("The date must lie between 1900 and today.")
     elif stored and formats.number(stored.close) == formats.number(close.close):
         verdict = Verdict.KNOWN

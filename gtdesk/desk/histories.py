@@ -140,6 +140,8 @@ def change_splits(
             if adjust_closes is None:
                 _check_closes_tell(db, security_id)
             consequences.splits_changed(db, security_id, adjust_closes=adjust_closes)
+            for each in added:
+                adjustment.question_contradiction(db, security_id, each)
 
 
 def around_split(desk: Desk, row: SplitRow) -> AroundSplit:

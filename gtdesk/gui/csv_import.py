@@ -16,7 +16,7 @@ from gtdesk.generated.csv_import import Ui_CsvImport
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.accounts import ask_account
 from gtdesk.gui.data.security_form import ask_security
-from gtdesk.gui.forms import ChoiceField, Field, Form
+from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
@@ -34,6 +34,7 @@ _BADGES = {
     Verdict.PROBLEM: Badge("alert-circle", Tone.BAD),
     Verdict.NEW: Badge("plus-circle-outline", Tone.GOOD),
     Verdict.REPLACES: Badge("swap-horizontal", Tone.WARNING),
+    Verdict.CORRECTS: Badge("swap-horizontal", Tone.WARNING),
     Verdict.DIFFERS: Badge("not-equal-variant", Tone.WARNING),
     Verdict.KNOWN: Badge("check", Tone.MUTED),
 }
@@ -87,6 +88,8 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
     named = targets[0].id if len(targets) == 1 else csv_imports.account_of(path, accounts)
     account = ChoiceField(_("Account"), offered, named)
     paying = ChoiceField[int](_("Cash account"), optional=True)
+    confirmed = FlagField(_("Confirm questions"))
+    confirmed.box.setText(_("Also book lines that raise one, such as a future date"))
 
     def offer_cash_accounts() -> None:
         portfolios = [each.portfolio_id for each in accounts if each.id == account.current]
@@ -103,11 +106,12 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
             path=path,
             account_id=account.value,
             cash_account_id=paying.entered,
+            confirmed=confirmed.value,
         )
 
     offer_cash_accounts()
     account.changed.connect(offer_cash_accounts)
-    fields = [account, paying]
+    fields: list[Field[Any]] = [account, paying, confirmed]
     await CsvDialog(live, title, path, "transaction-lines", _TRANSACTIONS, fields, operation).ask()
 
 

@@ -5,5 +5,5 @@ values of `book`. SQL: `reading`, `marks` and `findings`. `rebuilding`, `checkin
 put the two together, and `repairs` rebuilds parts.
 
 Transactions are written by `bookkeeper` alone: `drafting` checks a draft by itself and calculates
-its amount, `cover` checks it against the other bookings.
+its amount, and `cover` and `entitlement` check it against the other bookings.
 """

@@ -11,7 +11,7 @@ from gtdesk.i18n import _
 from gtdesk.ledger import marks
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import portfolio_with
-from gtdesk.market.currencies import currency_code
+from gtdesk.market.currencies import known_currency
 from gtdesk.store.references import delete_unused
 from gtdesk.store.schema.accounts import account, cash_account, security_account, trading_period
 from gtdesk.store.schema.bookings import standing_order, transaction
@@ -62,7 +62,8 @@ def save_account(db: Connection, edited: Account) -> int:
     if (edited.borrowing_rate or 0) < 0:
         raise DeskError(_("The borrowing rate must not be negative."))
     values = place | {"active_until": edited.active_until, "note": edited.note}
-    currency = None if edited.currency is None else currency_code(edited.currency)
+    former = db.scalar(select(cash_account.c.currency).filter_by(id=edited.id))
+    currency = None if edited.currency is None else known_currency(edited.currency, former)
     cash = {"currency": currency, "borrowing_rate": edited.borrowing_rate}
 
     if edited.id is not None:

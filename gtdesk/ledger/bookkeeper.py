@@ -10,15 +10,20 @@ from itertools import groupby
 
 from sqlalchemy import Connection, delete, insert, update
 
+from gtdesk import clock
+from gtdesk.i18n import _
 from gtdesk.ledger import drafting, marks, rebuilding
 from gtdesk.ledger.cover import Cover
 from gtdesk.ledger.drafts import Draft, Refused, SecurityDraft, Trade
 from gtdesk.ledger.entries import Entry, draft_of, legs_of
 from gtdesk.ledger.facts import Facts
 from gtdesk.market.pairs import ensure_pair
+from gtdesk.questions import Question, require_confirmation
 from gtdesk.store.schema.bookings import transaction
 
 _ADD = insert(transaction).returning(transaction.c.id)
+
+Outcome = int | Refused | Question  # the transaction's id, or why nothing was booked
 
 
 class Bookkeeper:
@@ -39,19 +44,25 @@ class Bookkeeper:
         """Returns the transaction's id; for a transfer, that of the withdrawal."""
         return self._write([], self.entries(draft))[0]
 
-    def add_all(self, drafts: Sequence[Draft]) -> list[int | Refused]:
-        """Book what can be booked, whatever its order. Returns each draft's id or refusal."""
-        outcomes: dict[int, int | Refused] = {}
+    def add_all(
+        self, drafts: Sequence[Draft], replacing: Mapping[int, int] | None = None
+    ) -> list[Outcome]:
+        """Book what can be booked, whatever its order, and return the outcome of each draft.
+
+        `replacing` gives, by a draft's index, the id of a transaction whose place it takes.
+        """
+        replacing = replacing or {}
+        outcomes: dict[int, Outcome] = {}
         by_time = sorted(range(len(drafts)), key=lambda i: (drafts[i].day, drafts[i].time_of_day))
         for _day, indexes in groupby(by_time, key=lambda index: drafts[index].day):
             waiting = list(indexes)
             # A purchase may be listed before the deposit that pays for it.
             while waiting:
-                outcomes |= {index: self._attempt(drafts[index]) for index in waiting}
+                outcomes |= {i: self._attempt(drafts[i], replacing.get(i)) for i in waiting}
                 refused = [index for index in waiting if isinstance(outcomes[index], Refused)]
                 waiting = refused if len(refused) < len(waiting) else []
-        left = {index: drafts[index] for index in by_time if isinstance(outcomes[index], Refused)}
-        outcomes |= self._add_together(left)
+        left = (index for index in by_time if isinstance(outcomes[index], Refused))
+        outcomes |= self._add_together({i: drafts[i] for i in left if i not in replacing})
         return [outcomes[index] for index in range(len(drafts))]
 
     def edit(self, transaction_id: int, draft: Draft) -> None:
@@ -82,6 +93,11 @@ class Bookkeeper:
                 raise refusals[waiting[0]]
             waiting = list(refusals)
 
+    def assign_to_order(self, transaction_id: int, order_id: int | None) -> None:
+        """Let a stored transaction count as an execution of that standing order."""
+        chosen = update(transaction).filter_by(id=transaction_id)
+        self._db.execute(chosen.values(standing_order_id=order_id))
+
     def forget_orders(self, order_ids: Collection[int]) -> None:
         """Before standing orders are deleted. What they have booked stays."""
         booked = transaction.c.standing_order_id.in_(order_ids)
@@ -100,11 +116,12 @@ class Bookkeeper:
             marks.lower_watermark(self._db, client_id, self._changed_since[client_id])
         return list(self._changed_accounts)
 
-    def _attempt(self, draft: Draft) -> int | Refused:
+    def _attempt(self, draft: Draft, replaced_id: int | None) -> Outcome:
+        old = [] if replaced_id is None else legs_of(self._db, replaced_id)
         try:
-            return self.add(draft)
-        except Refused as refusal:
-            return refusal
+            return self._write(old, self.entries(draft))[0]
+        except (Refused, Question) as reason:
+            return reason
 
     def _add_together(self, drafts: Mapping[int, Draft]) -> dict[int, int]:
         """All that are sound by themselves, or none.
@@ -126,6 +143,8 @@ class Bookkeeper:
     def _write(self, old: Sequence[Entry], new: Sequence[Entry]) -> list[int]:
         for entry in old:
             drafting.check_not_closed(self._facts.account(entry.cash_account_id), entry.day)
+        if new and clock.is_future(day := new[0].day) and not (old and old[0].day == day):
+            require_confirmation(_("{day} lies in the future. Is this date right?").format(day=day))
         self.cover.admit(old, new)
         return self._store(old, new)
 

@@ -12,6 +12,7 @@ from gtdesk import formats
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRADES
 from gtdesk.ledger.drafts import Overdraft, Refused
+from gtdesk.ledger.entitlement import Entitlement
 from gtdesk.ledger.entries import Entry, entries_where
 from gtdesk.ledger.facts import Facts
 from gtdesk.ledger.levels import Level, Movement
@@ -37,6 +38,7 @@ class Cover:
         self._db = db
         self._facts = facts
         self._levels: dict[_Series, Level] = {}
+        self._entitlements: dict[_Series, Entitlement] = {}
         self._excused_from: dict[_Series, date] = {}
 
     def excuse(self, cash_account_ids: Iterable[int], since: date) -> None:
@@ -79,6 +81,7 @@ class Cover:
             shortfall = self._level(series).shortfall(movements)
             if shortfall and shortfall[0] < self._excused_from.get(series, date.max):
                 raise self._refusal(series, shortfall)
+        self._entitlements |= self._entitlements_after(old, new)
         for series, movements in changes.items():
             self._level(series).apply(movements)
 
@@ -95,6 +98,29 @@ class Cover:
             for trade in trades
             if trade.connected_id is None
         ]
+
+    def _entitlements_after(
+        self, old: Sequence[Entry], new: Sequence[Entry]
+    ) -> dict[_Series, Entitlement]:
+        """Those of the changed positions. As in GT, margin instruments are not checked."""
+        changes: dict[_Series, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+        for side, entries in enumerate((old, new)):
+            for entry in entries:
+                if entry.security_id and not self._facts.security(entry.security_id).is_margin:
+                    position = _Series(entry.security_account_id or 0, entry.security_id)
+                    changes[position][side].append(entry)
+        return {each: self._entitlement(each).changed(*changes[each]) for each in changes}
+
+    def _entitlement(self, position: _Series) -> Entitlement:
+        if position not in self._entitlements:
+            stored = entries_where(
+                self._db,
+                transaction.c.security_account_id == position.account_id,
+                transaction.c.security_id == position.security_id,
+            )
+            security = self._facts.security(position.security_id or 0)
+            self._entitlements[position] = Entitlement.of(security, stored)
+        return self._entitlements[position]
 
     def _check_closing(self, closing: Entry, replaced_id: int | None) -> None:
         (opening,) = entries_where(self._db, transaction.c.id == closing.connected_id)
@@ -172,8 +198,7 @@ class Cover:
         return entry.is_trade and self._facts.security(entry.security_id or 0).is_margin
 
     def _units_today(self, trade: Entry) -> float:
-        factor = self._facts.security(trade.security_id or 0).factor_since(trade.day)
-        return (trade.units or 0) * factor
+        return self._facts.security(trade.security_id or 0).units_today(trade.units, trade.day)
 
     def _refusal(self, series: _Series, shortfall: Movement) -> Refused:
         day, level = shortfall

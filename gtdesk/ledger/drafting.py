@@ -273,15 +273,20 @@ def _rate(rate: float | None, source: str, target: str) -> float | None:
 
 
 def _settled(calculated: float, stated: float | None, facts: Facts, paying: Account) -> float:
-    """Banks round each part by itself, so a statement may be off by one smallest unit."""
+    """The amount to book, in whole smallest units of the account's currency.
+
+    Banks round each part by itself, so a stated amount may be off by one such unit. One with
+    fractions of it is rounded and not refused, because GT's standing orders write such amounts.
+    """
     _check_figures({"amount": calculated})
     rounded = facts.precision.rounded(calculated, paying.currency)
     if stated is None:
         return rounded
-    if abs(stated - rounded) > 1.5 * facts.precision.smallest_unit(paying.currency):
+    settled = facts.precision.rounded(stated, paying.currency)
+    if abs(settled - rounded) > 1.5 * facts.precision.smallest_unit(paying.currency):
         raise Refused(
             _("The amount is given as {stated}, but the other figures make it {amount}.").format(
                 stated=formats.number(stated), amount=formats.number(rounded)
             )
         )
-    return stated
+    return settled

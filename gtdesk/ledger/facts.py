@@ -42,6 +42,10 @@ class Security:
     def factor_since(self, day: date) -> float:
         return factor_since(self.splits, day)
 
+    def units_today(self, units: float | None, day: date) -> float:
+        """What a quantity of that day has become through the splits since."""
+        return (units or 0) * self.factor_since(day)
+
 
 @dataclass(frozen=True)
 class Account:

@@ -1,8 +1,9 @@
 """A balance or a quantity over time, which a change must not take below zero."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from datetime import date
 from itertools import accumulate
 
@@ -43,6 +44,15 @@ class Level:
     def first_negative(self) -> date | None:
         levels = zip(self._days, self._levels, strict=True)
         return next((day for day, level in levels if level < -self._hair), None)
+
+    def peak(self, until: date) -> float:
+        """The highest level up to and including that day."""
+        return max(self._levels[: bisect_right(self._days, until)], default=0.0)
+
+    def copy(self) -> "Level":
+        other = copy(self)
+        other._days, other._levels = self._days.copy(), self._levels.copy()
+        return other
 
     def apply(self, changes: Iterable[Movement]) -> None:
         for day, change in changes:

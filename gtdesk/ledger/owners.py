@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger import marks
-from gtdesk.market.currencies import currency_code
+from gtdesk.market.currencies import known_currency
 from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import portfolio, watchlist
 from gtdesk.store.schema.market import security
@@ -52,7 +52,8 @@ def portfolio_with(db: Connection, portfolio_id: int) -> Portfolio:
 
 def save_client(db: Connection, edited: Client) -> int:
     """Add it, or change the one with its id. Namesakes that came from GT may keep their name."""
-    values = asdict(replace(edited, currency=currency_code(edited.currency)))
+    former = db.scalar(select(client.c.currency).filter_by(id=edited.id))
+    values = asdict(replace(edited, currency=known_currency(edited.currency, former)))
     client_id = values.pop("id")
     namesakes = db.scalars(select(client.c.id).filter_by(name=edited.name)).all()
     if namesakes and client_id not in namesakes:
@@ -74,7 +75,8 @@ def align_portfolios(db: Connection, client_id: int) -> bool:
 
 def save_portfolio(db: Connection, edited: Portfolio) -> int:
     """Add it, or change the one with its id, which stays with its client."""
-    values = asdict(replace(edited, currency=currency_code(edited.currency)))
+    former = db.scalar(select(portfolio.c.currency).filter_by(id=edited.id))
+    values = asdict(replace(edited, currency=known_currency(edited.currency, former)))
     portfolio_id = values.pop("id")
     if portfolio_id is not None and portfolio_with(db, portfolio_id).client_id != edited.client_id:
         raise DeskError(_("A portfolio cannot move to another client."))

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from gtdesk import clock
+from gtdesk import clock, formats
+from gtdesk.i18n import _
 from gtdesk.market import split_doubts
 from gtdesk.market.codes import Source
 from gtdesk.market.connectors import CSV
-from gtdesk.market.split_evidence import Evidence, Series, bear_out, lacking, step_by
+from gtdesk.market.split_evidence import NEAR, Evidence, Series, bear_out, lacking, step_by
 from gtdesk.market.splits import Split, factor_since, splits_of
+from gtdesk.questions import require_confirmation
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.feeds import reflected_split
 from gtdesk.store.schema.market import instrument, period_price, price, split
@@ -23,6 +25,7 @@ from gtdesk.store.schema.market import instrument, period_price, price, split
 TRADES = (4, 5)  # the ledger's types of a purchase and a sale
 EARLIEST_ADJUSTMENT = timedelta(days=3)  # before a split's day: a weekend
 LATEST_ADJUSTMENT = timedelta(days=30)  # after it: by then, a provider has adjusted its closes
+LARGEST_STEP = 1.3  # a price seldom moves by a larger factor from one close to the next
 
 
 class Finding(NamedTuple):
@@ -177,6 +180,31 @@ def judge_stored(db: Connection, security_id: int) -> Finding:
 def shows_split(db: Connection, security_id: int, announced: Split) -> bool:
     """Whether the stored closes step by this split's factor on its day."""
     return bear_out(_stored_closes(db, security_id), announced)
+
+
+def question_contradiction(db: Connection, security_id: int, added: Split) -> None:
+    """Raise a question if the closes, which have followed a new split, contradict it.
+
+    In today's units, the last close and the last trade before it must be near their next close.
+    """
+    closes = _stored_closes(db, security_id)
+    trades = _trades(db, security_id, _valid_splits(db, security_id))
+    for prices, wait in ((closes, timedelta(days=1)), (trades, timedelta())):
+        day = max((each for each in prices if each < added.day), default=None)
+        then = day and min((each for each in closes if wait <= each - day <= NEAR), default=None)
+        if day and then and not 1 / LARGEST_STEP < prices[day] / closes[then] < LARGEST_STEP:
+            require_confirmation(
+                _(
+                    "The closes contradict this split: in today’s units, a price of {price} on"
+                    " {day} would be followed by a close of {close} on {then}. Are its date and"
+                    " units right?"
+                ).format(
+                    price=formats.number(round(prices[day], 4)),
+                    day=day,
+                    close=formats.number(round(closes[then], 4)),
+                    then=then,
+                )
+            )
 
 
 def _weigh(

@@ -8,14 +8,27 @@ from typing import Self
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.questions import require_confirmation
 
 USUAL_DECIMALS = 2
+CRYPTO_CURRENCIES = frozenset({"BNB", "BTC", "ETC", "ETH", "LTC", "XRP"})  # those that GT supports
 
 
 def currency_code(text: str) -> str:
     code = text.strip().upper()
     if not re.fullmatch("[A-Z]{3}", code):
         raise DeskError(_("A currency is a code of three letters, such as CHF."))
+    return code
+
+
+def known_currency(text: str, former: str | None = None) -> str:
+    """The code that a person has entered. An unknown one raises a question, unless it is `former`."""
+    from babel.numbers import is_currency
+
+    code = currency_code(text)
+    if code != former and code not in CRYPTO_CURRENCIES and not is_currency(code):
+        question = _("{code} is not a known currency. Is this code right?")
+        require_confirmation(question.format(code=code))
     return code
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Source
-from gtdesk.market.currencies import currency_code
+from gtdesk.market.currencies import known_currency
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.store.schema.market import dividend
 
@@ -34,9 +34,10 @@ def save_dividend(
         raise DeskError(_("The amount must be greater than zero."))
     if paid.pay_day is not None and paid.pay_day < paid.ex_day:
         raise DeskError(_("A dividend cannot be paid before its ex-date."))
+    former = db.scalar(select(dividend.c.currency).filter_by(id=dividend_id))
     values = paid._asdict() | {
         "security_id": security_id,
-        "currency": currency_code(paid.currency),
+        "currency": known_currency(paid.currency, former),
         "adjusted_amount": paid.amount / factor_since(splits_of(db, security_id), paid.ex_day),
         "source": int(source),
     }

@@ -9,7 +9,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import default_for_pair
-from gtdesk.market.currencies import currency_code
+from gtdesk.market.currencies import known_currency
 from gtdesk.queue import Cause, TaskId, rows
 from gtdesk.queue.catalogue import declared_type
 from gtdesk.queue.entities import CURRENCY_PAIR
@@ -51,7 +51,7 @@ def create_pairs(db: Connection, conversions: Iterable[tuple[str, str]]) -> list
 
 def add_pair(db: Connection, source: str, target: str) -> int:
     """Add a pair that a person asks for."""
-    source, target = currency_code(source), currency_code(target)
+    source, target = known_currency(source), known_currency(target)
     if source == target:
         raise DeskError(_("A pair needs two different currencies."))
     if find_pair(db, source, target) is not None:

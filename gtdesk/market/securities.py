@@ -10,7 +10,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.asset_classes import all_classes
 from gtdesk.market.codes import Payments
-from gtdesk.market.currencies import currency_code
+from gtdesk.market.currencies import known_currency
 from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import security_order, transaction
@@ -77,7 +77,8 @@ def isin_code(text: str) -> str:
 def save_security(db: Connection, edited: Security) -> int:
     """Add it, or change the one with its id."""
     former = None if edited.id is None else security_with(db, edited.id)
-    edited = replace(edited, currency=currency_code(edited.currency))
+    currency = known_currency(edited.currency, former.currency if former else None)
+    edited = replace(edited, currency=currency)
     if edited.isin and edited.isin != (former and former.isin):
         edited = replace(edited, isin=isin_code(edited.isin))
     _check(db, edited)

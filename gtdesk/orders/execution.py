@@ -13,7 +13,8 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import Draft, Refused
+from gtdesk.ledger.executions import same_execution
 from gtdesk.orders import dates, failures, register
 from gtdesk.orders.drafter import Drafter
 from gtdesk.orders.failures import Failure
@@ -23,6 +24,7 @@ from gtdesk.orders.terms import Order, SecurityTerms
 from gtdesk.queue import Run
 from gtdesk.store.schema.accounts import account
 from gtdesk.store.schema.bookings import order_failure, standing_order, transaction
+from gtdesk.store.schema.clients import imported_line
 from gtdesk.store.schema.users import client
 
 DATES_AT_ONCE = 50  # keeps a write transaction short, and an interrupt prompt
@@ -72,7 +74,7 @@ def retry(db: Connection, books: Bookkeeper, failure_ids: Collection[int]) -> li
     for failure in chosen:
         order = register.stored_order(db, failure.order_id)
         try:
-            books.add(drafter.draft(order, drafter.day_of(order, failure.day)))
+            _book_once(db, books, drafter.draft(order, drafter.day_of(order, failure.day)))
         except DeskError as error:
             failures.renew(db, failure, str(error))
             reasons.append(str(error))
@@ -150,11 +152,24 @@ class _Batch:
     def _book(self, order: Order, day: date) -> None:
         draft = self._drafter.draft(order, day)
         try:
-            self._books.add(draft)
+            _book_once(self._db, self._books, draft)
         except Refused:
             if any(_provides_for(earlier, order) for earlier, _reason in self.waiting):
                 raise StaysDue(_("An order waits for an earlier one that may cover it.")) from None
             raise
+
+
+def _book_once(db: Connection, books: Bookkeeper, draft: Draft) -> None:
+    """Book an order's date, unless the bank's line for it has been imported already."""
+    from_files = (
+        transaction.c.id.in_(select(imported_line.c.transaction_id)),
+        transaction.c.standing_order_id.is_(None),
+        transaction.c.connected_id.is_(None),
+    )
+    if imported := same_execution(db, books.entries(draft)[0], *from_files):
+        books.assign_to_order(imported[0].id or 0, draft.standing_order_id)
+    else:
+        books.add(draft)
 
 
 def _is_income(order: Order) -> bool:

@@ -13,6 +13,7 @@ from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRADES, TransactionType
 from gtdesk.ledger.drafting import FIRST_DAY, LARGEST_NUMBER, LAST_DAY
 from gtdesk.ledger.facts import Facts
+from gtdesk.market.currencies import known_currency
 from gtdesk.market.pairs import ensure_pair
 from gtdesk.orders import amounts, dates
 from gtdesk.orders.drafter import Drafter
@@ -77,6 +78,9 @@ def next_day_if_saved(db: Connection, order: Order) -> date | None:
 def save(db: Connection, order: Order) -> int:
     """Add the order, or replace the one with its id. Its last and next day are not the caller's."""
     next_day, drafter = next_day_if_saved(db, order), Drafter(db)
+    if isinstance(order.terms, CashTerms) and order.terms.currency:
+        former = db.scalar(select(cash_order.c.currency).filter_by(id=order.id))
+        known_currency(order.terms.currency, former)
     letter, part = _PARTS[type(order.terms)]
     values = _only(vars(order), set(_OWN_KEYS) - {"id", "last_day"}) | asdict(order.rhythm)
     values |= {key: int(values[key]) for key in _CODES}

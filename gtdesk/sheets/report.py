@@ -17,6 +17,7 @@ class Verdict(Code):
     REPLACES = 2, N_("Replaces")
     DIFFERS = 3, N_("Differs")
     KNOWN = 4, N_("Already there")
+    CORRECTS = 5, N_("Corrects")
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,20 @@ class Report:
 
     @property
     def changes(self) -> int:
-        return self._counts[Verdict.NEW] + self._counts[Verdict.REPLACES]
+        return sum(self._counts[each] for each in (Verdict.NEW, Verdict.REPLACES, Verdict.CORRECTS))
 
     @property
     def summary(self) -> str:
-        problems, new, replacing, differing, known = (self._counts[each] for each in Verdict)
+        counts = (self._counts[each] for each in Verdict)
+        problems, new, replacing, differing, known, correcting = counts
         parts = (
             new and counted("{n} line is new", "{n} lines are new", new),
+            correcting
+            and counted(
+                "{n} line corrects the booking of a standing order",
+                "{n} lines correct bookings of standing orders",
+                correcting,
+            ),
             replacing
             and counted("{n} line replaces a close", "{n} lines replace a close", replacing),
             differing

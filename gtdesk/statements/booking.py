@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from gtdesk import formats
+from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
@@ -20,14 +24,17 @@ from gtdesk.ledger.drafts import (
     Trade,
     Transfer,
 )
-from gtdesk.ledger.entries import legs_of
+from gtdesk.ledger.entries import Entry, legs_of
+from gtdesk.ledger.executions import same_execution
 from gtdesk.ledger.facts import Facts
+from gtdesk.questions import Question
 from gtdesk.sheets.report import LineReport, Report, Verdict
 from gtdesk.sheets.table import Problem
 from gtdesk.statements.destination import Destination, Lack
 from gtdesk.statements.reading import Item, Statement
 from gtdesk.statements.twins import Twins
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.clients import imported_line
 
 Sides = tuple[Item, ...]  # one line, or a transfer's withdrawal and deposit
 
@@ -55,7 +62,7 @@ class Importer:
         self._books = books
         self._destination = destination
         self._facts = Facts(db)
-        self._twins = Twins(db, destination)
+        self._twins = Twins(db, destination, self._facts.precision)
         self._reports: dict[int, LineReport] = {}
 
     def book(self, statement: Statement) -> StatementReport:
@@ -75,12 +82,20 @@ class Importer:
         place = self._destination
         if since := place.others_known_until(self._db):
             self._books.cover.excuse(place.cash_currencies, since)
-        outcomes = self._books.add_all(list(drafts.values()))
-        for sides, outcome in zip(drafts, outcomes, strict=True):
-            if isinstance(outcome, Refused):
+        planned = list(drafts.values())
+        estimates = self._estimates(planned, set(twins.values()))
+        for index, old in estimates.items():
+            order_id = old.standing_order_id
+            planned[index] = replace(planned[index], note=old.note, standing_order_id=order_id)
+        outcomes = self._books.add_all(planned, {i: old.id or 0 for i, old in estimates.items()})
+        for index, (sides, outcome) in enumerate(zip(drafts, outcomes, strict=True)):
+            if isinstance(outcome, DeskError):
                 self._note(sides, Verdict.PROBLEM, _explained(outcome))
                 continue
             booked[outcome] = sides[0]
+            if index in estimates:
+                self._note(sides, Verdict.CORRECTS, _correction(estimates[index]))
+                continue
             if len(sides) == 2:
                 booked[legs_of(self._db, outcome)[1].id or 0] = sides[1]
             for item in sides:
@@ -91,6 +106,29 @@ class Importer:
         return StatementReport(
             self._reports.values(), statement.problems, lacking, self._overdrafts()
         )
+
+    def _estimates(self, drafts: list[Draft], taken: set[int]) -> dict[int, Entry]:
+        """By a draft's index, the trade of a standing order that this draft corrects.
+
+        A trade that has had its line, in an earlier file or among those `taken`, is left alone.
+        """
+        by_orders = (
+            transaction.c.standing_order_id.is_not(None),
+            transaction.c.id.not_in(select(imported_line.c.transaction_id)),
+        )
+        days = set(self._db.scalars(select(transaction.c.day).where(*by_orders)))
+        pairs = []
+        for index, draft in enumerate(drafts):
+            if isinstance(draft, Trade) and draft.day in days:
+                with suppress(Refused):  # booking it gives the reason
+                    (new,) = self._books.entries(draft)
+                    for old in same_execution(self._db, new, *by_orders):
+                        pairs.append((abs(old.amount - new.amount), index, old))
+        estimates: dict[int, Entry] = {}
+        for _difference, index, old in sorted(pairs, key=lambda pair: pair[:2]):
+            if index not in estimates and old.id not in taken and old not in estimates.values():
+                estimates[index] = old
+        return estimates
 
     def _overdrafts(self) -> list[str]:
         note = _(
@@ -164,7 +202,16 @@ class Importer:
         return open_then[0]
 
 
-def _explained(refusal: Refused) -> str:
+def _correction(old: Entry) -> str:
+    return _(
+        "Transaction {id}, which a standing order booked as {units} units for {amount}"
+    ).format(id=old.id, units=formats.number(old.units), amount=formats.amount(old.amount))
+
+
+def _explained(refusal: DeskError) -> str:
+    if isinstance(refusal, Question):
+        advice = _("If so, tick “Confirm questions”, or use --yes on the command line.")
+        return f"{refusal} {advice}"
     if not isinstance(refusal, Overdraft):
         return str(refusal)
     advice = _(

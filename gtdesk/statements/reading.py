@@ -1,7 +1,7 @@
 """Reads GT's transaction CSV, in English or German. Nothing here knows the store."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TransactionType
@@ -41,6 +41,7 @@ _WORDS = {
     TransactionType.WITHDRAWAL: ("Withdrawal", "Auszahlung"),
     TransactionType.FINANCE_COST: ("Financing", "Finanzierungskosten"),
 }
+_TO_WEEKDAY = {5: -1, 6: 1}  # days by which GT's import moves a dividend off a weekend
 _TYPES = {plain(word): type_ for type_, words in _WORDS.items() for word in words}
 
 
@@ -108,6 +109,8 @@ def _item(cells: Cells, line: Line) -> Item:
         raise BadCell(_("The net amount is missing."))
     if not texts["currency"]:
         raise BadCell(_("The currency is missing."))
+    if type_ is TransactionType.DIVIDEND:
+        moment += timedelta(days=_TO_WEEKDAY.get(moment.weekday(), 0))
     item = Item(
         line=line.number,
         moment=moment,

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from operator import eq
 
 from sqlalchemy import Connection, insert, select
 
 from gtdesk.ledger.drafts import Refused
+from gtdesk.market.currencies import Precision
 from gtdesk.statements.destination import Destination
 from gtdesk.statements.reading import Item
 from gtdesk.store.schema.bookings import transaction
@@ -20,7 +22,8 @@ _COMPARED = ("day", "type", "amount", "security_account_id", "security_id", "uni
 class Twins:
     """Times tell lines apart only if both have one: spreadsheets drop it, and forms ask none."""
 
-    def __init__(self, db: Connection, destination: Destination) -> None:
+    def __init__(self, db: Connection, destination: Destination, precision: Precision) -> None:
+        self._precision = precision
         self._db = db
         self._destination = destination
         self._minutes: dict[int, int | None] = {}
@@ -40,7 +43,9 @@ class Twins:
         candidates = []
         for item in items:
             with suppress(Refused):  # its security is unknown, so it cannot have been booked
-                candidates.append((item, self._ids.get(self._fingerprint_of(item), [])))
+                rounded = replace(item, amount=self._precision.rounded(item.amount, item.currency))
+                prints = dict.fromkeys(map(self._fingerprint_of, (item, rounded)))
+                candidates.append((item, [id_ for each in prints for id_ in self._ids[each]]))
         twins: dict[int, int] = {}
         taken: set[int] = set()
         for agree in (eq, _lacks_one):

@@ -219,3 +219,18 @@ async def test_a_form_does_not_silently_undo_what_a_colleague_saved_meanwhile(lo
         assert owners.client_rows(local_desk)[0].client == theirs
         assert await submit(form) is None
         assert owners.client_rows(local_desk)[0].client.name == "Mine"
+
+
+async def test_a_form_saves_after_its_question_is_confirmed_and_not_by_a_second_click(local_desk):
+    async with open_window(local_desk, runs_engine=False) as window:
+        entries = {"Name": "Family", "Currency": "CFH"}
+        form = await form_of(window, view(window, "clients").new_action, entries)
+        for _click in range(2):
+            assert "CFH is not a known currency" in await submit(form)
+        form.ui.confirmation.click()
+        fill(form, {"Currency": "CXH"})
+        assert "CXH is not a known currency" in await submit(form)
+        assert owners.client_rows(local_desk) == []
+        form.ui.confirmation.click()
+        assert await submit(form) is None
+    assert [row.client.currency for row in owners.client_rows(local_desk)] == ["CXH"]

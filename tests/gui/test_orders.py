@@ -1,5 +1,6 @@
 import asyncio
 
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from gtdesk.desk import schedules, settings
@@ -55,3 +56,19 @@ async def test_a_savings_plan_is_entered_fails_for_a_day_and_is_retried(local_de
 
     bought = build.rows(transaction, "day", "units", "amount", security_id=fund)
     assert bought == [(day(2), 2, -101), (day(3), 4, -101)]
+
+
+async def test_a_monthly_order_keeps_the_day_of_its_first_date_unless_one_is_typed(local_desk):
+    Builder(local_desk).client()
+    travel_to(4)
+    async with open_window(local_desk, runs_engine=False) as window:
+        click(go_to(window, "data", "orders").current, "New standing order…")
+        form = await dialog(window, OrderDialog)
+        form.what.amount.line.setText("100")
+        form.when.start.line.setText("25.03.2026")
+        await eventually(lambda: "2026-03-25, 2026-04-27, 2026-05-25" in form.outlook.text())
+        form.when.day.line.selectAll()
+        QTest.keyClicks(form.when.day.line, "15")
+        form.when.start.line.setText("26.03.2026")
+        await eventually(lambda: "2026-03-26, 2026-04-15" in form.outlook.text())
+        form.reject()

@@ -258,3 +258,52 @@ def test_holdings_keep_decimals_that_an_entry_may_not_have(build):
     with books_of(build.desk) as books:
         books.edit(imported[0], cash(mine, 2, 0.4, time_of_day=booked_at.time(), note="Rounding"))
     assert build.rows(transaction, "note", id=imported[0]) == [("Rounding",)]
+
+
+def test_a_stated_amount_is_booked_without_fractions_of_a_cent(build):
+    francs = build.client()
+    dollars, share = build.portfolio(francs.client_id, "USD"), build.security()
+    book(
+        build.desk,
+        cash(francs, 2, 5000),
+        trade(francs, share, 3, 10, 100, amount=-1000.0137),
+        transfer(francs, dollars, 4, 110, rate=1.1, amount=-100.004),
+    )
+    assert amounts(build) == [5000, -1000.01, -100, 110]
+    assert_refused(build, trade(francs, share, 3, 10, 100, amount=-1000.0151), "given as")
+
+
+def test_a_dividend_needs_units_that_were_held_at_some_time_before(build):
+    mine, share = build.client(), build.security()
+    build.split(share, 5, 1, 2)
+    bought = book(build.desk, cash(mine, 2, 5000), trade(mine, share, 3, 100, 10))
+
+    assert_refused(build, about(Dividend, mine, share, 4, 1000, 1), "1,000 units .* at most 100 ")
+    assert_refused(build, about(Dividend, mine, share, 2, 100, 1), "at most 0 ")
+    assert_refused(build, about(Dividend, mine, share, 6, 201, 1), "at most 200 ")
+    # As in GT, units that are sold by now count, even those of a single day.
+    round_trip = trade(mine, share, 6, 50, 5), trade(mine, share, 6, -50, 5)
+    book(build.desk, *round_trip, about(Dividend, mine, share, 10, 250, 1))
+
+    with books_of(build.desk) as books:
+        for breaking in (
+            lambda: books.edit(bought, trade(mine, share, 3, 99, 10)),
+            lambda: books.remove([bought]),
+            lambda: books.add(trade(mine, share, 4, -1, 10)),
+        ):
+            with pytest.raises(Refused, match="dividend of 2026-03-10"):
+                breaking()
+        books.add(trade(mine, share, 9, -200, 5))
+
+
+def test_a_stored_dividend_on_too_many_units_stops_no_other_booking(build):
+    mine, share = build.client(), build.security()
+    opening = cash(mine, 2, 5000), trade(mine, share, 3, 100, 10)
+    paid = book(build.desk, *opening, about(Dividend, mine, share, 10, 100, 1))
+    build.execute(transaction.update().filter_by(id=paid).values(units=1000, price=0.1))
+
+    with books_of(build.desk) as books:
+        books.add(trade(mine, share, 4, 10, 10))
+        books.add(trade(mine, share, 5, -10, 10))
+        books.edit(paid, about(Dividend, mine, share, 10, 1000, 0.1, tax=35))
+    assert amounts(build) == [5000, -1000, 65, -100, 100]

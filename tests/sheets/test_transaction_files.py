@@ -297,3 +297,26 @@ def test_imported_rates_replace_stored_ones_only_on_request(build, tmp_path, cap
     assert run("--skip-problems") == [0.9, 0.91, 0.92]
     assert run("--skip-problems", "--overwrite") == [0.9, 0.95, 0.92]
     assert [row.type.id for row in all_tasks(build.desk)] == [37]
+
+
+def test_a_future_line_is_booked_only_once_it_is_confirmed(build, load):
+    owner, text = build.client(), HEADER + "02.03.2062;0;Deposit;;;;;;;;;;5.00;CHF;;"
+
+    (problem,) = load(owner, text).problems
+    assert problem.remark.startswith("2062-03-02 lies in the future. Is this date right?")
+    assert build.rows(transaction, "id") == []
+    assert load(owner, text, confirmed=True).summary == "1 line is new"
+    assert load(owner, text).summary == "1 line is already there"
+
+
+def test_dividends_move_off_a_weekend_are_rounded_and_need_their_units(build, load):
+    owner = furnish(build)
+    load(owner, ENGLISH)
+    text = HEADER + (
+        "07.03.2026;0;Dividend;ACME;;;10;0.10137;;;;USD;1.0137;USD;;\n"
+        "08.03.2026;0;Dividend;ACME;;;10;0.20;;;;USD;2.00;USD;;\n"
+        "09.03.2026;0;Dividend;ACME;;;11;1.00;;;;USD;11.00;USD;;\n"
+    )
+    assert load(owner, text).summary == "2 lines are new, 1 line has a problem"
+    assert load(owner, text).summary == "2 lines are already there, 1 line has a problem"
+    assert build.rows(transaction, "day", "amount", type=6)[1:] == [(day(6), 1.01), (day(9), 2)]

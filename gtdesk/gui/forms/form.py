@@ -20,6 +20,7 @@ from gtdesk.gui import dialogs
 from gtdesk.gui.forms.fields import Field
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets import plain_label
+from gtdesk.questions import Question, confirming
 
 ROW_HEIGHT = 28
 UNLIMITED = 2**24 - 1  # Qt's QWIDGETSIZE_MAX
@@ -118,13 +119,18 @@ class FormDialog(dialogs.GrowingDialog):
         self.ui.form_area.addWidget(self.form)
         self.ui.explanation.setText(explanation)
         self.ui.explanation.setVisible(bool(explanation))
-        self.ui.problem.hide()
+        self.show_problem(None)
+        self._question = ""
+        self._confirmed: set[str] = set()
         self.ui.buttons.button(QDialogButtonBox.StandardButton.Ok).setText(action)
         self.ui.buttons.rejected.connect(self.reject)
         next((each for each in fields if each.widget.isEnabled()), fields[0]).widget.setFocus()
 
     async def submit(self, save: Callable[[], Awaitable[object]]) -> bool:
-        """Show the dialog. `save` reads the fields; its `DeskError` is shown in place."""
+        """Show the dialog. `save` reads the fields; its `DeskError` is shown in place.
+
+        A `Question` comes with a check box. Once that is ticked, `save` is called with a yes.
+        """
         self.ui.buttons.accepted.connect(self._live.slot(partial(self._try, save)))
         return await dialogs.accepted(self)
 
@@ -138,6 +144,8 @@ class FormDialog(dialogs.GrowingDialog):
         """One that belongs to no single field."""
         self.ui.problem.setText(problem or "")
         self.ui.problem.setVisible(problem is not None)
+        self.ui.confirmation.setChecked(False)
+        self.ui.confirmation.hide()
 
     def reject(self) -> None:
         if self.ui.buttons.isEnabled():  # not while saving
@@ -147,8 +155,15 @@ class FormDialog(dialogs.GrowingDialog):
         if not self.ui.buttons.isEnabled() or not self.form.is_valid():
             return
         self.ui.buttons.setEnabled(False)
+        if self.ui.confirmation.isChecked():
+            self._confirmed.add(self._question)
         try:
-            await save()
+            with confirming(self._confirmed.__contains__):
+                await save()
+        except Question as question:
+            self._question = str(question)
+            self.show_problem(self._question)
+            self.ui.confirmation.show()
         except DeskError as error:
             self.show_problem(str(error))
         else:

@@ -1,8 +1,10 @@
 """The form of a standing order: what is booked on the left, and when on the right."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -228,6 +230,14 @@ class _When:
             *(self.start, self.until, self.interval, self.unit, self.month, self.position),
             *(self.day, self.move, self.tolerance, self.note),
         ]
+        # A day or month that differs from the first date's was chosen on purpose, and stays.
+        for field, part in ((self.day, "day"), (self.month, "month")):
+            if field.entered == getattr(rhythm.valid_from, part):
+                self.start.changed.connect(partial(self._follow_start, field, part))
+
+    def _follow_start(self, field: IntegerField, part: str) -> None:
+        with suppress(DeskError):  # the date is half typed
+            field.suggest(str(getattr(self.start.value, part)))
 
     def applies(self, field: Field[Any]) -> bool:
         has_months = self.unit.current is not RepeatUnit.DAYS

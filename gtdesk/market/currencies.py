@@ -22,7 +22,7 @@ def currency_code(text: str) -> str:
 
 
 def known_currency(text: str, former: str | None = None) -> str:
-    """The code that a person has entered. An unknown one raises a question, unless it is `former`."""
+    """The code that a person has entered. An unknown one is questioned, unless it is `former`."""
     from babel.numbers import is_currency
 
     code = currency_code(text)

@@ -79,8 +79,8 @@ def save(db: Connection, order: Order) -> int:
     """Add the order, or replace the one with its id. Its last and next day are not the caller's."""
     next_day, drafter = next_day_if_saved(db, order), Drafter(db)
     if isinstance(order.terms, CashTerms) and order.terms.currency:
-        former = db.scalar(select(cash_order.c.currency).filter_by(id=order.id))
-        known_currency(order.terms.currency, former)
+        before = db.scalar(select(cash_order.c.currency).filter_by(id=order.id))
+        known_currency(order.terms.currency, before)
     letter, part = _PARTS[type(order.terms)]
     values = _only(vars(order), set(_OWN_KEYS) - {"id", "last_day"}) | asdict(order.rhythm)
     values |= {key: int(values[key]) for key in _CODES}

@@ -22,6 +22,7 @@ from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Dividend, Transfer
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
+from gtdesk.questions import confirming
 from gtdesk.store.schema.accounts import cash_account
 from gtdesk.store.schema.holdings import balance, daily_total, deposit, position, totals_state
 from gtdesk.store.schema.messages import message
@@ -152,9 +153,10 @@ class Books(RuleBasedStateMachine):
         known = [row.split for row in histories.split_rows(self.desk, security_id)]
         removed = [each for each in known if each.day >= day(on)]
         added = [] if removed else [Split(day(on), *ratio)]
-        histories.change_splits(
-            self.desk, security_id, added=added, removed=removed, adjust_closes=adjust
-        )
+        with confirming():
+            histories.change_splits(
+                self.desk, security_id, added=added, removed=removed, adjust_closes=adjust
+            )
 
     @rule(pick=picks, on=days, close=st.none() | prices)
     def write_or_delete_a_close(self, pick, on, close):

@@ -13,7 +13,7 @@ from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, position
 from gtdesk.store.schema.users import client
 from tests.support.bookings import about, book, books_of, cash, trade, transfer
-from tests.support.ledger import CFD, day
+from tests.support.ledger import CFD, day, travel_to
 from tests.support.running import all_tasks
 
 
@@ -200,6 +200,7 @@ def test_closed_books_inactive_accounts_and_trading_periods(build):
 
 
 def test_no_change_takes_cash_below_zero_on_any_day(build):
+    travel_to(13)
     mine = build.client()
     deposit = book(build.desk, cash(mine, 2, 500))
     book(build.desk, cash(mine, 12, -400))

@@ -10,6 +10,7 @@ from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.ledger import marks, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
+from gtdesk.questions import confirming
 from gtdesk.queue import Cause, State
 from gtdesk.queue.entities import PORTFOLIO, SECURITY
 from gtdesk.store.schema.bookings import transaction
@@ -114,7 +115,8 @@ def test_36_rebuilds_every_holder_and_deleting_the_only_split_restores_the_rows(
     before = build.rows(position, *columns), build.totals(other, "securities")
     split = Split(day(5), 1, 2)
 
-    histories.change_splits(desk, share, added=[split], adjust_closes=True)
+    with confirming():
+        histories.change_splits(desk, share, added=[split], adjust_closes=True)
 
     assert waiting(desk)[0] == (36, "Share", "Splits of Share changed")
     catch_up(desk)
@@ -141,7 +143,8 @@ def test_36_clears_a_holding_that_no_trade_stands_behind_and_no_other(build):
 def test_a_split_leaves_closes_alone_that_reflect_it(build):
     own, share = investor(build)
 
-    histories.change_splits(build.desk, share, added=[Split(day(5), 1, 2)])
+    with confirming():
+        histories.change_splits(build.desk, share, added=[Split(day(5), 1, 2)])
 
     catch_up(build.desk)
     assert [build.totals(own, "securities")[on] for on in (4, 5)] == [1000, 1000]

@@ -14,6 +14,7 @@ from gtdesk.market.connectors import CSV, YAHOO
 from gtdesk.market.prices import Close, store_closes
 from gtdesk.market.split_evidence import step_by
 from gtdesk.market.splits import Split, write_splits
+from gtdesk.questions import confirming
 from gtdesk.queue import State
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema.feeds import archived_price
@@ -229,7 +230,8 @@ def test_the_provider_is_asked_ever_less_often_and_then_no_more(market):
 
 def test_a_users_split_wins_and_an_empty_reply_deletes_none(market):
     id_, _portfolio, listed = followed(market, 1)
-    histories.change_splits(market.desk, id_, added=[Split(day(6), 1, 3)])
+    with confirming():
+        histories.change_splits(market.desk, id_, added=[Split(day(6), 1, 3)])
     listed.splits = {day(-19): (2, 3), day(9): (1, 3)}
     for today in (12, 112):  # a split of the last 90 days would stay anyway
         travel_to(today)

@@ -1,6 +1,7 @@
 """What the sections of the window have in common."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -58,6 +59,6 @@ class TabbedPage(Page):
         key = list(self._builders)[index]
         if key not in self._built:
             self._built[key] = self._builders[key](self.live)
-            holder = QVBoxLayout(self.ui.tabs.widget(index))
+            holder = QVBoxLayout(cast(QWidget, self.ui.tabs.widget(index)))
             holder.setContentsMargins(0, 0, 0, 0)
             holder.addWidget(self._built[key])

@@ -109,4 +109,5 @@ def _sums_until(stored: Rows, payments: Rows, amounts: Array) -> Array:
     )
     sums = np.append(0.0, running_sums(payments["account_id"], amounts))[count]
     same_account = np.append(-1, payments["account_id"])[count] == stored["account_id"]
-    return np.where(same_account, sums, 0.0)
+    sums_of_account: Array = np.where(same_account, sums, 0.0)
+    return sums_of_account

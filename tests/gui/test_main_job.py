@@ -3,7 +3,8 @@
 import csv
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+import PySide6
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -29,9 +30,11 @@ from tests.support.window import (
 def drop(window, path):
     dragged = QMimeData()
     dragged.setUrls([QUrl.fromLocalFile(str(path))])
+    # Qt 6.12 deprecates the QPoint that older versions require.
+    point = QPointF if PySide6.__version_info__ >= (6, 12) else QPoint
     for kind in (QDragEnterEvent, QDropEvent):
         buttons = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-        event = kind(QPoint(400, 300), Qt.DropAction.CopyAction, dragged, *buttons)
+        event = kind(point(400, 300), Qt.DropAction.CopyAction, dragged, *buttons)
         QApplication.sendEvent(window, event)
 
 

@@ -1,7 +1,7 @@
 """The Data section: a grouped list of views, each loaded when it is first visited."""
 
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidgetItem, QWidget
@@ -68,7 +68,7 @@ class DataPage(Page):
 
     @property
     def current(self) -> QWidget:
-        return self.ui.views.currentWidget()
+        return cast(QWidget, self.ui.views.currentWidget())
 
     def show_target(self, target: object) -> None:
         key, *within = target if isinstance(target, tuple) else (target,)

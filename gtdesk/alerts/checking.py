@@ -17,7 +17,7 @@ from gtdesk.alerts.timing import Watch
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
 from gtdesk.market import last_prices
-from gtdesk.market.connectors.provider import Quote
+from gtdesk.market.prices import Quote
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.queue import Run
 from gtdesk.store.keyed import upsert_row

@@ -14,7 +14,7 @@ from gtdesk.alerts.indicators import indicator
 from gtdesk.alerts.terms import Terms
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.market.connectors.provider import Quote
+from gtdesk.market.prices import Quote
 
 DOWN, UP = -1, 1
 WARM_UP = 50  # closes that an indicator sees beyond its period

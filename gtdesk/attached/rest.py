@@ -4,8 +4,6 @@ GT locks a user who calls too often and an address that fails to log in, so noth
 tries again by itself. The token stays in memory.
 """
 
-import time
-from collections import deque
 from dataclasses import dataclass, field
 from datetime import timedelta
 from http import HTTPStatus
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gtdesk import clock, hosts
 from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.i18n import _
+from gtdesk.rate_limit import RateLimiter
 
 if TYPE_CHECKING:
     import httpx
@@ -37,7 +36,7 @@ class Rest:
     def __init__(self) -> None:
         self._api = ""
         self._token: str | None = None
-        self._calls: deque[float] = deque(maxlen=max(ALLOWANCES.values()))
+        self._limiter = RateLimiter()
 
     def log_in(self, login: Login) -> None:
         self._api, self._token = _api_of(login.url), None
@@ -97,11 +96,8 @@ class Rest:
     def _send(self, method: str, path: str, **options: Any) -> "httpx.Response":
         from gtdesk import web
 
-        now = time.monotonic()
-        for seconds, allowed in ALLOWANCES.items():
-            if sum(at > now - seconds for at in self._calls) >= allowed:
-                raise DeskError(_("GT locks a user who calls it too often; try again later."))
-        self._calls.append(now)
+        if not self._limiter.try_acquire(ALLOWANCES):
+            raise DeskError(_("GT locks a user who calls it too often; try again later."))
         with web.Client(seconds=PATIENCE_SECONDS, mounts=web.PLAIN_HTTP_WITHOUT_PROXY) as client:
             reply = client.request(method, f"{self._api}/{path}", **options)
         if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:

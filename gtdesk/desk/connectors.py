@@ -12,18 +12,16 @@ from gtdesk import clock
 from gtdesk.calendars.days import candidate_days, trading_days
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import _
-from gtdesk.market import addresses, adjustment, feeds, health, history
+from gtdesk.market import adjustment, feeds, health, history, symbols
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import CONNECTORS, CSV, TWELVE_DATA, YAHOO, Connector
+from gtdesk.market.connectors import Connector, all_connectors
 from gtdesk.market.feeds import Listing, listing_of, listings
-from gtdesk.market.settings import TWELVE_DATA_KEY
 from gtdesk.market.splits import Split, splits_of
-from gtdesk.market.symbols import yahoo_symbol
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.feeds import feed_failure
-from gtdesk.store.schema.market import price, security
+from gtdesk.store.schema.market import price
 from gtdesk.tasks.dividends import LOAD_DIVIDENDS
 from gtdesk.tasks.prices import LOAD_HISTORY, LOAD_RATES
 from gtdesk.tasks.splits import LOAD_SPLITS
@@ -52,7 +50,7 @@ class ConnectorRow:
 
     @property
     def is_lacking(self) -> bool:
-        return bool(self.id) and self.id not in CONNECTORS
+        return bool(self.id) and self.id not in all_connectors()
 
     @property
     def instruments(self) -> int:
@@ -96,10 +94,11 @@ def overview(desk: Desk) -> list[ConnectorRow]:
             is_wanting = listing.feed is Feed.HISTORY and listing.is_quoted
             if listing.is_active(today) and (listing.connector_id or is_wanting):
                 by_connector[listing.connector_id or ""].append(row)
-    needs_key = by_connector[TWELVE_DATA.id] and not has_key(desk)
+    in_use = (each for each in all_connectors().values() if by_connector[each.id])
+    keyless = {each.id for each in in_use if each.api_key and not has_key(desk, each)}
     return [
-        ConnectorRow(id_, tuple(by_connector[id_]), bool(needs_key) and id_ == TWELVE_DATA.id)
-        for id_ in dict.fromkeys([*CONNECTORS, *sorted(by_connector)])
+        ConnectorRow(id_, tuple(by_connector[id_]), lacks_key=id_ in keyless)
+        for id_ in dict.fromkeys([*all_connectors(), *sorted(by_connector)])
     ]
 
 
@@ -117,10 +116,7 @@ def feeds_of(desk: Desk, instrument_id: int) -> list[FeedRow]:
 def suggested_symbols(desk: Desk, connector: Connector, ids: Iterable[int]) -> dict[int, str]:
     """What the connector probably calls each security, or an empty text."""
     with desk.store.read() as db:
-        if connector is YAHOO:
-            return {id_: yahoo_symbol(db, id_) or "" for id_ in ids}
-        tickers = dict(db.execute(select(security.c.id, security.c.ticker)).all())
-    return {id_: (connector is TWELVE_DATA and tickers.get(id_)) or "" for id_ in ids}
+        return symbols.suggested_symbols(db, connector, ids)
 
 
 def assign(desk: Desk, assignments: Iterable[Assignment]) -> int:
@@ -132,10 +128,9 @@ def assign(desk: Desk, assignments: Iterable[Assignment]) -> int:
             assignments, key=lambda each: each.feed is not Feed.SPLITS
         ):
             listing = listing_of(db, feed, id_)
-            is_secret = connector_id == CSV.id and addresses.has_credentials(symbol)
-            if is_secret:
-                symbol = addresses.keep(desk.store.name, id_, symbol)
-            if feeds.assign(db, listing, connector_id, symbol) or is_secret:
+            connector = all_connectors().get(connector_id or "")
+            stored = connector.hide_secret(desk.store.name, id_, symbol) if connector else symbol
+            if feeds.assign(db, listing, connector_id, stored) or stored != symbol:
                 feeds.reset(db, listing)
                 changed.add(id_)
                 if connector_id:
@@ -164,16 +159,17 @@ def load_again(desk: Desk, wanted: Sequence[Listing]) -> None:
             _queue_load(db, listing, _("Asked for in the window"))
 
 
-def has_key(desk: Desk) -> bool:
-    return TWELVE_DATA_KEY.read(desk.store.name) is not None
+def has_key(desk: Desk, connector: Connector) -> bool:
+    return bool(connector.api_key and connector.api_key.read(desk.store.name))
 
 
-def set_key(desk: Desk, key: str) -> None:
+def set_key(desk: Desk, connector: Connector, key: str) -> None:
     """An empty one is forgotten."""
+    assert connector.api_key
     if key.strip():
-        TWELVE_DATA_KEY.write(desk.store.name, key.strip())
+        connector.api_key.write(desk.store.name, key.strip())
     else:
-        TWELVE_DATA_KEY.forget(desk.store.name)
+        connector.api_key.forget(desk.store.name)
 
 
 def course(desk: Desk, instrument_id: int) -> Course:

@@ -35,6 +35,7 @@ def groups() -> tuple[Group, ...]:
     found = []
     for module in (import_module(name) for name in names if find_spec(name)):
         declared = [value for value in vars(module).values() if isinstance(value, Setting)]
+        declared += getattr(module, "further_settings", list)()
         if shown := tuple(setting for setting in declared if not setting.internal):
             found.append(Group(module.TITLE, shown))
     return tuple(found)

@@ -17,7 +17,9 @@ from gtdesk.fields.settings import RECREATE_GENERAL
 from gtdesk.fields.value_types import ValueType
 from gtdesk.i18n import _, counted
 from gtdesk.market.codes import Category, InstrumentKind
-from gtdesk.market.symbols import yahoo_symbol
+from gtdesk.market.connectors import yahoo
+from gtdesk.market.connectors.client import UnknownSymbol
+from gtdesk.market.symbols import suggested_symbols
 from gtdesk.queue import Run
 from gtdesk.store import StoreUnavailable
 from gtdesk.store.schema.fields import field, fill
@@ -54,7 +56,8 @@ def yahoo_symbols(db: Connection, securities: Iterable[Security]) -> dict[int, s
     """By security. Where we know none, one that GT has found by a search stands in."""
     hidden = _general_fields(db).get(GeneralKind.YAHOO_SYMBOL)
     imported = values.read(db, hidden) if hidden else {}
-    found = {each.id: yahoo_symbol(db, each.id) or imported.get(each.id) for each in securities}
+    suggested = suggested_symbols(db, yahoo.YAHOO, (each.id for each in securities))
+    found = {id_: symbol or imported.get(id_) for id_, symbol in suggested.items()}
     return {id_: symbol for id_, symbol in found.items() if symbol and not symbol.startswith("^")}
 
 
@@ -121,15 +124,13 @@ def _is_due(cell: Cell) -> bool:
 
 
 def _check_dates(run: Run, dates: Field, due: list[Security], symbols: dict[int, str]) -> int:
-    from gtdesk.market.connectors.provider import UnknownSymbol
     from gtdesk.market.downloads import PASSING
-    from gtdesk.market.earnings import next_earnings_date
 
     checked = failures = 0
     for done, security in enumerate(due):
         run.progress(done, len(due), security.name)
         try:
-            day = next_earnings_date(run, symbols[security.id])
+            day = yahoo.next_earnings_date(run, symbols[security.id])
         except UnknownSymbol:
             day = None
         except StoreUnavailable:

@@ -17,8 +17,8 @@ from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.suppliers import Supplier
 from gtdesk.market import last_prices
-from gtdesk.market.connectors.provider import Quote
 from gtdesk.market.feeds import Withheld
+from gtdesk.market.prices import Quote
 from gtdesk.store.bulk import batches
 from gtdesk.store.schema.gtnet import offer
 from gtdesk.store.schema.market import instrument, price

@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import threading
-import time
-from collections import defaultdict, deque
 from concurrent.futures import Future
 from http import HTTPStatus
 
@@ -17,6 +15,7 @@ from gtdesk.gtnet.access import Sequels
 from gtdesk.gtnet.addresses import ENDPOINT
 from gtdesk.gtnet.wire import MOST_BODY_BYTES
 from gtdesk.i18n import _
+from gtdesk.rate_limit import RateLimiter
 from gtdesk.store import Store, StoreUnavailable
 
 # Without a valid token nothing but a handshake is taken, which is small and rare.
@@ -41,7 +40,7 @@ class Listener:
     def __init__(self, store: Store, host: str, port: int, sequels: Sequels) -> None:
         self._store = store
         self._sequels = sequels
-        self._calls: dict[int | None, deque[float]] = defaultdict(deque)
+        self._limiter = RateLimiter()
         self._started: Future[None] = Future()
         self._thread = threading.Thread(
             target=lambda: asyncio.run(self._serve(host, port)), name="listener", daemon=True
@@ -114,10 +113,5 @@ class Listener:
 
     def _has_turn(self, peer_id: int | None) -> bool:
         """All strangers share one allowance, so that they cannot use up a peer's."""
-        now, calls = time.monotonic(), self._calls[peer_id]
-        while calls and calls[0] < now - 60:
-            calls.popleft()
-        if len(calls) >= (STRANGER_CALLS_PER_MINUTE if peer_id is None else PEER_CALLS_PER_MINUTE):
-            return False
-        calls.append(now)
-        return True
+        most = STRANGER_CALLS_PER_MINUTE if peer_id is None else PEER_CALLS_PER_MINUTE
+        return self._limiter.try_acquire({60: most}, peer_id)

@@ -9,8 +9,7 @@ from pydantic import AfterValidator, Field, PlainSerializer
 
 from gtdesk.gtnet.parameters import in_utc
 from gtdesk.gtnet.wire import Wire
-from gtdesk.market.connectors.provider import Quote
-from gtdesk.market.prices import Close
+from gtdesk.market.prices import Close, Quote
 
 CLOCK_SKEW = timedelta(minutes=5)
 

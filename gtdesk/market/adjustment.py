@@ -14,7 +14,7 @@ from gtdesk import clock, formats
 from gtdesk.i18n import _
 from gtdesk.market import split_doubts
 from gtdesk.market.codes import Source
-from gtdesk.market.connectors import CSV
+from gtdesk.market.connectors import all_connectors
 from gtdesk.market.split_evidence import NEAR, Evidence, Series, bear_out, lacking, step_by
 from gtdesk.market.splits import Split, factor_since, splits_of
 from gtdesk.questions import require_confirmation
@@ -140,7 +140,7 @@ def judge(
     def is_vouched_for(each: Split) -> bool:
         if source is not Source.CONNECTOR:
             return source is not Source.IMPORT
-        return today - each.day > LATEST_ADJUSTMENT and not _has_csv(db, instrument_id)
+        return today - each.day > LATEST_ADJUSTMENT and not _has_raw_source(db, instrument_id)
 
     return _weigh(
         closes,
@@ -236,8 +236,10 @@ def _record(db: Connection, security_id: int, of: Split, *, by_desk: bool) -> No
     db.execute(record.values(by_desk=by_desk))
 
 
-def _has_csv(db: Connection, instrument_id: int) -> bool:
-    return db.scalar(select(instrument.c.history_connector).filter_by(id=instrument_id)) == CSV.id
+def _has_raw_source(db: Connection, instrument_id: int) -> bool:
+    connector_id = db.scalar(select(instrument.c.history_connector).filter_by(id=instrument_id))
+    connector = all_connectors().get(connector_id or "")
+    return connector is not None and not connector.adjusts_for_splits
 
 
 def _are_a_providers(db: Connection, security_id: int, before: date) -> bool:
@@ -245,7 +247,7 @@ def _are_a_providers(db: Connection, security_id: int, before: date) -> bool:
     theirs = select(price.c.source).filter_by(instrument_id=security_id)
     sources = db.scalars(theirs.where(price.c.day < before)).all()
     own = sum(each in (Source.USER, Source.IMPORT) for each in sources)
-    return 2 * own < len(sources) and not _has_csv(db, security_id)
+    return 2 * own < len(sources) and not _has_raw_source(db, security_id)
 
 
 def _usual_writing_day(db: Connection, security_id: int, before: date) -> date:

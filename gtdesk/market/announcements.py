@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, select
 from gtdesk import clock
 from gtdesk.market import adjustment, split_doubts
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.connectors import YAHOO
+from gtdesk.market.connectors import Connector
 from gtdesk.market.feeds import listings
 from gtdesk.market.settings import SPLIT_CALENDAR_READ_ON
 from gtdesk.market.splits import SAME_SPLIT_WITHIN, Split, splits_of, write_splits
@@ -19,12 +19,12 @@ PATIENCE = timedelta(days=5)  # for an announced split to be listed
 LONGEST_LOOK_BACK = timedelta(days=90)
 
 
-def watched_symbols(db: Connection) -> dict[int, str]:
-    """The securities that Yahoo's calendar can speak of."""
+def watched_symbols(db: Connection, connector: Connector) -> dict[int, str]:
+    """By security, the symbols to look for in this connector's split calendar."""
     return {
         each.id: each.symbol.upper()
         for each in listings(db, Feed.SPLITS)
-        if each.connector is YAHOO and each.is_active(clock.today())
+        if each.connector is connector and each.is_active(clock.today())
     }
 
 

@@ -1,6 +1,5 @@
 """Asks the connectors for many instruments at once, and keeps count of what fails."""
 
-import importlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
@@ -13,12 +12,11 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
 from gtdesk.market import feeds
 from gtdesk.market.connectors import Connector
-from gtdesk.market.connectors.provider import KeyUnusable, LimitReached, Provider
+from gtdesk.market.connectors.client import ConnectorClient, KeyUnusable, LimitReached
 from gtdesk.market.feeds import Listing, Withheld
 from gtdesk.queue import Run
 from gtdesk.store import StoreUnavailable
 
-AT_ONCE = 4  # for each connector
 MOST_NAMED = 10
 
 PASSING = (web.NoConnection, LimitReached)  # they are over by themselves
@@ -38,13 +36,14 @@ class Downloads:
         self._run = run
         self._obstacles: dict[Connector, DeskError] = {}
         self._has_succeeded = False
+        self._bug: Exception | None = None
         self.failed: list[Failure] = []
         self.postponed: list[Failure] = []  # offline or at a limit: worth another try soon
 
     def each(
         self,
         listings: Sequence[Listing],
-        fetch: Callable[[Provider, Listing], Data],
+        fetch: Callable[[ConnectorClient, Listing], Data],
         store: Callable[[Connection, Listing, Data], object],
     ) -> None:
         """`fetch` runs in a thread, and `store` in this one, in a transaction for each listing.
@@ -53,27 +52,32 @@ class Downloads:
         """
         with ExitStack() as stack:
             pending: dict[Future[Data], Listing] = {}
-            providers: dict[Connector, Provider] = {}
+            clients: list[ConnectorClient] = []
             for connector in dict.fromkeys(filter(None, (each.connector for each in listings))):
                 theirs = [each for each in listings if each.connector is connector]
                 try:
-                    provider = stack.enter_context(opened(self._run, connector))
+                    client = stack.enter_context(closing(connector.client(self._run, connector)))
                 except KeyUnusable as error:
                     for listing in theirs:
                         self._record(listing, error)
                     continue
-                providers[connector] = provider
-                pool = stack.enter_context(_threads())
+                clients.append(client)
+                pool = stack.enter_context(_threads(connector))
                 for listing in theirs:
-                    job = pool.submit(self._fetch, connector, provider, listing, fetch)
+                    job = pool.submit(self._fetch, client, listing, fetch)
                     pending[job] = listing
             total = len(pending)
             while pending:
-                activity = _hold_up(providers) or next(iter(pending.values())).name
+                activity = _throttling_note(clients) or next(iter(pending.values())).name
                 self._run.progress(total - len(pending), total, activity)
                 for job in wait(pending, 0.2, FIRST_COMPLETED).done:
                     self._run.check_stop()
                     self._store(pending.pop(job), job, store)
+
+    def raise_bug(self) -> None:
+        """Call this when the work is done: a bug of ours in a connector fails the run."""
+        if self._bug:
+            raise self._bug
 
     def withhold(self, listing: Listing, error: DeskError) -> None:
         """Name an instrument among the failures without having asked for it."""
@@ -109,21 +113,25 @@ class Downloads:
 
     def _fetch(
         self,
-        connector: Connector,
-        provider: Provider,
+        client: ConnectorClient,
         listing: Listing,
-        fetch: Callable[[Provider, Listing], Data],
+        fetch: Callable[[ConnectorClient, Listing], Data],
     ) -> Data:
+        connector = client.connector
         if obstacle := self._obstacles.get(connector):
             raise obstacle
         try:
-            return fetch(provider, listing)
+            return fetch(client, listing)
         except (*PASSING, KeyUnusable) as error:
             if connector.has_one_host:
                 self._obstacles[connector] = error
             raise
-        except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError):
-            raise web.not_understood(connector.name) from None
+        except DeskError:
+            raise
+        except Exception as bug:
+            self._bug = self._bug or bug
+            cause = _("GT Desk’s connector for {provider} has a bug; see the task’s trace.")
+            raise Withheld(cause.format(provider=connector.name)) from bug
 
     def _store(
         self,
@@ -154,15 +162,10 @@ class Downloads:
                 feeds.record_failure(db, listing, str(error), counts=counts)
 
 
-def opened(run: Run, connector: Connector) -> closing[Provider]:
-    module = importlib.import_module(f"gtdesk.market.connectors.{connector.module}")
-    return closing(module.Client(run))
-
-
 @contextmanager
-def _threads() -> Iterator[ThreadPoolExecutor]:
+def _threads(connector: Connector) -> Iterator[ThreadPoolExecutor]:
     """A stop does not wait for a download that stalls."""
-    pool = ThreadPoolExecutor(AT_ONCE, "download")
+    pool = ThreadPoolExecutor(connector.parallel_downloads, "download")
     try:
         yield pool
     finally:
@@ -173,10 +176,10 @@ def _failure_line(failure: Failure) -> str:
     return f"{failure.listing.name}: {failure.error}"
 
 
-def _hold_up(providers: dict[Connector, Provider]) -> str | None:
+def _throttling_note(clients: list[ConnectorClient]) -> str | None:
     """Without it, a task that keeps to a pace looks hung for up to a minute."""
-    for connector, provider in providers.items():
-        if provider.is_held_back:
+    for client in clients:
+        if client.is_throttled:
             sentence = _("Waits to stay within the requests per minute for {provider}")
-            return sentence.format(provider=connector.name)
+            return sentence.format(provider=client.connector.name)
     return None

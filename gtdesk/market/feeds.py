@@ -3,20 +3,19 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, delete, select, update
+from sqlalchemy import Column, Connection, delete, func, select, update
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market import settings
 from gtdesk.market.codes import Feed, InstrumentKind
-from gtdesk.market.connectors import CONNECTORS, CSV, Connector, connector_name
-from gtdesk.market.symbols import is_web_address
+from gtdesk.market.connectors import Connector, all_connectors, connector_name
 from gtdesk.settings import Setting
 from gtdesk.store.keyed import replace_row
+from gtdesk.store.records import records
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.feeds import feed_failure
 from gtdesk.store.schema.market import asset_class, currency_pair, instrument, security
@@ -73,7 +72,7 @@ class Listing:
     @property
     def connector(self) -> Connector | None:
         """None if it has none, or one that GT Desk lacks for this feed."""
-        found = CONNECTORS.get(self.connector_id or "")
+        found = all_connectors().get(self.connector_id or "")
         return found if found and self.accepts(found) else None
 
     @property
@@ -93,10 +92,10 @@ class Listing:
         )
 
     def accepts(self, connector: Connector) -> bool:
-        return self.feed in connector.feeds and (connector.serves_securities or bool(self.pair))
+        return self.feed in connector.feeds and connector.serves(self)
 
     def needs_symbol(self, connector: Connector) -> bool:
-        return not (self.pair and connector.names_pairs)
+        return not self.pair or connector.pairs_need_symbol
 
     def is_active(self, day: date) -> bool:
         return day <= self.active_until
@@ -106,34 +105,29 @@ def listings(db: Connection, feed: Feed, ids: Collection[int] | None = None) -> 
     """The pairs, if they have this feed, and then the securities, each by name."""
     columns = _FEEDS[feed]
     tries = columns.tries.read(db)
-    source = select(instrument.c.id, columns.connector, columns.symbol, columns.failures)
+    source = select(
+        instrument.c.id,
+        columns.connector.label("connector_id"),
+        func.coalesce(columns.symbol, "").label("symbol"),
+        columns.failures.label("failures"),
+    )
     if ids is not None:
         source = source.where(instrument.c.id.in_(ids))
     found = []
     if feed in PAIR_FEEDS:
         sides = currency_pair.c["from_currency", "to_currency"]
         pairs = source.add_columns(*sides).join_from(instrument, currency_pair).order_by(*sides)
-        for id_, connector, symbol, failures, base, target in db.execute(pairs):
-            fed = (feed, connector, symbol or "", failures, tries)
-            found.append(Listing(id_, f"{base}/{target}", *fed, target, (base, target)))
+        for row in records(db, pairs):
+            pair = row.pop("from_currency"), row.pop("to_currency")
+            row |= {"name": "/".join(pair), "currency": pair[1], "pair": pair}
+            found.append(Listing(**row, feed=feed, tries=tries))
     securities = source.add_columns(
         *security.c["name", "currency", "exchange_id", "active_from", "active_until"],
-        asset_class.c.instrument_kind,
-        exchange.c.without_prices,
+        (asset_class.c.instrument_kind == InstrumentKind.INDEX).label("is_index"),
+        (~exchange.c.without_prices).label("is_quoted"),
     ).select_from(instrument.join(security).join(exchange).join(asset_class))
-    for row in db.execute(securities.order_by(security.c.name)):
-        id_, connector, symbol, failures = row[:4]
-        found.append(
-            Listing(
-                *(id_, row.name, feed, connector, symbol or "", failures, tries, row.currency),
-                is_index=row.instrument_kind == InstrumentKind.INDEX,
-                is_quoted=not row.without_prices,
-                exchange_id=row.exchange_id,
-                active_from=row.active_from,
-                active_until=row.active_until,
-            )
-        )
-    return found
+    rows = records(db, securities.order_by(security.c.name))
+    return found + [Listing(**row, feed=feed, tries=tries) for row in rows]
 
 
 def listing_of(db: Connection, feed: Feed, instrument_id: int | None) -> Listing:
@@ -144,7 +138,9 @@ def listing_of(db: Connection, feed: Feed, instrument_id: int | None) -> Listing
     raise DeskError(_("Instrument {id} does not exist.").format(id=instrument_id))
 
 
-def is_in_use(db: Connection, feed: Feed, connector_ids: Collection[str] = CONNECTORS) -> bool:
+def is_in_use(db: Connection, feed: Feed, connector_ids: Collection[str] = ()) -> bool:
+    """Whether any instrument gets this feed from one of these connectors; by default, of ours."""
+    connector_ids = connector_ids or list(all_connectors())
     column = _FEEDS[feed].connector
     return db.scalar(select(column).where(column.in_(connector_ids)).limit(1)) is not None
 
@@ -155,7 +151,7 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
     if (connector_id, symbol) == (listing.connector_id or None, listing.symbol):
         return False
     if connector_id is not None:
-        connector = CONNECTORS.get(connector_id)
+        connector = all_connectors().get(connector_id)
         if connector is None or not listing.accepts(connector):
             raise DeskError(
                 _("{connector} cannot deliver this for {instrument}.").format(
@@ -163,7 +159,9 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
                 )
             )
         if listing.needs_symbol(connector):
-            _check_symbol(listing, connector, symbol)
+            connector.check_symbol(listing, symbol)
+            if not symbol:
+                raise DeskError(_("{instrument} needs a symbol.").format(instrument=listing.name))
         else:
             symbol = ""
         if (connector_id, symbol) == (listing.connector_id, listing.symbol):
@@ -199,14 +197,3 @@ def is_unchanged(db: Connection, listing: Listing) -> bool:
 def _update(db: Connection, listing: Listing, values: dict[Column[Any], Any]) -> None:
     table = _FEEDS[listing.feed].connector.table
     db.execute(update(table).where(table.c.id == listing.id).values(values))
-
-
-def _check_symbol(listing: Listing, connector: Connector, symbol: str) -> None:
-    if connector is CSV and not (is_web_address(symbol) or Path(symbol).is_absolute()):
-        raise DeskError(
-            _("{instrument} needs the full path of a file, or a web address.").format(
-                instrument=listing.name
-            )
-        )
-    if not symbol:
-        raise DeskError(_("{instrument} needs a symbol.").format(instrument=listing.name))

@@ -11,7 +11,7 @@ from gtdesk import clock
 from gtdesk.i18n import _, written_for
 from gtdesk.market import settings
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import CONNECTORS, connector_name
+from gtdesk.market.connectors import all_connectors, connector_name
 from gtdesk.market.feeds import Listing, listings
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.store.schema.feeds import feed_failure
@@ -107,7 +107,7 @@ def _beyond(percent: int, watched: list[Listing], failing_ids: set[int]) -> list
         groups[listing.connector_id].append(listing)
     tallies = [
         Tally(id_, groups[id_], [each for each in groups[id_] if each.id in failing_ids])
-        for id_ in CONNECTORS
+        for id_ in all_connectors()
         if groups[id_]
     ]
     return [tally for tally in tallies if tally.percent >= percent]

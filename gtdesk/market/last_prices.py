@@ -7,9 +7,9 @@ from sqlalchemy import Connection, update
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors.provider import Quote
 from gtdesk.market.downloads import Downloads
 from gtdesk.market.feeds import Listing, listings
+from gtdesk.market.prices import Quote
 from gtdesk.queue import Run
 from gtdesk.store.schema.market import instrument, security
 
@@ -20,6 +20,7 @@ def refresh(run: Run, instrument_ids: Collection[int]) -> dict[int, Quote | Desk
         wanted = listings(db, Feed.QUOTE, instrument_ids)
     downloads = Downloads(run)
     quotes = download(downloads, [each for each in wanted if each.has_tries_left])
+    downloads.raise_bug()
     errors = {listing.id: error for listing, error in (*downloads.failed, *downloads.postponed)}
     return {
         each.id: quotes.get(each.id) or errors.get(each.id) or _skipped(each) for each in wanted
@@ -33,7 +34,7 @@ def download(downloads: Downloads, wanted: Sequence[Listing]) -> dict[int, Quote
         store_quote(db, listing.id, quote)
         quotes[listing.id] = quote
 
-    downloads.each(wanted, lambda provider, listing: provider.quote(listing), store)
+    downloads.each(wanted, lambda client, listing: client.quote(listing), store)
     return quotes
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -34,6 +34,18 @@ class Close(NamedTuple):
         open_, high, low = (each and each / factor for each in (self.open, self.high, self.low))
         volume = self.volume and round(self.volume * factor)
         return Close(self.day, self.close / factor, open_, high, low, volume)
+
+
+class Quote(NamedTuple):
+    """The last price, with that day's figures so far, in major units."""
+
+    price: float
+    quoted_at: datetime
+    previous_close: float | None = None
+    open: float | None = None
+    high: float | None = None
+    low: float | None = None
+    volume: int | None = None
 
 
 class Stored(NamedTuple):

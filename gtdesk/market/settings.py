@@ -1,9 +1,9 @@
 """The settings of instruments and prices."""
 
 from gtdesk.i18n import N_
+from gtdesk.market.connectors import all_connectors
 from gtdesk.market.currencies import Precision
 from gtdesk.settings import DaySetting, Home, Setting
-from gtdesk.store.secrets import Secret
 
 TITLE = N_("Instruments and prices")
 
@@ -114,13 +114,10 @@ QUOTE_WATCH_PERCENT = Setting(
     limits=(1, 100),
 )
 
-TWELVE_DATA_KEY = Secret("twelve-data-key", N_("The key for Twelve Data"))
-TWELVE_DATA_PACE = Setting(
-    "desk.twelvedata.requests.per.minute",
-    8,
-    title=N_("Twelve Data: requests per minute"),
-    explanation=N_("The free plan allows 8."),
-    limits=(1, 9999),
-)
-
 SPLIT_CALENDAR_READ_ON = Setting("desk.split.calendar.read.on", "", internal=True)
+
+
+def further_settings() -> list[Setting[int]]:
+    """Those that the connectors declare."""
+    paces = (each.requests_per_minute for each in all_connectors().values())
+    return [each for each in paces if isinstance(each, Setting)]

@@ -1,6 +1,6 @@
 """The kinds of object that a task can be about, and their names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, Select, literal, select, union_all
@@ -12,6 +12,8 @@ from gtdesk.store.schema.fields import field, security_field
 from gtdesk.store.schema.market import currency_pair, security
 from gtdesk.store.schema.users import client, user
 
+ENTITIES: list["Entity"] = []  # each adds itself, so that a task's module may declare one too
+
 
 @dataclass(frozen=True, eq=False)
 class Entity:
@@ -20,6 +22,9 @@ class Entity:
     name: str
     title: str
     listing: Select[int, str]
+
+    def __post_init__(self) -> None:
+        ENTITIES.append(self)
 
     def names(self, db: Connection, ids: Collection[int] | None = None) -> dict[int, str]:
         """Names by id, in alphabetical order."""
@@ -53,39 +58,14 @@ FIELD = Entity(
 )
 
 
-def connector_number(connector_id: str) -> int:
-    """How GT names a connector in a task: by Java's hash code of the end of its id."""
-    number = 0
-    for letter in connector_id.rpartition(".")[2]:
-        number = (number * 31 + ord(letter)) % 2**32
-    return number - 2**32 if number >= 2**31 else number
+def fixed_listing(names: Mapping[int, str]) -> Select[int, str]:
+    """The `listing` of objects that are not in the store."""
+    rows = (select(literal(id_).label("id"), literal(names[id_]).label("name")) for id_ in names)
+    table = union_all(*rows).subquery()
+    return select(table.c.id, table.c.name)
 
 
-_CONNECTORS = union_all(
-    *(
-        select(literal(connector_number(name)).label("id"), literal(name).label("name"))
-        for name in ("csv", "ecb", "twelvedata", "yahoo")
-    )
-).subquery()
-CONNECTOR = Entity("IFeedConnector", N_("Connector"), select(_CONNECTORS.c.id, _CONNECTORS.c.name))
-
-_SYNC_MODES = union_all(
-    select(literal(0).label("id"), literal("Incremental").label("name")),
-    select(literal(1), literal("Full")),
-).subquery()
-SYNC_MODE = Entity("SyncMode", N_("Sync mode"), select(_SYNC_MODES.c.id, _SYNC_MODES.c.name))
-
-ENTITIES = (
-    CLIENT,
-    PORTFOLIO,
-    SECURITY,
-    CURRENCY_PAIR,
-    EXCHANGE,
-    RULE_SET,
-    FIELD,
-    CONNECTOR,
-    SYNC_MODE,
-)
+SYNC_MODE = Entity("SyncMode", N_("Sync mode"), fixed_listing({0: "Incremental", 1: "Full"}))
 
 
 def entity_named(name: str | None) -> Entity | None:

@@ -3,11 +3,26 @@
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market import feeds, health
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import connector_name
+from gtdesk.market.connectors import all_connectors, connector_name
 from gtdesk.market.health import Tally
 from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
-from gtdesk.queue.entities import CONNECTOR, connector_number
+from gtdesk.queue.entities import Entity, fixed_listing
 from gtdesk.tasks.loading import concluded
+
+
+def connector_number(connector_id: str) -> int:
+    """How GT names a connector in a task: by Java's hash code of the end of its id."""
+    number = 0
+    for letter in connector_id.rpartition(".")[2]:
+        number = (number * 31 + ord(letter)) % 2**32
+    return number - 2**32 if number >= 2**31 else number
+
+
+CONNECTOR = Entity(
+    "IFeedConnector",
+    N_("Connector"),
+    fixed_listing({connector_number(id_): id_.rpartition(".")[2] for id_ in all_connectors()}),
+)
 
 
 @task_type(

@@ -48,7 +48,7 @@ def _load(run: Run, type_: TaskType, securities: list[Listing]) -> str:
     counts: list[int] = []
     downloads.each(
         securities,
-        lambda provider, each: provider.dividends(each, payouts.FIRST_DAY),
+        lambda client, each: client.dividends(each, payouts.FIRST_DAY),
         lambda db, each, listed: counts.append(payouts.store_listed(db, each.id, listed)),
     )
     summary = _("{dividends} of {securities}.").format(

@@ -64,7 +64,7 @@ class PriceLoad:
 
         self.downloads.each(
             [need.listing for need in needs],
-            lambda provider, each: provider.closes(each, by_id[each.id].first, by_id[each.id].last),
+            lambda client, each: client.closes(each, by_id[each.id].first, by_id[each.id].last),
             keep,
         )
 
@@ -119,6 +119,7 @@ def concluded(
     line = " ".join([*result, *downloads.troubles])
     if downloads.is_worth_repeating:
         line = try_again(run, type_, line)
+    downloads.raise_bug()
     if strict and downloads.failed:
         raise DeskError(line)
     return line

@@ -1,5 +1,6 @@
 """The tasks that load closes and exchange rates."""
 
+from contextlib import closing
 from datetime import timedelta
 
 from sqlalchemy import Connection, exists, select
@@ -8,7 +9,7 @@ from gtdesk import clock
 from gtdesk.i18n import N_, counted
 from gtdesk.market import feeds, filling, history
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import ECB
+from gtdesk.market.connectors.ecb import ECB, EcbClient
 from gtdesk.market.feeds import Listing, listing_of, listings
 from gtdesk.market.history import Need, OtherBasis
 from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, task_type
@@ -114,11 +115,11 @@ def LOAD_RATES(run: Run) -> str:
     needs_network=True,
 )
 def LOAD_ECB_RATES(run: Run) -> str:
-    from gtdesk.market.connectors.ecb import Client
     from gtdesk.market.downloads import PASSING
 
     try:
-        return counted("{n} new day.", "{n} new days.", Client(run).load_rates())
+        with closing(EcbClient(run, ECB)) as client:
+            return counted("{n} new day.", "{n} new days.", client.load_rates())
     except PASSING as error:
         return try_again(run, LOAD_ECB_RATES, str(error))
 

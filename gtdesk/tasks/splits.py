@@ -3,6 +3,8 @@
 import math
 from contextlib import closing
 from datetime import date, datetime, timedelta
+from functools import partial
+from itertools import product
 
 from sqlalchemy import Connection, exists, select
 
@@ -11,6 +13,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market import adjustment, announcements, history
 from gtdesk.market.codes import Feed
+from gtdesk.market.connectors import all_connectors
 from gtdesk.market.feeds import Listing, listing_of
 from gtdesk.market.history import Need
 from gtdesk.market.prices import Close, closes_between
@@ -64,7 +67,7 @@ def LOAD_SPLITS(run: Run) -> str:
                 run.follow_up(db, LOAD_SPLITS, SECURITY, listing.id, argument=argument, delay=DAY)
 
     load = PriceLoad(run)
-    load.downloads.each([listing], lambda provider, each: provider.splits(each, first), store)
+    load.downloads.each([listing], lambda client, each: client.splits(each, first), store)
     if not lines:
         return concluded(run, LOAD_SPLITS, load.downloads, strict=True)
     lines += _follow_provider(run, load, listing.id)
@@ -93,25 +96,25 @@ def AWAIT_ADJUSTMENT(run: Run) -> str:
 def read_split_calendar(run: Run) -> list[str]:
     """Queue 32 for each announced split that is not stored. Returns any trouble in words."""
     with run.read() as db:
-        symbols = announcements.watched_symbols(db)
+        with_calendar = (each for each in all_connectors().values() if each.has_split_calendar)
+        watched = {each: announcements.watched_symbols(db, each) for each in with_calendar}
         first, today = announcements.first_unread_day(db), clock.today()
-    if not symbols:
-        return []
-    from gtdesk.market.connectors.yahoo import Client
-
-    try:
-        with closing(Client(run)) as yahoo:
-            # Far in the east, tomorrow's trading begins before tomorrow's run.
-            calendar = stoppable(lambda: yahoo.split_calendar(first, today + DAY), run.check_stop)
-    except DeskError as error:
-        return [_("The split calendar was not read: {cause}").format(cause=error)]
-    with run.write() as db:
-        for symbol, announced in calendar:
-            for id_ in (id_ for id_, its_symbol in symbols.items() if its_symbol == symbol):
-                if not announcements.is_among(announced, splits_of(db, id_)):
+    for connector in filter(watched.get, watched):
+        try:
+            with closing(connector.client(run, connector)) as client:
+                # Far in the east, tomorrow's trading begins before tomorrow's run.
+                read = partial(client.split_calendar, first, today + DAY)
+                calendar = stoppable(read, run.check_stop)
+        except DeskError as error:
+            return [_("The split calendar was not read: {cause}").format(cause=error)]
+        with run.write() as db:
+            for (symbol, announced), (id_, ours) in product(calendar, watched[connector].items()):
+                if symbol == ours and not announcements.is_among(announced, splits_of(db, id_)):
                     argument = announcements.as_argument(announced)
                     run.follow_up(db, LOAD_SPLITS, SECURITY, id_, argument=argument)
-        SPLIT_CALENDAR_READ_ON.write(db, today.isoformat())
+    if any(watched.values()):
+        with run.write() as db:
+            SPLIT_CALENDAR_READ_ON.write(db, today.isoformat())
     return []
 
 
@@ -161,7 +164,7 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
     if sample.last >= need.first:
         load.downloads.each(
             [listing],
-            lambda provider, each: provider.closes(each, sample.first, sample.last),
+            lambda client, each: client.closes(each, sample.first, sample.last),
             lambda db, each, closes: theirs.extend(closes),
         )
     with run.read() as db:

@@ -10,7 +10,9 @@ from gtdesk.desk import Desk, connectors, holdings
 from gtdesk.desk.engine import CATCH_UP_ORDER
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.connectors import ECB, TWELVE_DATA, YAHOO
+from gtdesk.market.connectors.ecb import ECB
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.feeds import listings
 from gtdesk.queue import State
 from gtdesk.queue.codes import FAILURES

@@ -14,7 +14,7 @@ from gtdesk.alerts.holding import holding_of
 from gtdesk.alerts.indicators import indicator
 from gtdesk.desk import alerts, histories
 from gtdesk.errors import DeskError
-from gtdesk.market.connectors.provider import Quote
+from gtdesk.market.prices import Quote
 from gtdesk.market.splits import Split
 from gtdesk.queue import Cause, rows
 from gtdesk.queue.entities import SECURITY

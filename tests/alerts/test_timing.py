@@ -15,7 +15,7 @@ from gtdesk.desk import alerts
 from gtdesk.desk import tasks as desk_tasks
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.errors import DeskError
-from gtdesk.market.settings import TWELVE_DATA_KEY
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA_KEY
 from gtdesk.queue import State
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store.schema.alerts import strategy

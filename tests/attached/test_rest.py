@@ -1,10 +1,11 @@
 """What goes through GT's REST interface."""
 
 import time
-from types import SimpleNamespace
+from datetime import timedelta
 
 import pytest
 
+from gtdesk import clock
 from gtdesk.attached.rest import Rest
 from gtdesk.desk import Desk, servers, tasks
 from gtdesk.desk.servers import Login
@@ -119,16 +120,14 @@ def test_gts_refusals_are_told_apart(logged_in):
         session.log_in(given)
 
 
-def test_an_hour_allows_150_calls(logged_in, monkeypatch):
+def test_an_hour_allows_150_calls(logged_in):
     session, _given, _reply = logged_in
-    now = time.monotonic()
-    monkeypatch.setattr("gtdesk.attached.rest.time", SimpleNamespace(monotonic=lambda: now))
     for _ in range(149):
-        now += 20
+        clock.travel_to(clock.now() + timedelta(seconds=20))
         session.check_status(1)
     with pytest.raises(DeskError, match="too often"):
         session.check_status(1)
-    now += 3600 - 149 * 20 + 1
+    clock.travel_to(clock.now() + timedelta(seconds=3600 - 149 * 20 + 1))
     session.check_status(1)
 
 

@@ -18,7 +18,7 @@ from gtdesk.fields.cells import Origin
 from gtdesk.fields.codes import DataType, FillSource, GeneralKind
 from gtdesk.fields.settings import RECREATE_GENERAL
 from gtdesk.fields.value_types import ValueType
-from gtdesk.market import earnings
+from gtdesk.market.connectors import yahoo
 from gtdesk.queue import Priority, State
 from gtdesk.queue.waiting import WaitReasons
 from gtdesk.settings import IS_IMPORTED_COPY
@@ -302,7 +302,7 @@ def test_the_next_run_continues_after_an_interrupt(shares, wikidata):
 
 
 def test_offline_the_daily_run_and_templates_go_ahead_and_lookups_wait(desk, wikidata, monkeypatch):
-    monkeypatch.setattr(earnings, "next_earnings_date", lambda *given: pytest.fail("it is offline"))
+    monkeypatch.setattr(yahoo, "next_earnings_date", lambda *given: pytest.fail("it is offline"))
     add_shares(desk)
     desk.offline = True
     fields.save(desk, ARTICLE)

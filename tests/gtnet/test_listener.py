@@ -2,10 +2,8 @@
 
 import json
 import re
-import time
 from dataclasses import dataclass
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -241,8 +239,7 @@ def test_daily_query_and_rate_limits(host, monkeypatch):
     assert [host.send(0, token=None).status_code for _ in range(3)] == [401, 401, 429]
     assert host.send(0).status_code == 200
 
-    a_minute_later = time.monotonic() + 61
-    monkeypatch.setattr(listener, "time", SimpleNamespace(monotonic=lambda: a_minute_later))
+    clock.travel_to(clock.now() + timedelta(seconds=61))
     monkeypatch.setattr(listener, "PEER_CALLS_PER_MINUTE", 2)
     assert [host.send(0).status_code for _ in range(3)] == [200, 200, 429]
 

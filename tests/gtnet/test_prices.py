@@ -11,7 +11,7 @@ from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, Period, ServiceState,
 from gtdesk.gtnet.consuming import Consumer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.market.codes import Source
-from gtdesk.market.connectors import CSV
+from gtdesk.market.connectors.csv_file import CSV
 from gtdesk.market.prices import Close, store_closes
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.gtnet import offer, peer

@@ -10,7 +10,8 @@ from gtdesk.gui.connectors.health import ConnectorsView
 from gtdesk.gui.connectors.price_chart import PriceChart
 from gtdesk.gui.forms import FormDialog
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import CSV, TWELVE_DATA
+from gtdesk.market.connectors.csv_file import CSV
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA
 from gtdesk.market.splits import Split
 from gtdesk.store.schema.feeds import bankruptcy
 from tests.support.forms import enter

@@ -1,6 +1,5 @@
 """Each connector's real client against a server that speaks its provider's format."""
 
-import importlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,24 +9,27 @@ from gtdesk.desk import connectors, tasks
 from gtdesk.engine.worker_run import WorkerRun
 from gtdesk.market import last_prices
 from gtdesk.market.codes import Feed, InstrumentKind
-from gtdesk.market.connectors import CSV, ECB, TWELVE_DATA, YAHOO
-from gtdesk.market.connectors.provider import Quote, Units
-from gtdesk.market.earnings import next_earnings_date
+from gtdesk.market.connectors.csv_file import CSV
+from gtdesk.market.connectors.ecb import ECB
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA, TWELVE_DATA_PACE
+from gtdesk.market.connectors.units import Units
+from gtdesk.market.connectors.yahoo import YAHOO, next_earnings_date
 from gtdesk.market.feeds import listing_of
-from gtdesk.market.settings import TWELVE_DATA_PACE
-from gtdesk.market.symbols import yahoo_symbol
+from gtdesk.market.prices import Quote
+from gtdesk.market.symbols import suggested_symbols
 from gtdesk.queue import State, task_type
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import instrument, price
+from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.prices import LOAD_ECB_RATES, UPDATE_PRICES
 from tests.support.ledger import day, travel_to
 from tests.support.market import weekdays
-from tests.support.providers import TWELVE_DATA_KEY, connect
+from tests.support.providers import TWELVE_DATA_KEY, Listed, connect
 from tests.support.running import log_of, queue, work_off, work_off_here
 from tests.support.web import STALL, Reply
 
-BY_SYMBOL = pytest.mark.parametrize("connector", [YAHOO, TWELVE_DATA], ids=lambda c: c.module)
-ALL = pytest.mark.parametrize("connector", [YAHOO, TWELVE_DATA, ECB, CSV], ids=lambda c: c.module)
+BY_SYMBOL = pytest.mark.parametrize("connector", [YAHOO, TWELVE_DATA], ids=lambda c: c.id)
+ALL = pytest.mark.parametrize("connector", [YAHOO, TWELVE_DATA, ECB, CSV], ids=lambda c: c.id)
 
 
 def fed_by(market, connector):
@@ -73,8 +75,7 @@ def test_a_failure_is_told_apart_and_the_next_run_recovers(
     market.providers.trouble = lambda request: reply
     with monkeypatch.context() as patch:
         if reply is STALL:
-            client = importlib.import_module(f"gtdesk.market.connectors.{connector.module}")
-            patch.setattr(client, "SECONDS", 0.3)
+            patch.setitem(vars(connector), "timeout_seconds", 0.3)
         result = market.perform()
 
     assert any(words in result for words in cause.split("|")), result
@@ -98,6 +99,44 @@ def test_offline_counts_against_no_connector_and_the_task_comes_again(market, co
         assert "accepts no connection" in market.perform()
     assert market.failures(id_) == 0
     assert market.waiting() == [UPDATE_PRICES.id]
+
+
+@pytest.mark.parametrize(
+    ("connector", "broken"),
+    [(TWELVE_DATA, "twelve_data.Units.for_prices"), (YAHOO, "yahoo.client.address_override")],
+)
+def test_a_bug_of_ours_fails_the_run_with_its_trace_and_counts_against_nobody(
+    market, monkeypatch, connector, broken
+):
+    id_, sound = fed_by(market, connector), fed_by(market, ECB)
+    monkeypatch.setattr(f"gtdesk.market.connectors.{broken}", None)
+
+    assert "TypeError: 'NoneType' object is not callable" in market.perform(ends=State.FAILED)
+
+    (trace,) = market.rows(task, "short_trace", state=State.FAILED.value)
+    assert "gtdesk/market/connectors/" in trace[0]
+    assert market.failures(id_) == 0
+    assert "has a bug" in connectors.feeds_of(market.desk, id_)[0].cause
+    assert weekdays(2, 11).items() <= market.stored(sound).items()
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["[]", "{}", '{"values": [{}]}', '{"values": [{"datetime": "2026-03-02", "close": "x"}]}'],
+)
+def test_json_of_another_shape_is_the_providers_fault(market, body):
+    id_ = fed_by(market, TWELVE_DATA)
+    market.providers.trouble = lambda request: Reply(body)
+    assert "not in the expected format" in market.perform()
+    assert market.failures(id_) == 1
+
+
+def test_yahoo_names_a_pair_by_its_currencies(market):
+    for source, symbol in (("BTC", "BTC-USD"), ("CHF", "CHFUSD=X")):
+        market.providers.symbols[symbol] = Listed(weekdays(2, 6))
+        market.feed(id_ := market.pair(source, "USD"), YAHOO)
+        market.perform()
+        assert market.stored(id_) == weekdays(2, 6)
 
 
 def test_in_tests_yahoo_has_no_way_out(market, monkeypatch):
@@ -180,9 +219,9 @@ def test_a_last_price_is_fetched_and_stored(market, connector):
 def test_yahoo_symbols_and_the_next_earnings_date(market):
     market.execute(exchange.update().filter_by(id=market.exchange_id).values(mic="XWBO"))
     own = market.share("OWN", {}, listed={"earnings_on": day(40)})
-    ids = (own, market.security(ticker="omv b"), market.security(), market.pair("BTC", "USD"))
+    ids = (own, market.security(ticker="omv b"), market.security())
     with market.desk.store.read() as db:
-        assert [yahoo_symbol(db, each) for each in ids] == ["OWN", "OMV-B.VI", None, "BTC-USD"]
+        assert list(suggested_symbols(db, YAHOO, ids).values()) == ["OWN", "OMV-B.VI", ""]
     assert within_a_task(market, lambda run: next_earnings_date(run, "OWN")) == day(40)
 
 
@@ -211,14 +250,14 @@ def test_a_missing_or_refused_key_is_named_and_not_counted(market, monkeypatch):
     monkeypatch.delenv("GTDESK_TWELVE_DATA_KEY")
     assert "set GTDESK_TWELVE_DATA_KEY" in market.perform()
 
-    connectors.set_key(market.desk, "hunter2")
+    connectors.set_key(market.desk, TWELVE_DATA, "hunter2")
     task_id = queue(market.desk, UPDATE_PRICES)
     work_off(market.desk)
     assert log_of(market.desk, task_id)[-1] == "A: Twelve Data refuses the key."
     assert "hunter2" not in repr(tasks.details(market.desk, task_id))
     assert market.failures(id_) == 0
 
-    connectors.set_key(market.desk, TWELVE_DATA_KEY)
+    connectors.set_key(market.desk, TWELVE_DATA, TWELVE_DATA_KEY)
     market.perform()
     assert market.stored(id_) == weekdays(2, 11)
 

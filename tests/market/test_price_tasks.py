@@ -14,19 +14,29 @@ from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Refused
 from gtdesk.market import filling, history, payouts
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.connectors import CONNECTORS, CSV, ECB, TWELVE_DATA, YAHOO
+from gtdesk.market.connectors import all_connectors
+from gtdesk.market.connectors.csv_file import CSV
+from gtdesk.market.connectors.ecb import ECB
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.dividends import Distribution
 from gtdesk.market.pairs import Pair
 from gtdesk.market.prices import Close, store_closes
 from gtdesk.orders.quotes import StaysDue, close_for
 from gtdesk.queue import State
-from gtdesk.queue.entities import CONNECTOR, CURRENCY_PAIR, SECURITY, connector_number
+from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.schema.calendars import candidate_day, exchange
 from gtdesk.store.schema.feeds import archived_price
 from gtdesk.store.schema.market import dividend, instrument, period_price, price, security
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.settings import parameter
-from gtdesk.tasks.connectors import RESET_COUNTERS, WATCH_HISTORIES, WATCH_QUOTES
+from gtdesk.tasks.connectors import (
+    CONNECTOR,
+    RESET_COUNTERS,
+    WATCH_HISTORIES,
+    WATCH_QUOTES,
+    connector_number,
+)
 from gtdesk.tasks.dividends import LOAD_DIVIDENDS, UPDATE_DIVIDENDS
 from gtdesk.tasks.prices import LOAD_HISTORY, LOAD_RATES, UPDATE_PRICES
 from tests.support.ledger import day, travel_to
@@ -399,7 +409,7 @@ def test_failing_connectors_are_reported_and_their_counters_reset(market_on_both
     assert market.perform(RESET_COUNTERS, CONNECTOR, 114739264) == "4 counters reset."
     assert market.perform(RESET_COUNTERS) == "2 counters reset."
     with market.desk.store.read() as db:
-        assert CONNECTOR.names(db).keys() == set(map(connector_number, CONNECTORS))
+        assert CONNECTOR.names(db).keys() == set(map(connector_number, all_connectors()))
 
     # No last price was ever fetched, so all are suspect until they are asked for.
     with market.providers.unreachable():

@@ -10,7 +10,8 @@ from gtdesk.desk.importing import import_file
 from gtdesk.errors import DeskError
 from gtdesk.market import adjustment
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.connectors import CSV, YAHOO
+from gtdesk.market.connectors.csv_file import CSV
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.prices import Close, store_closes
 from gtdesk.market.split_evidence import step_by
 from gtdesk.market.splits import Split, write_splits

@@ -34,7 +34,9 @@ def test_no_declaration_in_the_source_is_missed():
     declared = list(declarations())
 
     strays = [
-        path for path, _ in declared if path.relative_to(SOURCE).parts[1:] != ("settings.py",)
+        path
+        for path, _ in declared
+        if path.relative_to(SOURCE).parts[1] not in ("settings.py", "connectors")
     ]
     assert strays == []
     assert len(settings.all_settings()) == sum(not is_internal for _, is_internal in declared)

@@ -11,8 +11,7 @@ from sqlalchemy import update
 from gtdesk import clock
 from gtdesk.alerts.definitions import Alert
 from gtdesk.desk import alerts
-from gtdesk.market.connectors import TWELVE_DATA
-from gtdesk.market.settings import TWELVE_DATA_KEY, TWELVE_DATA_PACE
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA, TWELVE_DATA_KEY, TWELVE_DATA_PACE
 from gtdesk.queue import Cause, State
 from gtdesk.store.schema.market import instrument
 from gtdesk.tasks.alerts import EVALUATE_ALERTS

@@ -1,7 +1,7 @@
 """A desk with instruments that the providers on loopback feed. Days are `ledger.day`'s numbers."""
 
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import YAHOO
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.feeds import listing_of
 from gtdesk.queue import State
 from gtdesk.store.schema.market import instrument

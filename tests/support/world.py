@@ -26,9 +26,11 @@ from gtdesk.fields.keys import Key
 from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, OPENAI
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import CSV, ECB, TWELVE_DATA, YAHOO
+from gtdesk.market.connectors.csv_file import CSV
+from gtdesk.market.connectors.ecb import ECB
+from gtdesk.market.connectors.twelve_data import TWELVE_DATA, TWELVE_DATA_PACE
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.prices import Close
-from gtdesk.market.settings import TWELVE_DATA_PACE
 from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.orders.terms import CashTerms, Order, RepeatUnit, Rhythm, SecurityTerms
 from gtdesk.store.schema.market import security

@@ -1,4 +1,4 @@
-"""The dialogs that choose connectors: for one instrument, for many, and Twelve Data's key."""
+"""The dialogs that choose connectors: for one instrument, for many, and a connector's key."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from gtdesk.gui.forms import ChoiceField, Field, FormDialog, SetField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import CONNECTORS, CSV, Connector, connector_name
+from gtdesk.market.connectors import Connector, all_connectors, connector_name
 from gtdesk.market.feeds import Listing
 
 SYMBOL_LENGTH = 254
@@ -67,8 +67,7 @@ class SymbolsField(Field[dict[int, str]]):
 
 async def switch(live: LiveDesk, chosen: Sequence[Listing]) -> None:
     listings = list({each.id: each for each in chosen}.values())
-    has_pair = any(each.pair for each in listings)
-    usable = [each for each in CONNECTORS.values() if each.serves_securities or has_pair]
+    usable = [each for each in all_connectors().values() if any(map(each.serves, listings))]
     suggestions = {
         each: await live.call(connectors.suggested_symbols, each, [one.id for one in listings])
         for each in usable
@@ -85,8 +84,7 @@ async def switch(live: LiveDesk, chosen: Sequence[Listing]) -> None:
         new = connector.value
         for feed, box in feeds.boxes.items():
             box.setVisible(feed in new.feeds)
-        served = [each for each in listings if each.pair or new.serves_securities]
-        symbols.offer(new, served, suggestions[new])
+        symbols.offer(new, list(filter(new.serves, listings)), suggestions[new])
 
     async def save() -> None:
         if not (wanted := feeds.value.intersection(connector.value.feeds)):
@@ -111,7 +109,7 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
         each.id: (await live.call(connectors.suggested_symbols, each, [instrument_id]))[
             instrument_id
         ]
-        for each in CONNECTORS.values()
+        for each in all_connectors().values()
     }
     pairs = {each: _fields_for(each) for each in listings}
     fields = [field for both in pairs.values() for field in both]
@@ -121,7 +119,7 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
 
     def follow(listing: Listing, *, suggests: bool = True) -> None:
         choice, symbol = pairs[listing]
-        connector = CONNECTORS.get(choice.current or "")
+        connector = all_connectors().get(choice.current or "")
         is_asked = listing.needs_symbol(connector) if connector else bool(choice.current)
         dialog.form.set_visible(symbol, is_asked)
         symbol.hint = _symbol_label(connector)
@@ -145,20 +143,20 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
     await dialog.submit(save)
 
 
-async def ask_for_key(live: LiveDesk) -> None:
+async def ask_for_key(live: LiveDesk, connector: Connector) -> None:
     key = TextField(_("Key"), optional=True, secret=True)
-    if await live.call(connectors.has_key):
+    if await live.call(connectors.has_key, connector):
         key.hint = _("A key is set. Saving an empty field removes it.")
-    explanation = _("Get a free key at twelvedata.com. It is kept in this computer’s keyring.")
-    dialog = FormDialog(
-        live, _("Twelve Data key"), [key], action=_("Save"), explanation=explanation
-    )
-    await dialog.submit(lambda: live.call(connectors.set_key, key.entered or ""))
+    advice = _("Get a free key at {site}. It is kept in this computer’s keyring.")
+    title = _("{connector} key").format(connector=connector.name)
+    explanation = advice.format(site=connector.api_key_site)
+    dialog = FormDialog(live, title, [key], action=_("Save"), explanation=explanation)
+    await dialog.submit(lambda: live.call(connectors.set_key, connector, key.entered or ""))
 
 
 def _fields_for(listing: Listing) -> tuple[ChoiceField[str], TextField]:
     choices: list[tuple[str | None, str]] = [(None, _("No connector"))]
-    choices += [(each.id, each.name) for each in CONNECTORS.values() if listing.accepts(each)]
+    choices += [(each.id, each.name) for each in all_connectors().values() if listing.accepts(each)]
     if listing.connector_id and listing.lacks_connector:
         name = connector_name(listing.connector_id)
         choices.append((listing.connector_id, _("{connector} (only in GT)").format(connector=name)))
@@ -169,4 +167,4 @@ def _fields_for(listing: Listing) -> tuple[ChoiceField[str], TextField]:
 
 
 def _symbol_label(connector: Connector | None) -> str:
-    return _("Full path or web address") if connector is CSV else _("Symbol")
+    return _(connector.symbol_label if connector else Connector.symbol_label)

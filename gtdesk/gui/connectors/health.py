@@ -1,5 +1,6 @@
 """Every connector with its health, above the instruments of the selected one."""
 
+from functools import partial
 from operator import attrgetter
 
 from PySide6.QtWidgets import QWidget
@@ -13,7 +14,7 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import N_, _, counted
-from gtdesk.market.connectors import connector_name
+from gtdesk.market.connectors import Connector, all_connectors, connector_name
 
 
 def _name(row: ConnectorRow) -> str:
@@ -69,10 +70,14 @@ class ConnectorsView(QWidget):
         self.ui.splitter.addWidget(self.table)
         self.ui.splitter.addWidget(self.feeds)
         self.ui.splitter.setSizes([800, 1200])
-        self.key_action = self.table.add_row_action(
-            _("Twelve Data key…"), self._ask_for_key, when=lambda rows: True, icon="key-outline"
-        )
-        self.ui.tools.addWidget(ActionButton(self.key_action))
+        for connector in filter(attrgetter("api_key"), all_connectors().values()):
+            action = self.table.add_row_action(
+                _("{connector} key…").format(connector=connector.name),
+                partial(self._ask_for_key, connector),
+                when=lambda rows: True,
+                icon="key-outline",
+            )
+            self.ui.tools.addWidget(ActionButton(action))
         self.table.selection_changed.connect(self._follow_selection)
         self.table.loaded.connect(self._sum_up)
 
@@ -97,6 +102,6 @@ class ConnectorsView(QWidget):
         if rows and not self.table.selected():
             self.table.select((unfed or [row for row in rows if row.feeds] or rows)[0].id)
 
-    async def _ask_for_key(self, _rows: list[ConnectorRow]) -> None:
-        await forms.ask_for_key(self._live)
+    async def _ask_for_key(self, connector: Connector, _rows: list[ConnectorRow]) -> None:
+        await forms.ask_for_key(self._live, connector)
         self.table.refresh()

@@ -1,59 +1,90 @@
-"""The connectors that GT Desk has. Each one's client is a module here, loaded on first use."""
+"""The sources of prices. Each module here that declares a `Connector` is found by itself.
 
+These modules are imported at every start, so they import slow libraries only where they use them.
+"""
+
+import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
+from gtdesk.queue import Run
+from gtdesk.settings import Setting
+from gtdesk.store.secrets import Secret
+
+if TYPE_CHECKING:
+    from gtdesk.market.connectors.client import ConnectorClient
+    from gtdesk.market.feeds import Listing
 
 GT_PREFIX = "gt.datafeed."
 
 
-@dataclass(frozen=True)
+class Identifiers(NamedTuple):
+    """What a security's symbol can be guessed from. `mic` names its exchange."""
+
+    ticker: str | None
+    isin: str | None
+    currency: str
+    mic: str | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Connector:
     id: str  # as an instrument's row names it
     title: str
-    module: str  # its `Client` is a `Provider`
+    client: Callable[[Run, "Connector"], "ConnectorClient"]
     feeds: tuple[Feed, ...]
     serves_securities: bool = True
-    names_pairs: bool = True  # it needs no symbol for a currency pair
+    serves_pairs: bool = True
+    has_split_calendar: bool = False
+    adjusts_for_splits: bool = True  # its provider does so, sooner or later
+    # A new pair gets the connector that ranks highest for its two currencies.
+    rank_for_pair: Callable[[set[str]], int] = lambda currencies: 0
+
+    api_key: Secret | None = None
+    api_key_site: str = ""  # where users get one
+    requests_per_minute: int | Setting[int] | None = None
+    parallel_downloads: int = 4
+    timeout_seconds: float = 30.0
     has_one_host: bool = True  # so when one download cannot be made now, none can
+
+    symbol_label: str = N_("Symbol")
+    pairs_need_symbol: bool = False
+    suggest_symbol: Callable[[Identifiers], str | None] = lambda security: None
+    # Raises `DeskError` for a symbol that cannot be right.
+    check_symbol: Callable[["Listing", str], None] = lambda listing, symbol: None
+    # From the store's name, the instrument's id and a symbol: what the store may hold of it.
+    hide_secret: Callable[[str, int, str], str] = lambda store_name, id_, symbol: symbol
 
     @property
     def name(self) -> str:
         return _(self.title)
 
+    def serves(self, listing: "Listing") -> bool:
+        """Whether it has data for this kind of instrument."""
+        return self.serves_pairs if listing.pair else self.serves_securities
 
-YAHOO = Connector(GT_PREFIX + "yahoo", N_("Yahoo Finance"), "yahoo", tuple(Feed))
-ECB = Connector(
-    GT_PREFIX + "ecb", N_("European Central Bank"), "ecb", (Feed.HISTORY,), serves_securities=False
-)
-TWELVE_DATA = Connector(
-    GT_PREFIX + "twelvedata", N_("Twelve Data"), "twelve_data", (Feed.HISTORY, Feed.QUOTE)
-)
-CSV = Connector(
-    "desk.csv",
-    N_("CSV file or URL"),
-    "csv_file",
-    (Feed.HISTORY,),
-    names_pairs=False,
-    has_one_host=False,
-)
 
-CONNECTORS = {connector.id: connector for connector in (YAHOO, ECB, TWELVE_DATA, CSV)}
-
-# The currencies for which the ECB publishes a rate.
-ECB_CURRENCIES = frozenset(
-    "AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR ISK JPY KRW MXN MYR NOK NZD PHP PLN"  # noqa: SIM905
-    " RON SEK SGD THB TRY USD ZAR".split()
-)
+@cache
+def all_connectors() -> dict[str, Connector]:
+    """By id. Those that need no set-up and deliver the most come first."""
+    modules = [import_module(each.name) for each in pkgutil.iter_modules(__path__, f"{__name__}.")]
+    found = [each for module in modules for each in vars(module).values()]
+    declared = [each for each in found if isinstance(each, Connector)]
+    declared.sort(key=lambda each: (not each.has_one_host, bool(each.api_key), -len(each.feeds)))
+    return {each.id: each for each in declared}
 
 
 def connector_name(connector_id: str) -> str:
-    """Also for a connector that only GT has."""
-    known = CONNECTORS.get(connector_id)
+    """The name that users see, also of a connector that only GT has."""
+    known = all_connectors().get(connector_id)
     return known.name if known else connector_id.removeprefix(GT_PREFIX)
 
 
 def default_for_pair(source: str, target: str, feed: Feed) -> Connector:
-    """One that needs no key."""
-    return ECB if feed is Feed.HISTORY and {source, target} <= ECB_CURRENCIES else YAHOO
+    able = [each for each in all_connectors().values() if feed in each.feeds]
+    return max(able, key=lambda each: each.rank_for_pair({source, target}))

@@ -1,29 +1,31 @@
-"""A price file on this computer or on the web. Its path or address is the instrument's symbol."""
+"""A price file on this computer or on the web. Its path or address is the instrument's symbol.
+
+An address that holds a password or key is kept in the keyring, and the store gets it masked.
+"""
 
 from datetime import date
 from pathlib import Path
 
-from gtdesk import web
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
-from gtdesk.market import addresses
-from gtdesk.market.connectors.provider import KeyUnusable, LimitReached, Provider, Units
+from gtdesk.i18n import N_, _
+from gtdesk.market.codes import Feed
+from gtdesk.market.connectors import Connector
+from gtdesk.market.connectors.client import ConnectorClient, KeyUnusable
+from gtdesk.market.connectors.units import Units
 from gtdesk.market.feeds import Listing
 from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close
-from gtdesk.market.symbols import is_web_address
 from gtdesk.sheets.table import MOST_MEGABYTES, decoded, text_in
+from gtdesk.store.masking import MASK, masked
+from gtdesk.store.secrets import Secret
 
-SECONDS = 30.0
 
+class CsvClient(ConnectorClient):
+    most_megabytes = MOST_MEGABYTES
 
-class Client(Provider):
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
-        try:
-            place = addresses.whole(self._run.store_name, listing.id, listing.symbol)
-        except DeskError as missing:
-            raise KeyUnusable(str(missing)) from None
-        file = read_prices(_downloaded(place) if is_web_address(place) else text_in(Path(place)))
+        place = self._unmasked(listing) if MASK in listing.symbol else listing.symbol
+        file = read_prices(self._download(place) if _is_url(place) else text_in(Path(place)))
         # Providers list a day without trades with no close.
         for line, cause in file.problems:
             if cause != _("The close is missing."):
@@ -31,13 +33,58 @@ class Client(Provider):
         closes = [close for close in file.closes if first <= close.day <= last]
         return Units.of(listing, None).closes(closes)
 
+    def _unmasked(self, listing: Listing) -> str:
+        try:
+            address = _secret(listing.id).require(self.run.store_name)
+        except DeskError as missing:
+            raise KeyUnusable(str(missing)) from None
+        if masked(address) != listing.symbol:  # edited since, or replaced by an import
+            raise KeyUnusable(
+                _("The address has changed; enter it again with its password or key.")
+            )
+        return address
 
-def _downloaded(address: str) -> str:
-    with web.Client(seconds=SECONDS, megabytes=MOST_MEGABYTES, follow_redirects=True) as client:
-        reply = client.get(address)
-    if reply.status_code == 429:
-        raise LimitReached(reply.url.host)
-    text = decoded(web.successful(reply).content)
-    if text.lstrip().startswith("<"):
-        raise DeskError(_("{host} sent a web page, not a CSV file.").format(host=reply.url.host))
-    return text
+    def _download(self, address: str) -> str:
+        reply = self.get(address)
+        text = decoded(reply.content)
+        if text.lstrip().startswith("<"):
+            raise DeskError(
+                _("{host} sent a web page, not a CSV file.").format(host=reply.url.host)
+            )
+        return text
+
+
+def _is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def _secret(instrument_id: int) -> Secret:
+    return Secret(f"csv-address-{instrument_id}", N_("The address with its password or key"))
+
+
+def _hide_secret(store_name: str, instrument_id: int, symbol: str) -> str:
+    address = symbol.strip()
+    if not _is_url(address) or masked(address) == address:
+        return symbol
+    _secret(instrument_id).write(store_name, address)
+    return masked(address)
+
+
+def _check_symbol(listing: Listing, symbol: str) -> None:
+    if not (_is_url(symbol) or Path(symbol).is_absolute()):
+        problem = _("{instrument} needs the full path of a file, or a web address.")
+        raise DeskError(problem.format(instrument=listing.name))
+
+
+CSV = Connector(
+    id="desk.csv",
+    title=N_("CSV file or URL"),
+    client=CsvClient,
+    feeds=(Feed.HISTORY,),
+    adjusts_for_splits=False,
+    has_one_host=False,
+    symbol_label=N_("Full path or web address"),
+    pairs_need_symbol=True,
+    check_symbol=_check_symbol,
+    hide_secret=_hide_secret,
+)

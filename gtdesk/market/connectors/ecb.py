@@ -6,15 +6,12 @@ from xml.etree import ElementTree
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk import clock, web
-from gtdesk.market.connectors import ECB, ECB_CURRENCIES
-from gtdesk.market.connectors.provider import (
-    LimitReached,
-    Provider,
-    UnknownSymbol,
-    positive,
-    stand_in,
-)
+from gtdesk import clock
+from gtdesk.i18n import N_
+from gtdesk.market.codes import Feed
+from gtdesk.market.connectors import GT_PREFIX, Connector
+from gtdesk.market.connectors.client import ConnectorClient, UnknownSymbol, address_override
+from gtdesk.market.connectors.units import positive
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close
 from gtdesk.queue import Run
@@ -22,35 +19,40 @@ from gtdesk.store.bulk import insert_rows
 from gtdesk.store.schema.feeds import ecb_rate
 
 ADDRESS = "https://www.ecb.europa.eu"
-SECONDS = 120.0
 FIRST_DAY = date(2000, 1, 3)
 DAYS_IN_SHORT_FILE = 88
+CURRENCIES = frozenset(
+    "AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR ISK JPY KRW MXN MYR NOK NZD PHP PLN"  # noqa: SIM905
+    " RON SEK SGD THB TRY USD ZAR".split()
+)
 
 Rate = tuple[date, str, float]
 
 
-class Client(Provider):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+class EcbClient(ConnectorClient):
+    most_megabytes = 30
+
+    def __init__(self, run: Run, connector: Connector) -> None:
+        super().__init__(run, connector)
         self._lock = threading.Lock()
         self._is_current = False
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
         source, target = listing.pair or ("", "")
         self._catch_up(last)
-        with self._run.read() as db:
+        with self.run.read() as db:
             sources, targets = (_per_euro(db, code, first, last) for code in (source, target))
-        if not (sources and targets) and not {source, target} <= ECB_CURRENCIES:
+        if not (sources and targets) and not {source, target} <= CURRENCIES:
             raise UnknownSymbol(ECB.name, listing.name)
         days = sorted(sources.keys() & targets.keys())
         return [Close(day, float(f"{targets[day] / sources[day]:.12g}")) for day in days]
 
     def load_rates(self) -> int:
         """Add the days that are newer than the stored ones, and return their number."""
-        with self._run.read() as db:
+        with self.run.read() as db:
             newest = _newest_day(db)
-        rates = _download(newest)
-        with self._run.write() as db:
+        rates = self._rates_in(_file_since(newest))
+        with self.run.write() as db:
             newest = _newest_day(db) or FIRST_DAY - timedelta(days=1)
             added = {rate[:2]: rate for rate in rates if rate[0] > newest}
             insert_rows(db, ecb_rate, list(ecb_rate.c["day", "currency", "rate"]), added.values())
@@ -58,12 +60,29 @@ class Client(Provider):
 
     def _catch_up(self, last: date) -> None:
         with self._lock:
-            with self._run.read() as db:
+            with self.run.read() as db:
                 newest = _newest_day(db)
             is_behind = not newest or _skips_a_weekday(newest, last + timedelta(days=1))
             if is_behind and not self._is_current:
                 self.load_rates()
                 self._is_current = True
+
+    def _rates_in(self, file: str) -> list[Rate]:
+        from gtdesk import web
+
+        reply = self.get(f"{address_override('ECB') or ADDRESS}/stats/eurofxref/{file}")
+        try:
+            rates = [
+                (date.fromisoformat(day.attrib["time"]), cube.attrib["currency"], rate)
+                for day in ElementTree.fromstring(reply.content).iterfind(".//{*}Cube[@time]")
+                for cube in day
+                if cube.get("rate") != "N/A" and (rate := positive(cube.get("rate")))
+            ]
+        except (ElementTree.ParseError, LookupError, ValueError):
+            rates = []
+        if not rates:
+            raise web.not_understood(reply.url.host)
+        return rates
 
 
 def _newest_day(db: Connection) -> date | None:
@@ -82,28 +101,20 @@ def _skips_a_weekday(earlier: date, later: date) -> bool:
     return earlier + timedelta(days=3 if earlier.weekday() == 4 else 1) < later
 
 
-def _download(newest: date | None) -> list[Rate]:
+def _file_since(newest: date | None) -> str:
+    """The smallest file that holds all days after `newest`."""
     if newest is None or (clock.today() - newest).days > DAYS_IN_SHORT_FILE:
-        return _rates_in("eurofxref-hist.xml")
+        return "eurofxref-hist.xml"
     is_behind = _skips_a_weekday(newest, clock.today())
-    return _rates_in("eurofxref-hist-90d.xml" if is_behind else "eurofxref-daily.xml")
+    return "eurofxref-hist-90d.xml" if is_behind else "eurofxref-daily.xml"
 
 
-def _rates_in(file: str) -> list[Rate]:
-    with web.Client(seconds=SECONDS, megabytes=30, follow_redirects=True) as client:
-        reply = client.get(f"{stand_in('ECB') or ADDRESS}/stats/eurofxref/{file}")
-    if reply.status_code == 429:
-        raise LimitReached(ECB.name)
-    try:
-        root = ElementTree.fromstring(web.successful(reply).content)
-        rates = [
-            (date.fromisoformat(day.attrib["time"]), cube.attrib["currency"], rate)
-            for day in root.iterfind(".//{*}Cube[@time]")
-            for cube in day
-            if cube.get("rate") != "N/A" and (rate := positive(cube.get("rate")))
-        ]
-    except (ElementTree.ParseError, KeyError, ValueError):
-        rates = []
-    if not rates:
-        raise web.not_understood(reply.url.host)
-    return rates
+ECB = Connector(
+    id=GT_PREFIX + "ecb",
+    title=N_("European Central Bank"),
+    client=EcbClient,
+    feeds=(Feed.HISTORY,),
+    serves_securities=False,
+    rank_for_pair=lambda currencies: 2 if currencies <= CURRENCIES else 0,
+    timeout_seconds=120,
+)

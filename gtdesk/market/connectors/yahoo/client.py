@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, timedelta
@@ -20,28 +21,25 @@ from gtdesk import clock, paths, web
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Source
-from gtdesk.market.connectors import YAHOO
-from gtdesk.market.connectors.provider import (
+from gtdesk.market.connectors import Connector
+from gtdesk.market.connectors.client import (
+    ConnectorClient,
     LimitReached,
-    Provider,
-    Quote,
-    Units,
     UnknownSymbol,
-    positive,
-    stand_in,
+    address_override,
 )
+from gtdesk.market.connectors.units import Units, positive
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.dividends import Distribution
 from gtdesk.market.feeds import Listing
-from gtdesk.market.prices import Close
+from gtdesk.market.prices import Close, Quote
 from gtdesk.market.splits import Split
-from gtdesk.market.symbols import yahoo_pair
 from gtdesk.queue import Run
 
 HOST = "finance.yahoo.com"
-SECONDS = 30.0
-REQUESTS_PER_MINUTE = 120  # Yahoo names no limit
 CALENDAR_PAGE, CALENDAR_PAGES = 100, 50
 DAY = timedelta(days=1)
+CRYPTO_CURRENCIES = frozenset(("BTC", "BNB", "ETH", "ETC", "LTC", "XRP", "ADA", "SOL", "DOT"))
 
 _FIGURES = ("Close", "Open", "High", "Low", "Volume")
 _NOT_CONNECTED = (
@@ -55,7 +53,7 @@ _NOT_CONNECTED = (
 class _Session(requests.Session):  # type: ignore[type-arg]
     """Yahoo refuses clients that do not look like a browser, so this is no `web.Client`."""
 
-    await_turn: Callable[[str, int], None]
+    client: ConnectorClient  # that of the current run
 
     def __init__(self) -> None:
         limits = {CurlOpt.MAXFILESIZE: 20 * web.MEGABYTE, CurlOpt.CONNECTTIMEOUT: 10}
@@ -63,22 +61,22 @@ class _Session(requests.Session):  # type: ignore[type-arg]
         self.latest = threading.local()  # yfinance hides the status of a reply
 
     def request(self, method: Any, url: str, *arguments: Any, **options: Any) -> Any:
-        if elsewhere := stand_in("YAHOO"):
+        if elsewhere := address_override("YAHOO"):
             url = elsewhere + urlsplit(url)._replace(scheme="", netloc="").geturl()
             options["proxies"] = {"all": ""}
         web.check_allowed(urlsplit(url).hostname or "")
-        self.await_turn(elsewhere or HOST, REQUESTS_PER_MINUTE)
-        options["timeout"] = SECONDS
+        self.client.wait_for_turn(elsewhere or f"https://{HOST}")
+        options["timeout"] = YAHOO.timeout_seconds
         reply = super().request(method, url, *arguments, **options)
         self.latest.status = reply.status_code
         return reply
 
 
-class Client(Provider):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+class YahooClient(ConnectorClient):
+    def __init__(self, run: Run, connector: Connector) -> None:
+        super().__init__(run, connector)
         self._session = _session()
-        self._session.await_turn = self._await_turn
+        self._session.client = self
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
         days, facts = self._history(listing, start=first, end=last + DAY)
@@ -90,13 +88,19 @@ class Client(Provider):
     def quote(self, listing: Listing) -> Quote:
         days, facts = self._history(listing, period="5d")
         units = Units.for_prices(listing, facts.get("currency"))
-        if days is None or not (price := units.price(facts.get("regularMarketPrice"))):
+        price, stamp = units.price(facts.get("regularMarketPrice")), facts.get("regularMarketTime")
+        if days is None or not (price and stamp):
             raise DeskError(_("{provider} has no last price.").format(provider=YAHOO.name))
-        moment = facts["regularMarketTime"].to_pydatetime()
+        moment = stamp.to_pydatetime()
         closes = units.closes(zip(days.index.date, *(days[name] for name in _FIGURES), strict=True))
         earlier = [close.close for close in closes if close.day < moment.date()]
-        so_far = next((close[2:] for close in closes if close.day == moment.date()), ())
-        return Quote(price, moment.astimezone(UTC), earlier[-1] if earlier else None, *so_far)
+        today = next((each for each in closes if each.day == moment.date()), None)
+        return Quote(
+            price=price,
+            quoted_at=moment.astimezone(UTC),
+            previous_close=earlier[-1] if earlier else None,
+            **{key: getattr(today, key, None) for key in ("open", "high", "low", "volume")},
+        )
 
     def splits(self, listing: Listing, first: date) -> list[Split]:
         days, _facts = self._history(listing, start=first, end=clock.today() + 2 * DAY)
@@ -113,11 +117,14 @@ class Client(Provider):
             its_own = row.dropna().get("currency")
             units = Units.of(listing, its_own or facts.get("currency"))
             if moment.date() >= first and (amount := units.price(row["Dividends"])):
-                found.append(Distribution(moment.date(), None, amount, units.currency))
+                found.append(
+                    Distribution(
+                        ex_day=moment.date(), pay_day=None, amount=amount, currency=units.currency
+                    )
+                )
         return found
 
     def split_calendar(self, first: date, last: date) -> list[tuple[str, Split]]:
-        """The splits of all listings in these days, each with its symbol."""
         found = []
         with self._asking(""):
             calendars = yfinance.Calendars(
@@ -144,7 +151,7 @@ class Client(Provider):
 
     def _rows(self, listing: Listing, read: Callable[[Any], Any]) -> tuple[Any, Any]:
         """A frame of the days, or None, and Yahoo's facts about the listing."""
-        symbol = yahoo_pair(*listing.pair) if listing.pair else listing.symbol
+        symbol = _pair_symbol(*listing.pair) if listing.pair else listing.symbol
         with self._asking(symbol):
             ticker = self._ticker(symbol)
             try:
@@ -162,6 +169,7 @@ class Client(Provider):
 
     @contextmanager
     def _asking(self, symbol: str) -> Iterator[None]:
+        """Turn what yfinance raises into a `DeskError`."""
         # yfinance keeps replies for as long as the worker lives, and so hides a later adjustment.
         YfData.cache_get.cache_clear()
         self._session.latest.status = 200
@@ -170,6 +178,9 @@ class Client(Provider):
         except DeskError:
             raise
         except Exception as error:
+            *_outer, (innermost, _line) = traceback.walk_tb(error.__traceback__)
+            if innermost.f_globals is globals():
+                raise  # raised in this module, so it is a bug of ours
             raise _explained(error, self._session.latest.status, symbol) from None
 
 
@@ -200,10 +211,16 @@ def _explained(error: Exception, status: int, symbol: str) -> DeskError:
     return web.not_understood(HOST)
 
 
+def _pair_symbol(source: str, target: str) -> str:
+    return f"{source}-{target}" if source in CRYPTO_CURRENCIES else f"{source}{target}=X"
+
+
 def _split(day: date, old: Any, new: Any) -> Split | None:
     if not (positive(old) and positive(new)):
         return None
     ratio = Fraction(float(new) / float(old)).limit_denominator(100_000)
     if ratio in (0, 1):
         return None
-    return Split(day, ratio.denominator, ratio.numerator, Source.CONNECTOR)
+    return Split(
+        day, old_units=ratio.denominator, new_units=ratio.numerator, source=Source.CONNECTOR
+    )

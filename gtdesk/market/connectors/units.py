@@ -1,0 +1,69 @@
+"""Turns a provider's figures into prices in major units."""
+
+import math
+from collections.abc import Iterable
+from datetime import date
+from typing import Any, NamedTuple
+
+from gtdesk.errors import DeskError
+from gtdesk.i18n import _
+from gtdesk.market.feeds import Listing
+from gtdesk.market.prices import Close
+
+_MAJOR_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAX": "ZAR", "ILA": "ILS"}
+
+
+class Units(NamedTuple):
+    """The currency of a provider's figures, and how many of them make one unit of it."""
+
+    currency: str
+    divisor: int
+
+    @classmethod
+    def of(cls, listing: Listing, quoted_in: str | None) -> "Units":
+        if listing.pair or listing.is_index or not quoted_in:
+            return cls(listing.currency, 1)
+        if quoted_in in _MAJOR_UNITS:
+            return cls(_MAJOR_UNITS[quoted_in], 100)
+        return cls(quoted_in.upper(), 1)
+
+    @classmethod
+    def for_prices(cls, listing: Listing, quoted_in: str | None) -> "Units":
+        """Like `of`, but raises `DeskError` if that is not the instrument's currency."""
+        units = cls.of(listing, quoted_in)
+        if units.currency != listing.currency:
+            raise DeskError(
+                _("{symbol} is quoted in {theirs}, but the security is in {ours}.").format(
+                    symbol=listing.symbol, theirs=units.currency, ours=listing.currency
+                )
+            )
+        return units
+
+    def price(self, figure: Any) -> float | None:
+        value = positive(figure)
+        return value and float(f"{value / self.divisor:.12g}")
+
+    def closes(self, rows: Iterable[tuple[date, Any, Any, Any, Any, Any]]) -> list[Close]:
+        """From day, close, open, high, low and volume. A row without a close is left out."""
+        return [
+            Close(
+                day=day,
+                close=value,
+                open=self.price(open_),
+                high=self.price(high),
+                low=self.price(low),
+                volume=count(volume),
+            )
+            for day, close, open_, high, low, volume in rows
+            if (value := self.price(close))
+        ]
+
+
+def positive(figure: Any) -> float | None:
+    value = float(figure or 0)
+    return value if 0 < value < math.inf else None
+
+
+def count(figure: Any) -> int | None:
+    value = positive(figure)
+    return round(value) if value else None

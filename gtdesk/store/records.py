@@ -1,0 +1,14 @@
+"""Reads rows by name."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Select
+
+
+def records(db: Connection, query: Select[*tuple[Any, ...]]) -> list[dict[str, Any]]:
+    """Each row by its columns' Python names and labels, ready to be passed as keywords.
+
+    SQLAlchemy's own `mappings()` has GT's column names as its keys.
+    """
+    keys = query.selected_columns.keys()
+    return [dict(zip(keys, row, strict=True)) for row in db.execute(query)]

@@ -90,7 +90,7 @@ class Server:
     def _session(self) -> Any:
         url = self.url
         try:
-            session = pymysql.connect(
+            session = _Session(
                 host=url.host,
                 port=url.port or PORT,
                 database=url.database,
@@ -110,6 +110,14 @@ class Server:
             for statement in _SESSION:
                 cursor.execute(statement)
         return session
+
+
+class _Session(pymysql.Connection):  # type: ignore[type-arg]
+    def _force_close(self) -> None:
+        """WORKAROUND: PyMySQL goes on reading a streamed result from the socket that it closed."""
+        if result := getattr(self, "_result", None):
+            result.unbuffered_active = False
+        super()._force_close()  # type: ignore[misc]
 
 
 def _tls(url: URL) -> ssl.SSLContext | None:

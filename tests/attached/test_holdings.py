@@ -1,6 +1,9 @@
 """The check of a server, and its copy."""
 
+import gc
 import json
+import re
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -17,7 +20,7 @@ from gtdesk.store.schema import market
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, deposit, position
 from tests.support import family
-from tests.support.gt_server import HASH, TOKEN, only_later, only_old
+from tests.support.gt_server import HASH, TOKEN, Tunnel, only_later, only_old
 from tests.support.running import all_tasks, gtdesk
 from tests.support.scripts import rows_of
 
@@ -215,3 +218,17 @@ def without_times(tables):
         name: [[value for value in row if not isinstance(value, datetime)] for row in rows]
         for name, rows in tables.items()
     }
+
+
+@only_later
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kilobytes", [50, 800])
+def test_a_link_that_drops_during_a_copy_is_named(gt, tmp_path, capsys, kilobytes):
+    with closing(Tunnel(gt.mariadb.port)) as tunnel:
+        tunnel.bytes_left = kilobytes * 1000
+
+        assert gtdesk(tunnel.through(gt.copier), "copy", tmp_path / "copy.db") == 2
+
+    gc.collect()
+    assert re.fullmatch("gtdesk: The GT server .* cannot be used: .*\n", capsys.readouterr().err)
+    assert not any(tmp_path.iterdir())

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import re
 import socket
 import threading
@@ -153,6 +154,7 @@ class Tunnel:
         self._ends = []
         self.port = self._listener.getsockname()[1]
         self.is_up = True
+        self.bytes_left = math.inf  # until it breaks down
         threading.Thread(target=self._accept, daemon=True).start()
 
     def through(self, address):
@@ -176,13 +178,15 @@ class Tunnel:
                 far = socket.create_connection(("127.0.0.1", self._target))
                 self._ends += [near, far]
                 for ends in ((near, far), (far, near)):
-                    threading.Thread(target=_pump, args=ends, daemon=True).start()
+                    threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
-
-def _pump(source, target):
-    with suppress(OSError):
-        while data := source.recv(65536):
-            target.sendall(data)
+    def _pump(self, source, target):
+        with suppress(OSError, IndexError):  # of two threads that cut at once
+            while data := source.recv(4096):
+                target.sendall(data)
+                self.bytes_left -= len(data)
+                if self.bytes_left < 0:
+                    self.cut()
 
 
 def _hang_up(end):

@@ -21,6 +21,7 @@ from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store import Store, StoreUnavailable
+from gtdesk.store.base import StoreLost
 from gtdesk.store.changes import ChangeFeed
 
 log = logging.getLogger(__name__)
@@ -173,6 +174,8 @@ class Engine:
 
     def _bear(self, outage: StoreUnavailable) -> None:
         """Tell of an outage once. A script's `until_idle` does not wait for ever."""
+        if isinstance(outage, StoreLost):
+            raise outage  # ending frees the lock for the store that is now in its place
         if self._outage_since is None:
             log.warning("%s", outage)
             self._outage_since = time.monotonic()

@@ -73,12 +73,11 @@ class Banners(QWidget):
 
     def _show(self) -> None:
         live, is_sample = self._live, self._live.window.choice.sample
-        self.outage.say(
-            live.outage and _("{problem} GT Desk keeps trying.").format(problem=live.outage)
-        )
+        outage = "{problem}" if live.is_lost else _("{problem} GT Desk keeps trying.")
+        self.outage.say(live.outage and outage.format(problem=live.outage))
+        failure = None if live.is_lost else live.engine_failure
         self.engine_failure.say(
-            live.engine_failure
-            and _("The engine has stopped: {cause}").format(cause=live.engine_failure)
+            failure and _("The engine has stopped: {cause}").format(cause=failure)
         )
         self.concern.say(None if live.outage else self._status.concern)
         could_run = live.can_write and not live.why_not(Ability.RUN_TASKS)

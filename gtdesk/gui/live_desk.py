@@ -24,6 +24,7 @@ from gtdesk.i18n import _
 from gtdesk.settings import Values
 from gtdesk.store import StoreUnavailable
 from gtdesk.store.abilities import Ability
+from gtdesk.store.base import StoreLost
 from gtdesk.store.changes import ChangeFeed
 from gtdesk.store.masking import masked
 
@@ -54,6 +55,7 @@ class LiveDesk(QObject):
         self.engine: Engine | None = None
         self.engine_failure: str | None = None  # why it ended by itself
         self.outage: str | None = None
+        self.is_lost = False  # then the outage does not end
         # These two are kept here, so that they survive a rebuild of the widgets.
         self.page_key = "monitor"
         self.unsaved_settings: Values = {}
@@ -94,6 +96,7 @@ class LiveDesk(QObject):
         try:
             result = await asyncio.to_thread(operation, self.desk, *arguments, **options)
         except StoreUnavailable as error:
+            self.is_lost = self.is_lost or isinstance(error, StoreLost)
             self._set_outage(str(error))
             raise
         self._set_outage(None)
@@ -160,7 +163,7 @@ class LiveDesk(QObject):
             self._throttle.start()
 
     def _set_outage(self, outage: str | None) -> None:
-        if outage != self.outage:
+        if outage != self.outage and (outage or not self.is_lost):
             self.outage = outage
             self.outage_changed.emit()
             if outage is None:

@@ -28,6 +28,10 @@ class DiskFailure(StoreUnavailable):
     """The disk is full or broken, which waiting does not mend."""
 
 
+class StoreLost(DiskFailure):
+    """The store's file was deleted, moved or replaced. It has to be opened anew."""
+
+
 class ReadOnlyStore(DeskError):
     def __init__(self, *args: object) -> None:
         super().__init__(_("This store is open for viewing only."))
@@ -129,6 +133,9 @@ class Store(ABC):
         """Like `write`, for the desk's own tables only. A GT server refuses `write`."""
         return self.write()
 
+    def reclaim_space(self) -> None:  # noqa: B027
+        """Give back the passing space that a very large write has taken. It never fails."""
+
     @abstractmethod
     def watcher(self) -> Watcher: ...
 
@@ -146,6 +153,9 @@ class Store(ABC):
     def close(self) -> None:
         """A transaction that another thread is still in closes its connection when it ends."""
         self.is_closed = True
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         self._readers.pool.dispose()
         if self._writers is not None:
             self._writers.pool.dispose()
@@ -176,6 +186,9 @@ class Store(ABC):
                 self._begin(db, writing=writing)
                 yield db
                 self._commit(db, writing=writing)
+        except StoreLost:
+            self._disconnect()  # idle connections would get in the way of the file's next user
+            raise
         finally:
             if self.is_closed:
                 engine.pool.dispose()

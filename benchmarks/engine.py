@@ -24,7 +24,7 @@ from sqlalchemy import insert, literal, select
 from benchmarks.stopwatch import stopwatch
 from gtdesk import clock
 from gtdesk.desk import Desk
-from gtdesk.desk.backups import back_up_if_due
+from gtdesk.desk.automatic_backups import back_up_if_due
 from gtdesk.desk.engine import new_engine
 from gtdesk.queue import Cause, State, Task, rows
 from gtdesk.queue.catalogue import TASK_SOURCES

@@ -31,7 +31,8 @@ def run(
 async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     """Print what happens until a signal stops it. True if a task failed."""
     from gtdesk.desk import mail
-    from gtdesk.desk.engine import back_up_or_alert, new_engine
+    from gtdesk.desk.automatic_backups import back_up_at_quit, back_up_changes, back_up_or_alert
+    from gtdesk.desk.engine import new_engine
     from gtdesk.queue import Task
     from gtdesk.queue.codes import FAILURES
     from gtdesk.queue.outcomes import RunOutcome
@@ -54,8 +55,11 @@ async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
     if until_idle:  # it runs no background jobs, and may be all that ever runs on this store
         if not desk.store.has_engine():
             await asyncio.to_thread(back_up_or_alert, desk)
+            await asyncio.to_thread(back_up_changes, desk)
         for error in await asyncio.to_thread(mail.send_due, desk):
             _print_event(error)
+    else:
+        await asyncio.to_thread(back_up_at_quit, desk)
     return any_failed
 
 

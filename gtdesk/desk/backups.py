@@ -1,35 +1,26 @@
-"""Backs a store up, by hand or daily, and restores it."""
+"""Backs a store up on request, and restores it."""
 
-import logging
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
-from gtdesk import clock
+from sqlalchemy.exc import DataError, IntegrityError
+
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.importing import aftermath, describe_data
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.fields import keys
 from gtdesk.gtnet import copies as gtnet
-from gtdesk.i18n import _, written_for
+from gtdesk.i18n import _
 from gtdesk.imports.unfinished import end_unfinished, restart_running
-from gtdesk.messages.sending import MessageType, notify
 from gtdesk.queue import TaskType
-from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED, IS_IMPORTED_COPY
+from gtdesk.settings.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
-from gtdesk.store.backups import back_up_before, folder_of, unpack_backup, write_backup
-from gtdesk.store.copying import writing_to
+from gtdesk.store.backups import unpack_backup, write_backup
 from gtdesk.store.identity import identity_of, set_identity
 from gtdesk.store.schema import metadata
-from gtdesk.store.sqlite import SqliteStore
 from gtdesk.tasks.ledger import CHECK_HOLDINGS, DAILY_TOTALS
-from gtdesk.users.administrators import main_administrator
-
-log = logging.getLogger(__name__)
-
-DAILY_KEPT, WEEKLY_KEPT = 7, 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +28,7 @@ class RestoreSummary:
     file_name: str
     data: str | None
     backup: Path
+    tables_with_orphans: list[str]
     is_from_another_store: bool
     ended_tasks: int
     queued: tuple[TaskType, ...]
@@ -47,9 +39,15 @@ class RestoreSummary:
         restored = (
             _("Restored {data} from {file}.") if self.data else _("Restored {file}: no clients.")
         )
+        orphans = _(
+            "Some rows of {tables} refer to rows that had been deleted outside GT Desk. They are"
+            " restored as they were."
+        )
+        tables = ", ".join(self.tables_with_orphans)
         return [
             restored.format(data=self.data, file=self.file_name),
             _("A backup of what the store held before is at {file}.").format(file=self.backup),
+            *([orphans.format(tables=tables)] if tables else []),
             *(aftermath(self.ended_tasks, self.queued) if self.is_from_another_store else ()),
         ]
 
@@ -71,20 +69,30 @@ def restore(
     desk.store.require(Ability.KEEP_DATA)
     if not desk.store.can_write:
         raise ReadOnlyStore
-    path, watch = Path(path), Watch(on_progress, is_cancelled)
+    try:
+        return _restore(desk, Path(path), Watch(on_progress, is_cancelled))
+    except (DataError, IntegrityError) as error:  # SQLite takes any value in any column
+        raise DeskError(
+            _("{file} holds a row that this store refuses: {cause}.").format(
+                file=Path(path).name, cause=" ".join(str(error.orig).split()).rstrip(".")
+            )
+        ) from error
+
+
+def _restore(desk: Desk, path: Path, watch: Watch) -> RestoreSummary:
     ended_tasks = 0
     queued: tuple[TaskType, ...] = ()
     with staging_file() as staging:
         watch.reading(0)
-        unpack_backup(path, staging)
-        with swap(desk, staging, watch) as swapping:
+        orphans, tables = unpack_backup(path, staging), metadata.sorted_tables
+        with swap(
+            desk.store, staging, tables, watch, occasion="restore", has_orphans=bool(orphans)
+        ) as swapping:
             db = swapping.db
-            watch.backing_up()
-            backup = back_up_before(desk.store, "restore")
             identity = identity_of(db)
-            is_foreign = identity is None or identity != identity_of(swapping.staged)
+            is_foreign = identity is None or identity != identity_of(swapping.replacement.source)
             ties = gtnet.ties_of(db)
-            swapping.replace(metadata.sorted_tables)
+            swapping.replace()
             gtnet.adopt_restore(db, ties._replace(links={}) if is_foreign else ties)
             seed_defaults(db)
             if is_foreign:
@@ -99,61 +107,7 @@ def restore(
             data = describe_data(db)
             others_keys = keys.listed(db) if is_foreign else []
     keys.forget(others_keys, desk.store.name)  # or the former client of that id would pay
-    return RestoreSummary(path.name, data, backup, is_foreign, ended_tasks, queued)
-
-
-def back_up_or_alert(desk: Desk) -> None:
-    """The main administrator hears of a failing daily backup once, until one has succeeded."""
-    with desk.store.read() as db:
-        administrator, is_reported = main_administrator(db), IS_BACKUP_FAILURE_REPORTED.read(db)
-    with written_for(administrator.locale):
-        try:
-            back_up_if_due(desk)
-        except DeskError as error:
-            log.warning("%s", error)
-            if not is_reported:
-                outlook = _(
-                    "GT Desk tries again every hour, and does not repeat this message. The earlier"
-                    " backups are in {folder}."
-                ).format(folder=folder_of(desk.store))
-                subject, body = _("The daily backup failed"), f"{error}\n\n{outlook}"
-                with desk.store.write() as db:
-                    notify(db, administrator, MessageType.ALERT, subject, body)
-                    IS_BACKUP_FAILURE_REPORTED.write(db, True)
-            return
-    if is_reported:
-        with desk.store.write() as db:
-            IS_BACKUP_FAILURE_REPORTED.reset(db)
-
-
-def back_up_if_due(desk: Desk) -> Path | None:
-    """Make today's backup of a local store unless it exists, and thin out the older ones.
-
-    Costs one look at the disk when nothing is due. Raises `DeskError` if the disk is full.
-    """
-    if not isinstance(desk.store, SqliteStore):
-        return None
-    path = folder_of(desk.store) / f"daily-{clock.today()}.db"
-    if path.exists():
-        return None
-    write_backup(desk.store, path)
-    with writing_to(path.parent):
-        _thin_out(path.parent)
-    return path
-
-
-def _thin_out(folder: Path) -> None:
-    for unfinished in folder.glob(".daily-*.part"):  # of an engine that ended meanwhile
-        unfinished.unlink(missing_ok=True)
-    backups = {}
-    for path in folder.glob("daily-????-??-??.db"):
-        try:
-            day = date.fromisoformat(path.stem.removeprefix("daily-"))
-        except ValueError:
-            continue
-        if day <= clock.today():  # those from a wrong clock must not crowd out the real ones
-            backups[day] = path
-    older = sorted(backups, reverse=True)[DAILY_KEPT:]
-    first_of_week = {day.isocalendar()[:2]: day for day in older}
-    for day in set(older) - set(list(first_of_week.values())[:WEEKLY_KEPT]):
-        backups[day].unlink(missing_ok=True)
+    assert swapping.backup is not None
+    return RestoreSummary(
+        path.name, data, swapping.backup, orphans, is_foreign, ended_tasks, queued
+    )

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from gtdesk import i18n
 from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import gtnet_engine, mail
+from gtdesk.desk.automatic_backups import back_up_or_alert, back_up_when_quiet
 from gtdesk.desk.desk import Desk
 from gtdesk.engine import Engine
 from gtdesk.engine.background import BackgroundJob, every
@@ -76,17 +77,12 @@ def _background_jobs(desk: Desk) -> list[BackgroundJob]:
     return [
         every(timedelta(hours=1), partial(retention.purge, desk.store)),
         every(timedelta(hours=1), partial(back_up_or_alert, desk)),
+        every(timedelta(minutes=1), partial(back_up_when_quiet, desk)),
         partial(gtnet_engine.listen, desk),
         partial(gtnet_engine.check_peers_soon, desk),
         every(timedelta(seconds=2), partial(mail.send_due, desk)),
         every(timedelta(seconds=5), partial(deliver_due, desk.store)),
     ]
-
-
-def back_up_or_alert(desk: Desk) -> None:
-    from gtdesk.desk import backups  # it brings numpy, which would slow the start
-
-    backups.back_up_or_alert(desk)
 
 
 def _alert_zombie(desk: Desk, db: Connection, zombie: Task) -> None:

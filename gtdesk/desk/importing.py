@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -22,7 +23,6 @@ from gtdesk.queue import TaskType
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
 from gtdesk.store.abilities import Ability
-from gtdesk.store.backups import back_up_before
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.base import Origin, origin_of
@@ -180,12 +180,14 @@ def import_staged(
     queued: tuple[TaskType, ...] = (
         (CHECK_HOLDINGS, DAILY_TOTALS) if contents.has_holdings else (REBUILD_HOLDINGS,)
     )
-    with swap(desk, staging, watch) as swapping:
-        db, backup = swapping.db, None
-        if discarded := _discardable(db, replace):
-            watch.backing_up()
-            backup = back_up_before(desk.store, "import")
-        swapping.replace([t for t in metadata.sorted_tables if origin_of(t) is not Origin.OWN])
+    tables = [table for table in metadata.sorted_tables if origin_of(table) is not Origin.OWN]
+    has_data = partial(_discardable, replace=replace)
+    with swap(
+        desk.store, staging, tables, watch, occasion="import", needs_backup=has_data
+    ) as swapping:
+        db = swapping.db
+        discarded = describe_data(db)
+        swapping.replace()
         seed_defaults(db)
         IS_IMPORTED_COPY.write(db, True)
         adopt_import(db)
@@ -197,7 +199,7 @@ def import_staged(
         ):
             queued = (*queued, UPDATE_PRICES)
         swapping.queue(queued, _("Import of {file}").format(file=name))
-    return ImportSummary(name, contents, discarded, backup, ended_tasks, queued)
+    return ImportSummary(name, contents, discarded, swapping.backup, ended_tasks, queued)
 
 
 def describe_data(db: Connection) -> str | None:

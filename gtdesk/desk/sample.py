@@ -1,15 +1,14 @@
 """A throw-away desk with sample data."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import _
 from gtdesk.paths import RESOURCES
 from gtdesk.queue import Cause, rows
 from gtdesk.queue.entities import CLIENT
+from gtdesk.store.scratch import scratch_folder
 from gtdesk.tasks.ledger import REBUILD_HOLDINGS
 
 MISSING_CLIENT_ID = 99
@@ -22,8 +21,8 @@ def sample_desk() -> Iterator[Desk]:
     from gtdesk.gtnet.sample import add_sample_traffic
 
     with (
-        tempfile.TemporaryDirectory(prefix="gtdesk-sample-") as folder,
-        Desk.open(Path(folder, "sample.db"), offline=True) as desk,
+        scratch_folder() as folder,
+        Desk.open(folder / "sample.db", offline=True) as desk,
     ):
         import_file(desk, RESOURCES / "sample" / "family.sql.gz")
         with desk.store.write() as db:

@@ -20,7 +20,7 @@ async def back_up(live: LiveDesk) -> None:
 
 async def restore(live: LiveDesk) -> None:
     window = live.window
-    kinds = _("GT Desk backups") + " (*.db)"
+    kinds = _("GT Desk backups") + " (*.db *.db.gz)"
     path = await dialogs.file_to_open(window, _("Restore"), kinds, stores.backup_folder(live.desk))
     if path is None or not await dialogs.confirm(
         window,

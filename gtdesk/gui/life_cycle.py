@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AbstractContextManager, ExitStack, closing
 
 from gtdesk.desk import Desk, stores
+from gtdesk.desk.automatic_backups import back_up_at_quit
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs, engine_switch, recent_stores, servers
 from gtdesk.gui.failure_news import FailureNews
@@ -24,6 +25,8 @@ class OpenStore:
         self.choice = choice
         self._closing = ExitStack()
         self.desk = self._closing.enter_context(_desk(choice, task_sources))
+        if not choice.sample:
+            self._closing.callback(back_up_at_quit, self.desk)
 
     def close(self) -> None:
         self._closing.close()

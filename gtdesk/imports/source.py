@@ -65,7 +65,9 @@ def open_sql(path: Path, progress: Callable[[float], None]) -> Iterator[Read]:
 def _unpacked(file: io.BufferedReader) -> Any:
     magic = file.peek(len(SQLITE_MAGIC))
     if magic.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=file)
+        unpacked = gzip.GzipFile(fileobj=file)
+        if not (magic := unpacked.peek(len(SQLITE_MAGIC))).startswith(SQLITE_MAGIC):
+            return unpacked
     if magic.startswith(b"PK"):
         return _sql_member(zipfile.ZipFile(file))
     if magic.startswith(_OTHER_PACKINGS):

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,17 @@ from sqlalchemy import (
     create_engine,
     delete,
     func,
+    literal,
     select,
 )
 from sqlalchemy.exc import OperationalError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.base import Store
 from gtdesk.store.bulk import BATCH_ROWS, advance_sequence, driver_errors, insert_stored
+
+LARGE_ROWS = 20_000  # from which rewriting a table on a server would hold up its writers
 
 
 class CannotWrite(DeskError):
@@ -74,11 +79,52 @@ def count_rows(db: Connection, table: Table[Any]) -> int:
     return db.scalar(select(func.count()).select_from(table)) or 0
 
 
+def is_large(db: Connection, table: Table[Any]) -> bool:
+    return bool(db.scalar(select(literal(1)).select_from(table).offset(LARGE_ROWS).limit(1)))
+
+
+@dataclass
+class Replacement:
+    """Gives a store's `tables` the rows that they have in the scratch database `source`.
+
+    Call `prepare` first, `lock` and `apply` within one write, `finish` after its commit, and
+    `close` in any case. `count` hears how many more rows have been written.
+    """
+
+    store: Store
+    source: Connection
+    tables: Sequence[Table[Any]]
+    count: Callable[[int], None]
+    has_orphans: bool = False  # rows that refer to missing ones, and are to stay so
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+    def prepare(self) -> None:
+        """Do what can be done without holding up writers."""
+
+    def lock(self, db: Connection) -> bool:
+        """False if readers are in the way. Then end the write, and try again in another."""
+        return True
+
+    def apply(self, db: Connection) -> None:
+        if self.has_orphans:
+            db.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
+        replace_tables(self.source, db, self.tables, self.count)
+        if self.has_orphans:  # the only way within a transaction to have SQLite forget them
+            db.exec_driver_sql("PRAGMA defer_foreign_keys = OFF")
+
+    def finish(self) -> None:
+        """Tidy up after the commit. It never fails, since the store has been replaced."""
+        self.store.reclaim_space()
+
+    def close(self) -> None:
+        self.cleanup.close()
+
+
 def replace_tables(
     source: Connection,
     target: Connection,
     tables: Sequence[Table[Any]],
-    progress: Callable[[float], None] = lambda fraction: None,
+    count: Callable[[int], None] = lambda rows: None,
 ) -> None:
     """Give `tables`, which are sorted parents first, the rows that they have in `source`.
 
@@ -88,11 +134,9 @@ def replace_tables(
     copy = _copier(source, target)
     for table in reversed(tables):
         target.execute(delete(table))
-    total, copied = sum(count_rows(source, table) for table in tables), 0
     for table in tables:
-        for count in copy(source, target, table):
-            copied += count
-            progress(copied / total)
+        for rows in copy(source, target, table):
+            count(rows)
         advance_sequence(target, table)
 
 
@@ -101,7 +145,7 @@ def _copier(source: Connection, target: Connection) -> Callable[..., Iterator[in
     if source.dialect.name != "sqlite":
         return _copy_from_postgres
     if target.dialect.name != "sqlite":
-        return _copy_as_stored
+        return copy_as_stored
     file = source.exec_driver_sql("PRAGMA database_list").all()[0].file
     target.exec_driver_sql("ATTACH ? AS source", (file,))
     target.detach()  # from its pool: only closing lets go of a file that a transaction has read
@@ -116,11 +160,14 @@ def _copy_attached(source: Connection, target: Connection, table: Table[Any]) ->
         yield count
 
 
-def _copy_as_stored(source: Connection, target: Connection, table: Table[Any]) -> Iterator[int]:
+def copy_as_stored(
+    source: Connection, target: Connection, table: Table[Any], into: Table[Any] | None = None
+) -> Iterator[int]:
+    """From SQLite into the same table, or into another with its columns."""
     driver: Any = source.connection.driver_connection
     with closing(driver.execute(str(select(table).compile(source)))) as cursor:
         while batch := cursor.fetchmany(BATCH_ROWS):
-            insert_stored(target, table, list(table.columns), batch)
+            insert_stored(target, table if into is None else into, list(table.columns), batch)
             yield len(batch)
 
 

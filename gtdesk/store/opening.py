@@ -1,5 +1,6 @@
 """From a path or URL to a store that is ready for use."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 from gtdesk import paths
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store import backups, versions
+from gtdesk.store import backups, scratch, versions
 from gtdesk.store.base import Store
 from gtdesk.store.copying import reading
 from gtdesk.store.identity import set_identity
@@ -26,6 +27,7 @@ def open_store(
     seed: Callable[[Connection], None] | None = None,
 ) -> Store:
     """Open a store, creating or migrating it if need be. `seed` fills a new one."""
+    scratch.remove_abandoned()
     store = connect(address, read_only=read_only)
     try:
         _prepare(store, seed)
@@ -42,7 +44,11 @@ def connect(address: str | Path, *, read_only: bool = False) -> Store:
         with reading(path):  # even asking fails in a folder that is closed to the user
             if not path.exists() and read_only:
                 raise DeskError(_("There is no store at {store}.").format(store=path))
-        return SqliteStore(path, read_only=read_only)
+        if not backups.needs_unpacking(path):
+            return SqliteStore(path, read_only=read_only)
+        if not read_only and os.access(path, os.W_OK):
+            raise versions.IsABackup(str(path))
+        return backups.UnpackedBackup(path)
     from gtdesk.store.postgres import PostgresStore  # psycopg is slow to import
 
     return PostgresStore(url, read_only=read_only)
@@ -102,7 +108,7 @@ def _upgrade(store: Store, seed: Callable[[Connection], None] | None) -> None:
         if version == versions.known_versions()[-1]:
             return  # another process was quicker
         if version is not None:
-            backups.back_up_before(store, "migration")
+            backups.write_backup(store, backups.gzipped(backups.path_before(store, "migration")))
         versions.migrate(db)
         if version is None:
             set_identity(db)

@@ -30,6 +30,7 @@ from gtdesk.store.base import (
     driver_of,
 )
 from gtdesk.store.schema.tasks import task
+from gtdesk.store.versions import VERSION_TABLE
 
 CHANNEL = "gtdesk"
 # Advisory locks are per database. The first key spells "GT".
@@ -67,6 +68,8 @@ _SET_OPTIONS = (
 _AWAIT_TURN = f"pg_advisory_xact_lock({LOCK_SPACE}, {WRITER_LOCK})"
 _NOTIFY = f"pg_notify('{CHANNEL}', '')"
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# This lock takes no snapshot, so a reader sees the tables before a restore's swap or after it.
+_AWAIT_SWAP = f"LOCK TABLE {VERSION_TABLE} IN ACCESS SHARE MODE"
 _BEGIN_WRITING = f"BEGIN; SELECT {_AWAIT_TURN}"
 _COMMIT_WRITING = f"SELECT {_NOTIFY} WHERE pg_current_xact_id_if_assigned() IS NOT NULL; COMMIT"
 _MAY_WRITE = (
@@ -142,6 +145,10 @@ class PostgresStore(Store):
         session.execute(_SET_OPTIONS, (list(options), list(map(str, options.values()))))
         return session
 
+    def autocommitting(self) -> Connection:
+        """For work on tables that nobody else uses, which need not wait for the writers' turn."""
+        return self._pool.connect()
+
     def close(self) -> None:
         self._heartbeat.stop()
         super().close()
@@ -160,7 +167,12 @@ class PostgresStore(Store):
             return bool(db.exec_driver_sql(_MAY_WRITE).scalar())
 
     def _begin(self, db: Connection, *, writing: bool) -> None:
-        begin = _BEGIN_WRITING if writing else _BEGIN_READING
+        try:
+            self._begin_with(db, _BEGIN_WRITING if writing else f"{_BEGIN_READING}; {_AWAIT_SWAP}")
+        except psycopg.errors.UndefinedTable:  # there is no store yet
+            driver_of(db).execute(f"ROLLBACK; {_BEGIN_READING}")
+
+    def _begin_with(self, db: Connection, begin: str) -> None:
         try:
             driver_of(db).execute(begin)
         except psycopg.OperationalError:

@@ -28,6 +28,14 @@ class NeedsMigration(DeskError):
         super().__init__(problem.format(store=store.name))
 
 
+class IsABackup(DeskError):
+    """It was to be opened for writing. Its engine would book and send as the original."""
+
+    def __init__(self, name: str) -> None:
+        problem = _("{file} is a backup; restore it into a store, or open it for viewing only.")
+        super().__init__(problem.format(file=name))
+
+
 def known_versions() -> list[str]:
     """The format versions in order. Each is the number that its migration's file starts with."""
     scripts = (MIGRATIONS / "versions").glob("[0-9]*.py")
@@ -49,18 +57,8 @@ def is_current(store: Store) -> bool:
         is_backup = version and db.dialect.name == "sqlite" and lacks_write_ahead_log(driver_of(db))
     known = known_versions()
     refuse_newer(version, store.name)
-    if is_backup and version != known[-1]:
-        raise DeskError(
-            _("{file} is a backup of an older GT Desk; restore it to look into it.").format(
-                file=store.name
-            )
-        )
-    if is_backup and store.can_write:  # its engine would book and send as the original
-        raise DeskError(
-            _("{file} is a backup; restore it into a store, or open it for viewing only.").format(
-                file=store.name
-            )
-        )
+    if is_backup and store.can_write:
+        raise IsABackup(store.name)
     if version is None and not store.can_write:
         raise DeskError(_("There is no store at {store}.").format(store=store.name))
     if version != known[-1] and not store.can_write:

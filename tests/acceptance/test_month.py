@@ -18,7 +18,7 @@ from sqlalchemy import delete, func, select
 
 from gtdesk import clock
 from gtdesk.desk import Desk, gtnet, gtnet_views, holdings, mail, owners, settings, tasks
-from gtdesk.desk.backups import DAILY_KEPT, WEEKLY_KEPT
+from gtdesk.desk.automatic_backups import DAILY_KEPT, WEEKLY_KEPT
 from gtdesk.market.splits import splits_of
 from gtdesk.queue import State
 from gtdesk.queue.settings import RETENTION_DAYS

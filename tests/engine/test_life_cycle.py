@@ -291,10 +291,10 @@ async def test_background_jobs_live_while_the_engine_leads_and_outlive_their_fai
 @pytest.mark.needs_a_file
 async def test_a_local_store_is_backed_up_while_its_engine_runs(local_desk, tmp_path):
     async with running_engine(local_desk):
-        await eventually(lambda: list(tmp_path.glob("desk.db.backups/daily-*.db")), seconds=20)
+        await eventually(lambda: list(tmp_path.glob("desk.db.backups/daily-*.db.gz")), seconds=20)
 
 
 @pytest.mark.needs_a_file
 def test_a_store_that_only_scripts_run_is_backed_up_too(local_desk, tmp_path):
     assert gtdesk(local_desk.store.address, "run", "--until-idle") == 0
-    assert len(list(tmp_path.glob("desk.db.backups/daily-*.db"))) == 1
+    assert len(list(tmp_path.glob("desk.db.backups/daily-*.db.gz"))) == 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 
 import pytest
 from PySide6.QtWidgets import QLabel, QMessageBox
@@ -15,6 +16,7 @@ from gtdesk.gui.session import serve_or_explain
 from gtdesk.gui.store_dialog import StoreDialog
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.queue import State
+from gtdesk.store.backups import folder_of
 from tests.support import sample_tasks as sample
 from tests.support.messages import add_user
 from tests.support.running import all_tasks, eventually, queue, reaches, row_of
@@ -238,3 +240,33 @@ async def test_a_viewer_is_told_so_and_offered_no_change(local_desk):
         assert menu_action(window, "File", "Back up…").isEnabled()
         assert not menu_action(window, "File", "Restore…").isEnabled()
         assert not menu_action(window, "Engine", "Run this store’s tasks here").isEnabled()
+
+
+@pytest.mark.needs_a_file
+async def test_a_quit_backs_up_the_work_of_the_first_day(local_desk):
+    folder = folder_of(local_desk.store)
+    async with open_window(local_desk):
+        await eventually(lambda: any(folder.glob("daily-*")))
+        added = queue(local_desk, sample.succeeds)
+        await reaches(local_desk, added, State.EXECUTED)
+
+    [latest] = folder.glob("latest-*")
+    with Desk.open(latest, read_only=True) as saved:
+        assert row_of(saved, added).state is State.EXECUTED
+
+
+@pytest.mark.needs_a_file
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be deleted")
+async def test_the_window_says_that_its_store_is_gone(local_desk):
+    path = local_desk.store.path
+    async with open_window(local_desk) as window:
+        await eventually(local_desk.store.has_engine)
+        banners = workspace(window).banners
+        path.unlink()
+
+        await eventually(lambda: banners.outage.isVisible() and not workspace(window).live.engine)
+
+        assert banners.outage.ui.text.text().endswith("Start GT Desk again.")
+        assert not banners.engine_failure.isVisible()
+        assert not window.findChildren(QMessageBox)
+    assert not path.exists()

@@ -287,5 +287,5 @@ async def test_a_running_engine_sends_and_makes_the_daily_backup(mailing_desk, s
     tell(mailing_desk)
     async with running_engine(mailing_desk):
         await eventually(lambda: states(mailing_desk) == [MailState.SENT])
-        await eventually(lambda: list(tmp_path.rglob("daily-*.db")))
+        await eventually(lambda: list(tmp_path.rglob("daily-*.db.gz")))
     assert len(server.emails) == 1

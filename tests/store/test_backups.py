@@ -1,28 +1,34 @@
+import gzip
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
-from sqlalchemy import delete, inspect, update
+from sqlalchemy import delete, insert, inspect, update
+from sqlalchemy.exc import IntegrityError
 
 from gtdesk import clock, paths
 from gtdesk.cli.app import run as run_command
-from gtdesk.desk import Desk, backups, schedules, settings
+from gtdesk.desk import Desk, automatic_backups, backups, schedules, settings
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.settings import IS_USED
-from gtdesk.queue import State
+from gtdesk.queue import Cause, State
 from gtdesk.queue.settings import RETENTION_DAYS
 from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED, IS_IMPORTED_COPY
 from gtdesk.store import versions
-from gtdesk.store.backups import back_up_before, folder_of
+from gtdesk.store.backups import folder_of
 from gtdesk.store.copying import CannotWrite
 from gtdesk.store.identity import identity_of
 from gtdesk.store.opening import connect
+from gtdesk.store.schema.accounts import portfolio
 from gtdesk.store.schema.bookings import transaction
-from gtdesk.store.schema.tasks import task
+from gtdesk.store.schema.tasks import task, task_cause
+from gtdesk.store.sqlite_file import uri_of
 from gtdesk.users.administrators import main_administrator
 from tests.support import family, sample_tasks
 from tests.support.messages import bodies
@@ -100,12 +106,13 @@ def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_des
     assert first.backup.parent == backup.with_name("desk.db.backups")
 
 
-def test_backups_of_one_second_do_not_replace_each_other(local_desk, monkeypatch):
+def test_backups_of_one_second_do_not_replace_each_other(local_desk, backup, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: datetime(2027, 3, 1, 12, tzinfo=UTC))
+    backups.back_up(local_desk, backup)
 
-    assert [back_up_before(local_desk.store, "import").name for _ in range(2)] == [
-        "before-import-2027-03-01-120000.db",
-        "before-import-2027-03-01-120000-2.db",
+    assert [backups.restore(local_desk, backup).backup.name for _ in range(2)] == [
+        "before-restore-2027-03-01-120000.db.gz",
+        "before-restore-2027-03-01-120000-2.db.gz",
     ]
 
 
@@ -113,7 +120,7 @@ def test_each_shared_store_has_its_own_folder_and_no_daily_backup(postgres, post
     with closing(connect(postgres_address.replace("@", ":secret@"))) as store:
         place = f"127-0-0-1-{postgres.port}-{store.short_name}"
         assert folder_of(store) == paths.data_folder() / "backups" / place
-        assert backups.back_up_if_due(Desk(store, catalogue=None)) is None
+        assert automatic_backups.back_up_if_due(Desk(store, catalogue=None)) is None
 
 
 def test_during_a_restore_others_read_on_and_a_writer_is_told_why_not(
@@ -225,7 +232,6 @@ def run_on(path, statement):
     [
         (lambda path: run_on(path, "UPDATE desk_version SET version_num = '9999'"), "newer"),
         (lambda path: run_on(path, "DROP TABLE desk_version"), "not a GT Desk backup"),
-        (lambda path: run_on(path, "DELETE FROM tenant"), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:50_000]), "cut off"),
         (
             lambda path: path.write_bytes(path.read_bytes().replace(b"TABLE", b"TABL\xf9")),
@@ -245,6 +251,82 @@ def test_an_unusable_backup_is_refused_untouched(local_desk, backup, tmp_path, s
         backups.restore(local_desk, backup)
 
     assert (rows_of(local_desk), backup.read_bytes()) == before
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda packed: packed[: len(packed) // 2],
+        lambda packed: packed[:-8] + bytes(8),
+        lambda packed: packed[:900] + bytes(50) + packed[950:],
+    ],
+    ids=["cut off", "wrong checksum", "wiped"],
+)
+def test_a_damaged_compressed_backup_is_refused(local_desk, tmp_path, spoil):
+    backups.back_up(local_desk, packed := tmp_path / "backup.db.gz")
+    packed.write_bytes(spoil(packed.read_bytes()))
+
+    with pytest.raises(DeskError, match="damaged or cut off"):
+        backups.restore(local_desk, packed)
+
+
+def test_the_name_decides_on_compression_and_the_contents_on_reading(desk, backup, tmp_path):
+    import_script(desk, tmp_path, SMALL)
+    for path in (backup, packed := tmp_path / "backup.db.gz", packed):
+        backups.back_up(desk, path)
+    assert backup.read_bytes().startswith(b"SQLite format 3")
+    assert packed.stat().st_size < backup.stat().st_size / 3
+    packed.replace(backup)
+    import_script(desk, tmp_path, export(), replace=True)
+
+    assert gtdesk(backup, "task", "list") == 0
+    assert gtdesk(backup, "task", "add", 15) == 2
+    assert gtdesk(desk.store.address, "restore", backup) == 0
+
+    assert column_of(desk, transaction.c.id) == [1]
+
+
+def test_a_task_deleted_with_a_plain_client_leaves_a_backup_that_restores(desk, backup):
+    gone, kept = (queue(desk, desk.catalogue[id_], cause=Cause.CHANGE) for id_ in (54, 55))
+    backups.back_up(desk, backup)
+    assert column_of(desk, task_cause.c.task_id) == [gone, kept]
+    run_on(backup, f"DELETE FROM task_data_change WHERE {task.c.id.name} = {gone}")
+
+    assert not backups.restore(desk, backup).tables_with_orphans
+
+    assert column_of(desk, task.c.id) == column_of(desk, task_cause.c.task_id) == [kept]
+
+
+def test_orphans_among_the_data_are_restored_and_named(desk, backup, tmp_path):
+    import_script(desk, tmp_path, SMALL)
+    sound = rows_of(desk, [transaction])
+    backups.back_up(desk, backup)
+    run_on(backup, "DELETE FROM tenant")
+
+    summary = backups.restore(desk, backup)
+
+    assert "portfolio" in summary.lines[2]
+    assert rows_of(desk, [transaction]) == sound
+    with pytest.raises(IntegrityError, match=r"(?i)foreign key"), desk.store.write() as db:
+        db.execute(insert(portfolio).values(client_id=12345, name="Stray", currency="CHF"))
+    assert not backups.restore(desk, summary.backup).tables_with_orphans
+
+
+def test_the_uri_of_a_network_path_names_no_host():
+    share = PureWindowsPath(r"\\nas\share\my desk.db")
+    assert uri_of(share, "mode=ro") == "file:////nas/share/my%20desk.db?mode=ro"
+    assert uri_of(PureWindowsPath(r"C:\x.db"), "mode=ro") == "file:///C:/x.db?mode=ro"
+    assert uri_of(PurePosixPath("/a?b#.db"), "mode=ro") == "file:///a%3Fb%23.db?mode=ro"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a FIFO")
+@pytest.mark.parametrize("command", ["backup", "restore"])
+def test_a_fifo_is_neither_replaced_nor_waited_for(local_desk, backup, command):
+    os.mkfifo(backup)
+
+    assert gtdesk(local_desk.store.address, command, backup) == 2
+
+    assert backup.is_fifo()
 
 
 def test_a_restore_waits_for_no_dead_engine_and_leaves_an_administrator(local_desk, backup):
@@ -379,9 +461,9 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
     folder_of(desk.store).unlink()
     assert gtdesk(desk.store.address, "--read-only", "task", "list") == 2
     assert gtdesk(desk.store.address, "backup", tmp_path / "migrated.db") == 0
-    [backup] = folder_of(desk.store).glob("before-migration-*.db")
-    with pytest.raises(DeskError, match="backup of an older GT Desk; restore it"):
-        Desk.open(backup, read_only=True)
+    [backup] = folder_of(desk.store).glob("before-migration-*.db.gz")
+    with Desk.open(backup, read_only=True) as viewed:
+        assert rows_of(viewed, [transaction]) == bookings
     with Desk.open(desk.store.address) as migrated:
         before = rows_of(migrated)
         backups.restore(migrated, backup)
@@ -389,7 +471,8 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
         assert rows_of(migrated) == before
         assert rows_of(migrated, [transaction]) == bookings
         assert read(migrated, lambda db: inspect(db).get_columns("tenant"))[-1]["name"] == "motto"
-    with closing(sqlite3.connect(backup)) as connection:
+    (plain := tmp_path / "plain.db").write_bytes(gzip.decompress(backup.read_bytes()))
+    with closing(sqlite3.connect(plain)) as connection:
         assert connection.execute("SELECT * FROM desk_version").fetchall() == [(old_version,)]
 
 
@@ -400,19 +483,19 @@ async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_de
     folder.touch()
     async with running_engine(local_desk):
         [told] = await eventually(lambda: bodies(local_desk))
-        backups.back_up_or_alert(local_desk)
+        automatic_backups.back_up_or_alert(local_desk)
         folder.unlink()
         clock.travel_to(clock.now() + timedelta(hours=1))
         await eventually(lambda: not read(local_desk, IS_BACKUP_FAILURE_REPORTED.read))
     assert "cannot be written" in told
     assert bodies(local_desk) == [told]
-    assert any(folder.glob("daily-*.db"))
+    assert any(folder.glob("daily-*.db.gz"))
 
     clock.travel_to(clock.now() + timedelta(days=1))
     local_desk.close()
     scratch(local_desk.store.path, "ix_task_created")
     with Desk.open(local_desk.store.path) as damaged:
-        backups.back_up_or_alert(damaged)
+        automatic_backups.back_up_or_alert(damaged)
         assert "is damaged" in bodies(damaged)[0]
 
 
@@ -420,19 +503,49 @@ async def test_a_failing_daily_backup_is_reported_once_and_tried_hourly(local_de
 def test_daily_backups_thin_out_to_seven_days_and_four_weeks(local_desk):
     folder = folder_of(local_desk.store)
     folder.mkdir()
-    for name in ("before-import-2020-01-01-000000", "daily-2037-01-01"):
+    for name in ("before-import-2020-01-01-000000", "daily-2027-02-28", "daily-2037-01-01"):
         (folder / f"{name}.db").touch()
-    (folder / ".daily-2027-02-28.db.cut-off.part").touch()
 
     for day in range(50):
         clock.travel_to(datetime(2027, 3, 1, 12, tzinfo=UTC) + timedelta(days=day))
-        assert backups.back_up_if_due(local_desk).exists()
-        assert backups.back_up_if_due(local_desk) is None
+        assert automatic_backups.back_up_if_due(local_desk).exists()
+        assert automatic_backups.back_up_if_due(local_desk) is None
 
     mondays = ["03-22", "03-29", "04-05", "04-12"]
     last_week = [f"04-{day}" for day in range(13, 20)]
-    assert sorted(path.stem for path in folder.iterdir()) == [
+    assert sorted(path.name.partition(".")[0] for path in folder.iterdir()) == [
         "before-import-2020-01-01-000000",
         *(f"daily-2027-{day}" for day in mondays + last_week),
         "daily-2037-01-01",
     ]
+
+
+@pytest.mark.needs_a_file
+def test_changes_are_backed_up_at_a_quiet_moment_and_not_too_often(local_desk, monkeypatch):
+    folder = folder_of(local_desk.store)
+    daily = automatic_backups.back_up_if_due(local_desk)
+    added = queue(local_desk, local_desk.catalogue[54])
+
+    def backs_up():
+        automatic_backups.back_up_when_quiet(local_desk)
+        return list(folder.glob("latest-*.db.gz"))
+
+    with monkeypatch.context() as quiet:
+        quiet.setattr(automatic_backups, "QUIET_SECONDS", 0)
+        assert not backs_up()  # the daily one is too young
+    os.utime(daily, (0, 0))
+    assert not backs_up()  # the store is busy
+    monkeypatch.setattr(automatic_backups, "QUIET_SECONDS", 0)
+    [latest] = backs_up()
+
+    with Desk.open(latest, read_only=True) as saved:
+        assert column_of(saved, task.c.id) == [added]
+
+
+@pytest.mark.needs_a_file
+def test_merely_looking_makes_no_backup_at_a_quit(local_desk):
+    with Desk.open(local_desk.store.path) as desk:
+        all_tasks(desk)
+        automatic_backups.back_up_at_quit(desk)
+
+    assert not folder_of(local_desk.store).exists()

@@ -7,7 +7,7 @@ from datetime import timedelta
 from gtdesk import clock
 from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import mail
-from gtdesk.desk.backups import back_up_if_due
+from gtdesk.desk.automatic_backups import back_up_if_due
 from gtdesk.desk.engine import CATCH_UP_ORDER
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.queue import Queue, claims, pauses, retention, schedules

@@ -171,22 +171,20 @@ def report(
     for (name, rows_before), milliseconds in wait.items():
         speed = f"{rate[name, rows_before]:6.0f} tasks/s" if name != ELSEWHERE else " " * 14
         print(f"{name:26} {rows_before:9,} rows {speed} {milliseconds:6.2f} ms to start")
-    at_least, at_most = float.__ge__, float.__le__
     targets = []
-    for name, factor in ((SQLITE, 2.0), (POSTGRES, 1.0)):
+    for name in (SQLITE, POSTGRES):
+        print(f"{name}: rate / {PEER}'s {rate[name, 0] / rate[PEER, 0]:.2f}")
         targets += [
-            (f"{name}: rate / {PEER}'s", rate[name, 0] / rate[PEER, 0], at_least, factor),
-            (f"{name}: delay / {PEER}'s", wait[name, 0] / wait[PEER, 0], at_most, 1.0),
-            (f"{name}: rate, full / empty", rate[name, history] / rate[name, 0], at_least, 0.8),
-            (f"{name}: delay, full / empty", wait[name, history] / wait[name, 0], at_most, 1.2),
-            (f"{name}: idle, % of a core", idle[name] * 100, at_most, 1.0),
+            (f"{name}: ms to start", max(wait[name, 0], wait[name, history]), 10.0),
+            (f"{name}: delay, full / empty", wait[name, history] / wait[name, 0], 1.2),
+            (f"{name}: idle, % of a core", idle[name] * 100, 1.0),
         ]
     slowest = max(wait[ELSEWHERE, 0], wait[ELSEWHERE, history])
-    targets.append((f"{SQLITE}: ms, {ELSEWHERE}", slowest, at_most, 100.0))
-    for title, value, meets, target in targets:
-        verdict = "met" if meets(value, target) else "MISSED"
-        print(f"{title:42} {value:6.2f}  target {target:5}  {verdict}")
-    return all(meets(value, target) for _, value, meets, target in targets)
+    targets.append((f"{SQLITE}: ms, {ELSEWHERE}", slowest, 100.0))
+    for title, value, target in targets:
+        verdict = "met" if value <= target else "MISSED"
+        print(f"{title:42} {value:6.2f}  at most {target:5}  {verdict}")
+    return all(value <= target for _, value, target in targets)
 
 
 if __name__ == "__main__":

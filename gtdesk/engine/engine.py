@@ -9,13 +9,18 @@ from functools import partial
 
 from gtdesk.codes import Code
 from gtdesk.engine.background import BackgroundJob, running
-from gtdesk.engine.dispatch import Dispatcher, LockLost, ZombieAlert
-from gtdesk.engine.onlooker import Onlooker
-from gtdesk.engine.protocol import Post
+from gtdesk.engine.dispatcher import (
+    QUIT_GRACE_SECONDS,
+    Dispatcher,
+    DispatchLoop,
+    LockLost,
+    ZombieAlert,
+)
+from gtdesk.engine.observer import EngineObserver
 from gtdesk.engine.scheduler import Scheduler
-from gtdesk.engine.shift import QUIT_GRACE_SECONDS, Shift
+from gtdesk.engine.supervisor import WorkerPool
 from gtdesk.engine.threads import CallThread
-from gtdesk.engine.worker import WorkerPool
+from gtdesk.engine.worker import WorkerConfig
 from gtdesk.i18n import N_
 from gtdesk.queue import Task
 from gtdesk.queue.catalogue import Catalogue
@@ -68,7 +73,7 @@ class Engine:
         self._lock = store.engine_lock()
         self._dispatcher = Dispatcher(store, catalogue, alert_zombie, offline=offline)
         self._scheduler = Scheduler(store, catalogue, catch_up_order)
-        self._shift: Shift | None = None
+        self._dispatching: DispatchLoop | None = None
         self._stopping = asyncio.Event()
         self._deadline: asyncio.Timeout | None = None
         self._until_idle = False
@@ -76,12 +81,12 @@ class Engine:
 
     @property
     def running_tasks(self) -> list[Task]:
-        return [run.task for run in self._shift.runs] if self._shift else []
+        return [run.task for run in self._dispatching.runs] if self._dispatching else []
 
     def set_offline(self, offline: bool) -> None:
         self._dispatcher.offline = offline
-        if self._shift:
-            self._shift.wake()
+        if self._dispatching:
+            self._dispatching.wake()
 
     def stop(self, *, wait: bool = False) -> None:
         """Make `run` return: once the running tasks are done, or cutting them off."""
@@ -90,11 +95,11 @@ class Engine:
         is_prompt = not (wait and self.running_tasks)
         if is_prompt and self._deadline and self._deadline.when() is None:
             self._deadline.reschedule(asyncio.get_running_loop().time() + QUIT_SECONDS)
-        if self._shift:
+        if self._dispatching:
             self._enter(EngineState.STOPPING)
-            self._shift.wake()
+            self._dispatching.wake()
             if is_prompt:
-                self._shift.cut_off()
+                self._dispatching.quit()
 
     async def run(self, *, until_idle: bool = False) -> None:
         """Work until `stop`, or with `until_idle` until nothing runs and nothing can start.
@@ -113,22 +118,22 @@ class Engine:
                 self._enter(EngineState.STOPPED)
 
     async def _lead_or_stand_by(self, thread: CallThread) -> None:
-        onlooker = Onlooker(self._store, self._catalogue)
+        observer = EngineObserver(self._store, self._catalogue)
         while not self._stopping.is_set():
             try:
                 if await thread.call(self._lock.acquire):
                     return await self._lead(thread)
                 self._enter(EngineState.STANDING_BY)
                 if self._until_idle:
-                    for task, outcome in await thread.call(onlooker.look):
+                    for task, outcome in await thread.call(observer.poll):
                         self.on_outcome(task, outcome)
-                    if onlooker.sees_idleness:
+                    if observer.is_idle:
                         return None
             except LockLost:
                 log.warning("The engine has lost its lock and has stopped its workers.")
                 self._enter(EngineState.AWAITING_STORE)
             except StoreUnavailable as outage:
-                self._bear(outage)
+                self._note_outage(outage)
             await thread.call(self._lock.release)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), RETRY_SECONDS)
@@ -136,9 +141,10 @@ class Engine:
 
     async def _lead(self, thread: CallThread) -> None:
         await thread.call(partial(self._dispatcher.take_over, self._lock.term))
-        pool = WorkerPool(Post(self._store.address, self._catalogue.sources, self._lock.term))
-        shift = self._shift = Shift(
-            self._catalogue,
+        pool = WorkerPool(
+            WorkerConfig(self._store.address, self._catalogue.sources, self._lock.term)
+        )
+        dispatching = self._dispatching = DispatchLoop(
             self._dispatcher,
             None if self._until_idle else self._scheduler,
             self._lock,
@@ -147,33 +153,35 @@ class Engine:
             grace_seconds=self._grace_seconds,
             on_outcome=lambda task, outcome: self.on_outcome(task, outcome),
         )
-        company: list[BackgroundJob] = [shift.watch_runs, shift.watch_clock_and_lock]
+        jobs: list[BackgroundJob] = [dispatching.watch_runs, dispatching.watch_clock_and_lock]
         try:
             if not self._until_idle:
-                company += self.background_jobs
+                jobs += self.background_jobs
                 pool.warm_up()
-            async with ChangeFeed(self._store, shift.notice_change), running(company):
-                await self._work(shift)
+            async with ChangeFeed(self._store, dispatching.notice_change), running(jobs):
+                await self._work(dispatching)
         finally:
-            self._shift = None
-            shift.end()
+            self._dispatching = None
+            dispatching.close()
 
-    async def _work(self, shift: Shift) -> None:
+    async def _work(self, dispatching: DispatchLoop) -> None:
         self._enter(EngineState.RUNNING)
-        while not self._stopping.is_set() or shift.runs:
+        while not self._stopping.is_set() or dispatching.runs:
             try:
-                await shift.take_turn()
+                await dispatching.take_turn()
             except StoreUnavailable as outage:
-                self._bear(outage)
+                self._note_outage(outage)
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
             self._enter(EngineState.RUNNING)
-            if (self._until_idle and shift.is_idle) or (self._stopping.is_set() and not shift.runs):
+            if (self._until_idle and dispatching.is_idle) or (
+                self._stopping.is_set() and not dispatching.runs
+            ):
                 return
-            await shift.wait_for_news()
+            await dispatching.wait()
 
-    def _bear(self, outage: StoreUnavailable) -> None:
-        """Tell of an outage once. A script's `until_idle` does not wait for ever."""
+    def _note_outage(self, outage: StoreUnavailable) -> None:
+        """Log an outage once. With `until_idle`, raise it if it lasts too long."""
         if isinstance(outage, StoreLost):
             raise outage  # ending frees the lock for the store that is now in its place
         if self._outage_since is None:

@@ -20,7 +20,7 @@ SET_BACK_BY = timedelta(minutes=10)
 
 
 class Scheduler:
-    """Blocking, and meant for one thread. `catch_up_order` lists type ids by what needs what."""
+    """Its methods block. `catch_up_order` has type ids in the order of their missed runs."""
 
     def __init__(self, store: Store, catalogue: Catalogue, catch_up_order: Sequence[int]) -> None:
         self._store = store
@@ -39,17 +39,17 @@ class Scheduler:
         now = clock.now()
         times = {entry: entry.next_time(_served_until(entry, now)) for entry in entries}
         due = [entry for entry in entries if times[entry] <= now]
-        adrift = [entry for entry in entries if entry.served_until != _served_until(entry, now)]
-        if not (due or adrift):
+        to_reset = [entry for entry in entries if entry.served_until != _served_until(entry, now)]
+        if not (due or to_reset):
             self._quiet = now, min(times.values(), default=now + timedelta(days=1))
             return
         wanted = [entry for entry in due if entry.is_on and self._has_work(entry)]
         with self._store.write() as db:
             if schedules.entries(db, self._catalogue) != entries:
                 return  # an edit or an import came in between; the next call sees it
-            if adrift:
-                rows.bring_back_from_the_future(db, beyond=now + SET_BACK_BY)
-            for entry in (*due, *adrift):
+            if to_reset:
+                rows.rebase_future_tasks(db, beyond=now + SET_BACK_BY)
+            for entry in (*due, *to_reset):
                 schedules.mark_served(db, entry.type.id, now)
             if any(now - times[entry] > MISSED_AFTER for entry in wanted):
                 self._catch_up(db, [e for e in entries if e in wanted or e.waiting_ids(db)])
@@ -59,7 +59,7 @@ class Scheduler:
                     entry.enqueue(db, Cause.SCHEDULE)
 
     def _catch_up(self, db: Connection, missed: list[ScheduleEntry]) -> None:
-        """One priority makes them run in the order of their rows.
+        """Queue missed runs at one priority, so that they start in the order of their rows.
 
         It is the lowest, so that each one's follow-ups run before the next, as on any other day.
         """

@@ -1,15 +1,16 @@
-"""The engine's side of the task table: finds the task whose turn it is, and claims it."""
+"""Finds the next task of a queue and claims it, by setting its row to Running."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
     Connection,
-    Insert,
     Integer,
+    Row,
     Select,
     Update,
     bindparam,
@@ -19,7 +20,6 @@ from sqlalchemy import (
     func,
     insert,
     literal_column,
-    null,
     or_,
     select,
     update,
@@ -30,99 +30,55 @@ from gtdesk.queue import pauses, rows
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import Queue, State
 from gtdesk.queue.task import Duplicates, Task
-from gtdesk.store.prepared import Chained, Columns, Prepared
 from gtdesk.store.schema.base import UtcDateTime
 from gtdesk.store.schema.tasks import task, task_run
 
 # Spelled into the SQL, so that PostgreSQL's cached plans know how few rows are meant.
 _WAITING = literal_column(f"{State.WAITING:d}", Integer)
 _RUNNING = literal_column(f"{State.RUNNING:d}", Integer)
-_ONE = literal_column("1", Integer)
 NOW: BindParameter[Any] = bindparam("now", type_=UtcDateTime)
 
-TASK_FIELDS: tuple[ColumnElement[Any], ...] = (
-    task.c.id,
-    task.c.type_id,
-    task.c.entity,
-    task.c.entity_id,
-    task.c.argument,
-    task.c.priority,
-    task.c.due_at,
-    task.c.started_at,
+_TASK_KEYS = (
+    "id",
+    "type_id",
+    "entity",
+    "entity_id",
+    "argument",
+    "priority",
+    "due_at",
+    "started_at",
 )
+TASK_FIELDS = task.c[_TASK_KEYS]
 # A claim is a running row together with its start time, since a row can be started again.
 IS_CLAIMED = (
     (task.c.id == bindparam("claimed_id"))
-    # A difference has no index, in which PostgreSQL would wade through the entries of past runs.
+    # As a difference, so that PostgreSQL uses the primary key and not the index of states.
     & (task.c.state - _RUNNING == literal_column("0"))
     & (task.c.started_at == bindparam("claimed_at"))
 )
-HAS_RUN_BEFORE = exists().where(task_run.c.task_id == task.c.id).correlate(task)
-
-_STOP_REQUESTS = Prepared(
-    select(task.c.id)
-    .join(task_run, task_run.c.task_id == task.c.id)
-    .where(task.c.state == _RUNNING, task_run.c.stop_requested)
-)
-_NEXT_DUE_AT = Prepared(
-    select(func.min(task.c.due_at)).where(task.c.state == _WAITING, task.c.due_at > NOW)
-)
+_DELETE_RUN = delete(task_run).where(task_run.c.task_id == bindparam("id"))
+_NEXT_DUE_AT = select(func.min(task.c.due_at)).where(task.c.state == _WAITING, task.c.due_at > NOW)
 
 
-@dataclass(frozen=True)
-class Line:
-    """The tasks that may start in one queue."""
-
-    catalogue: Catalogue
-    queue: Queue
-    offline: bool
-
-    def head(self) -> Select[int]:
-        """Selects the id of the most urgent one at the time `now`."""
-        head = select(task.c.id).where(
-            task.c.state == _WAITING,
-            task.c.due_at <= NOW,
-            in_queue(self.catalogue, self.queue),
-            ~pauses.is_paused(self.queue, NOW),
-        )
-        if self.offline:
-            head = head.where(~needs_network(self.catalogue))
-        if self.queue is not Queue.MAIN:
-            head = head.where(~_object_is_busy())
-        return (
-            head.order_by(task.c.priority, task.c.created_at, task.c.id).limit(_ONE).correlate(None)
-        )
-
-    def start_head(self) -> Update:
-        return (
-            update(task)
-            .where(task.c.id == self.head().scalar_subquery())
-            .values(state=_RUNNING, started_at=NOW, ended_at=null())
-            .returning(*TASK_FIELDS)
-        )
-
-
-class Claimer:
-    """Starts the tasks of one line for as long as `fence` is true."""
-
-    def __init__(self, line: Line, fence: ColumnElement[bool]) -> None:
-        self._catalogue = line.catalogue
-        self._is_offline = line.offline
-        self._claim = Chained(
-            line.start_head().where(fence).returning(HAS_RUN_BEFORE.label("has_run_before")),
-            then=lambda row: [new_run(row, ~row["has_run_before"])],
-        )
-
-    def claim(self, db: Connection, now: datetime) -> Task | None:
-        for *fields, has_run_before in self._claim.run(db, now=now):
-            claimed = replace(Task(*fields), is_offline=self._is_offline)
-            if has_run_before:  # someone has set a finished row back to waiting
-                db.execute(delete(task_run).where(task_run.c.task_id == claimed.id))
-                db.execute(new_run(dict(task.c.items()), task.c.id == claimed.id))
-            if self._catalogue[claimed.type_id].duplicates is Duplicates.COVERED_BY_RUN:
-                return replace(claimed, covers=_covered_by(db, claimed))
-            return claimed
+def claim_next(
+    db: Connection, catalogue: Catalogue, queue: Queue, now: datetime, *, offline: bool
+) -> Task | None:
+    """Set the most urgent task that may start to Running, and add the row of its run."""
+    row = db.execute(_start_next(catalogue, queue, offline), {"now": now}).first()
+    if row is None:
         return None
+    claimed = replace(task_of(row), is_offline=offline)
+    db.execute(_DELETE_RUN, {"id": claimed.id})  # someone may have set a finished row back
+    run = {key: getattr(row, key) for key in ("type_id", "entity", "entity_id", "started_at")}
+    db.execute(insert(task_run), run | {"task_id": claimed.id, "state": State.RUNNING.value})
+    if catalogue[claimed.type_id].duplicates is Duplicates.COVERED_BY_RUN:
+        return replace(claimed, covers=_covered_by(db, claimed))
+    return claimed
+
+
+def task_of(row: Row[*tuple[Any, ...]]) -> Task:
+    """The task in a row that has the `TASK_FIELDS`."""
+    return Task(**{key: getattr(row, key) for key in _TASK_KEYS})
 
 
 def in_queue(catalogue: Catalogue, queue: Queue) -> ColumnElement[bool]:
@@ -139,8 +95,9 @@ def needs_network(catalogue: Catalogue) -> ColumnElement[bool]:
     )
 
 
-def has_startable(db: Connection, line: Line) -> bool:
-    return db.scalar(line.head(), {"now": clock.now()}) is not None
+def has_startable(db: Connection, catalogue: Catalogue, *, offline: bool) -> bool:
+    now = {"now": clock.now()}
+    return any(db.scalar(_next_id(catalogue, queue, offline), now) is not None for queue in Queue)
 
 
 def holds_claim(db: Connection, claimed: Task, *conditions: ColumnElement[bool]) -> bool:
@@ -150,22 +107,43 @@ def holds_claim(db: Connection, claimed: Task, *conditions: ColumnElement[bool])
 
 def running(db: Connection, *conditions: ColumnElement[bool]) -> list[Task]:
     query = select(*TASK_FIELDS).where(task.c.state == _RUNNING, *conditions).order_by(task.c.id)
-    return [Task(*row) for row in db.execute(query)]
+    return [task_of(row) for row in db.execute(query)]
 
 
 def next_due_at(db: Connection, after: datetime) -> datetime | None:
-    due_at: datetime | None = _NEXT_DUE_AT.run(db, now=after)[0][0]
-    return due_at
+    return db.scalar(_NEXT_DUE_AT, {"now": after})
 
 
 def stop_requests(db: Connection) -> list[int]:
-    return [task_id for (task_id,) in _STOP_REQUESTS.run(db)]
+    """The ids of the running tasks that an administrator has asked to interrupt."""
+    runs = select(task.c.id).join(task_run, task_run.c.task_id == task.c.id)
+    return list(db.scalars(runs.where(task.c.state == _RUNNING, task_run.c.stop_requested)))
 
 
-def new_run(row: Columns, *conditions: ColumnElement[bool]) -> Insert:
-    copied = {key: row[key] for key in ("type_id", "entity", "entity_id", "started_at")}
-    run = copied | {"task_id": row["id"], "state": _RUNNING, "stop_requested": false()}
-    return insert(task_run).from_select(list(run), select(*run.values()).where(*conditions))
+def _next_id(catalogue: Catalogue, queue: Queue, offline: bool) -> Select[int]:
+    """Selects the id of the most urgent task that may start at the time `NOW`."""
+    ids = select(task.c.id).where(
+        task.c.state == _WAITING,
+        task.c.due_at <= NOW,
+        in_queue(catalogue, queue),
+        ~pauses.is_paused(queue, NOW),
+    )
+    if offline:
+        ids = ids.where(~needs_network(catalogue))
+    if queue is not Queue.MAIN:
+        ids = ids.where(~_object_is_busy())
+    ids = ids.order_by(task.c.priority, task.c.created_at, task.c.id)
+    return ids.limit(literal_column("1", Integer)).correlate(None)
+
+
+@lru_cache  # building the statement takes longer than running it
+def _start_next(catalogue: Catalogue, queue: Queue, offline: bool) -> Update:
+    return (
+        update(task)
+        .where(task.c.id == _next_id(catalogue, queue, offline).scalar_subquery())
+        .values(state=_RUNNING, started_at=NOW, ended_at=None)
+        .returning(*TASK_FIELDS)
+    )
 
 
 def _object_is_busy() -> ColumnElement[bool]:
@@ -179,7 +157,10 @@ def _object_is_busy() -> ColumnElement[bool]:
 
 
 def _covered_by(db: Connection, run: Task) -> tuple[int, ...]:
-    """Noted at the start, because the clocks of other desks cannot tell what came first."""
+    """The ids of the waiting tasks that a success of this run makes needless.
+
+    They are noted at its start, because the clocks of other desks cannot tell what came first.
+    """
     in_scope = (
         rows.same_scope(run.type_id, run.entity, run.entity_id, run.argument)
         if run.entity or run.entity_id is not None

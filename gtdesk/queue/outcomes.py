@@ -2,40 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from gtdesk import clock
 from gtdesk.i18n import _
 from gtdesk.queue import rows
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.claims import IS_CLAIMED, NOW, running
+from gtdesk.queue.claims import IS_CLAIMED, running
 from gtdesk.queue.codes import Cause, Priority, State
 from gtdesk.queue.task import Task, TaskType
 from gtdesk.store.keyed import replace_row
-from gtdesk.store.prepared import Chained, Values
 from gtdesk.store.schema.tasks import task, task_cause, task_log, task_run, task_trace
 
 SHORT_TRACE_LENGTH = 4096
 # A task that is cut off more often in a row is probably the reason.
 REPEATS_IN_A_ROW = {Cause.CRASH: 1, Cause.OUTAGE: 10}
 
-# Less than this is not worth the work on two more indexes.
-NOTICEABLE_DELAY = timedelta(milliseconds=50)
-
-# Both take `end_values`.
-_ENDED: dict[str, Any] = {"state": bindparam("new_state", type_=Integer), "ended_at": NOW}
-END_TASK = update(task).where(IS_CLAIMED).values(**_ENDED, short_trace=bindparam("trace"))
-END_RUN = (
-    update(task_run)
-    .where(task_run.c.task_id == bindparam("claimed_id"))
-    .values(**_ENDED, summary=bindparam("line"))
-)
-_END = Chained(
-    END_TASK.returning(task.c.id), then=lambda row: [END_RUN.where(task_run.c.task_id == row["id"])]
-)
+_END_TASK = update(task).where(IS_CLAIMED)
+_UPDATE_RUN = update(task_run).where(task_run.c.task_id == bindparam("claimed_id"))
 
 
 @dataclass(frozen=True)
@@ -45,27 +32,12 @@ class RunOutcome:
     state: State
     summary: str
     trace: str | None = None
-    repeat: Cause | None = None  # set if the run was cut off and is owed another try
+    repeat: Cause | None = None  # set if the run was cut off and is to be queued again
     began_at: datetime | None = None  # later than the claim if the worker had to start first
-
-    def began_late(self, claimed: Task) -> bool:
-        return self.began_at is not None and self.began_at - claimed.started_at > NOTICEABLE_DELAY
-
-
-def end_values(claimed: Task, outcome: RunOutcome) -> Values:
-    return {
-        "claimed_id": claimed.id,
-        "claimed_at": claimed.started_at,
-        "new_state": outcome.state.value,
-        "now": clock.now(),
-        "line": outcome.summary,
-        "trace": outcome.trace and outcome.trace[-SHORT_TRACE_LENGTH:],
-    }
 
 
 def record_progress(db: Connection, task_id: int, fraction: float, activity: str) -> None:
-    run = update(task_run).where(task_run.c.task_id == task_id)
-    db.execute(run, {"progress": fraction, "activity": activity})
+    db.execute(_UPDATE_RUN, {"claimed_id": task_id, "progress": fraction, "activity": activity})
 
 
 def record_log(db: Connection, task_id: int, lines: Sequence[tuple[datetime, str]]) -> None:
@@ -77,12 +49,17 @@ def record_log(db: Connection, task_id: int, lines: Sequence[tuple[datetime, str
 
 def finish(db: Connection, type_: TaskType, claimed: Task, outcome: RunOutcome) -> bool:
     """Record the end of a run. False, with nothing changed, if it had lost its claim."""
-    if not _END.run(db, **end_values(claimed, outcome)):
+    ended = {
+        "claimed_id": claimed.id,
+        "state": outcome.state.value,
+        "started_at": outcome.began_at or claimed.started_at,
+        "ended_at": clock.now(),
+    }
+    short_trace = outcome.trace and outcome.trace[-SHORT_TRACE_LENGTH:]
+    of_task = ended | {"claimed_at": claimed.started_at, "short_trace": short_trace}
+    if not db.execute(_END_TASK, of_task).rowcount:
         return False
-    if outcome.began_late(claimed):
-        began = {"started_at": outcome.began_at}
-        db.execute(update(task).filter_by(id=claimed.id), began)
-        db.execute(update(task_run).filter_by(task_id=claimed.id), began)
+    db.execute(_UPDATE_RUN, ended | {"summary": outcome.summary})
     if outcome.trace:
         replace_row(db, task_trace, {"task_id": claimed.id}, trace=outcome.trace)
     if outcome.repeat is not None:
@@ -113,7 +90,7 @@ def _repeat(db: Connection, type_: TaskType, cut_off: Task, cause: Cause) -> Non
     if cause in REPEATS_IN_A_ROW and _repeats_so_far(db, cut_off, cause) >= REPEATS_IN_A_ROW[cause]:
         return
     origin = _cause_of(db, cut_off.id)
-    heads_a_line = origin is not None and origin.kind == Cause.CATCH_UP
+    is_catching_up = origin is not None and origin.kind == Cause.CATCH_UP
     rows.enqueue(
         db,
         type_,
@@ -121,7 +98,7 @@ def _repeat(db: Connection, type_: TaskType, cut_off: Task, cause: Cause) -> Non
         cut_off.entity_id,
         argument=cut_off.argument,
         # The missed runs behind it need its work, so it must not fall back behind them.
-        priority=Priority.LOW if heads_a_line else cut_off.priority,
+        priority=Priority.LOW if is_catching_up else cut_off.priority,
         cause=cause,
         parent_id=cut_off.id,
     )

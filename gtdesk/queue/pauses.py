@@ -10,18 +10,15 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from gtdesk import clock
 from gtdesk.queue.codes import Queue, State
 from gtdesk.store import Store, StoreUnavailable
-from gtdesk.store.prepared import Prepared
 from gtdesk.store.schema.tasks import queue_hold, task
 
 PAUSED, MAINTENANCE = "paused", "maintenance"
 LEASE = timedelta(seconds=30)
 LEASE_RENEWAL_SECONDS = 0.1
 
-# In this order a pause, which outlasts maintenance, is a queue's last and so its reason.
-_ALL_PAUSES = Prepared(
-    select(queue_hold.c.queue, queue_hold.c.reason, queue_hold.c.until).order_by(
-        queue_hold.c.reason == PAUSED
-    )
+# A pause by hand sorts last, so that it is the reason given for a queue that has both kinds.
+_ALL_PAUSES = select(*queue_hold.c["queue", "reason", "until"]).order_by(
+    queue_hold.c.reason == PAUSED
 )
 
 
@@ -38,7 +35,7 @@ def paused_queues(db: Connection) -> dict[Queue, str]:
     now = clock.now()
     return {
         Queue[queue]: reason
-        for queue, reason, until in _ALL_PAUSES.run(db)
+        for queue, reason, until in db.execute(_ALL_PAUSES)
         if until is None or until > now
     }
 

@@ -4,17 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    and_,
-    bindparam,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
@@ -22,20 +12,9 @@ from gtdesk.i18n import _
 from gtdesk.queue.codes import Cause, State
 from gtdesk.queue.entities import Entity
 from gtdesk.queue.task import Duplicates, Task, TaskType
-from gtdesk.store.prepared import Chained
 from gtdesk.store.schema.tasks import task, task_cause, task_run
 
-_GIVEN = ("type_id", "entity", "entity_id", "argument", "priority", "state", "created_at", "due_at")
 _CAUSE = ("kind", "note", "parent_id")
-_ADD = Chained(
-    insert(task).values({key: bindparam(key) for key in _GIVEN}).returning(task.c.id),
-    then=lambda row: [
-        insert(task_cause).from_select(
-            ["task_id", *_CAUSE],
-            select(row["id"], *(bindparam(key, type_=task_cause.c[key].type) for key in _CAUSE)),
-        )
-    ],
-)
 
 
 class NewTask(NamedTuple):
@@ -67,7 +46,7 @@ def enqueue(
     due_at: datetime | None = None,
     priority: int | None = None,
 ) -> int:
-    """Queue a task and return its row's id, or that of the twin that makes it needless.
+    """Queue a task and return its row's id, or that of the duplicate that makes it needless.
 
     `note` says in a few words who or what caused it, such as "Split of Apple changed".
     """
@@ -75,26 +54,25 @@ def enqueue(
     due_at = due_at or now
     priority = priority or type_.priority
     entity_name = entity.name if isinstance(entity, Entity) else entity
-    # A person who picks a time wants a run then, and a missed run has its place in a line.
+    # A person who picks a time wants a run then, and a missed run must keep its place in the order.
     if not (cause is Cause.CATCH_UP or (cause is Cause.PERSON and due_at > now)):
         scope = same_scope(type_.id, entity_name, entity_id, argument)
-        if (twin_id := _join_twin(db, type_, scope, cause, due_at, priority)) is not None:
-            return twin_id
-    added = _ADD.run(
-        db,
-        type_id=type_.id,
-        entity=entity_name,
-        entity_id=entity_id,
-        argument=argument,
-        priority=int(priority),
-        state=State.WAITING.value,
-        created_at=now,
-        due_at=due_at,
-        kind=cause.value,
-        note=note,
-        parent_id=parent_id,
-    )
-    return int(added[0][0])
+        if (duplicate_id := _join_duplicate(db, type_, scope, cause, due_at, priority)) is not None:
+            return duplicate_id
+    row = {
+        "type_id": type_.id,
+        "entity": entity_name,
+        "entity_id": entity_id,
+        "argument": argument,
+        "priority": int(priority),
+        "state": State.WAITING.value,
+        "created_at": now,
+        "due_at": due_at,
+    }
+    task_id: int = db.scalars(insert(task).returning(task.c.id), row).one()
+    origin = {"task_id": task_id, "kind": cause.value, "note": note, "parent_id": parent_id}
+    db.execute(insert(task_cause), origin)
+    return task_id
 
 
 def same_scope(
@@ -118,7 +96,7 @@ def delete_predecessor(db: Connection, repeat: Task, summary: str) -> None:
 
     The repeat takes over its cause.
     """
-    forerunner = db.execute(
+    predecessor = db.execute(
         select(task.c.id, *task_cause.c[_CAUSE])
         .join_from(task, task_cause, task_cause.c.task_id == task.c.id)
         .join(task_run, task_run.c.task_id == task.c.id)
@@ -131,10 +109,10 @@ def delete_predecessor(db: Connection, repeat: Task, summary: str) -> None:
             task_run.c.summary == summary,
         )
     ).first()
-    if forerunner is not None:
-        cause = dict(zip(_CAUSE, forerunner[1:], strict=True))
+    if predecessor is not None:
+        cause = dict(zip(_CAUSE, predecessor[1:], strict=True))
         db.execute(update(task_cause).filter_by(task_id=repeat.id).values(cause))
-        delete_unless_running(db, [forerunner.id])
+        delete_unless_running(db, [predecessor.id])
 
 
 def is_running_error(task_id: int) -> DeskError:
@@ -151,7 +129,7 @@ def request_stop(db: Connection, task_id: int) -> bool:
     return db.execute(requested).rowcount > 0
 
 
-def bring_back_from_the_future(db: Connection, beyond: datetime) -> None:
+def rebase_future_tasks(db: Connection, beyond: datetime) -> None:
     """After the clock was set back, let tasks queued `beyond` wait as if they were queued now."""
     now = clock.now()
     stranded = select(task.c.id, task.c.created_at, task.c.due_at).where(
@@ -162,7 +140,7 @@ def bring_back_from_the_future(db: Connection, beyond: datetime) -> None:
         db.execute(update(task).where(task.c.id == task_id), times)
 
 
-def _join_twin(
+def _join_duplicate(
     db: Connection,
     type_: TaskType,
     scope: ColumnElement[bool],
@@ -173,16 +151,16 @@ def _join_twin(
     if type_.duplicates not in (Duplicates.ONE_WAITING, Duplicates.ONE_UNFINISHED):
         return None
     states = [State.WAITING]
-    # Anything but a schedule brings news, which a task that already runs may not have read.
+    # Anything but a schedule follows a change, which a task that already runs may not have read.
     if type_.duplicates is Duplicates.ONE_UNFINISHED and cause is Cause.SCHEDULE:
         states.append(State.RUNNING)
-    twin = db.execute(
+    duplicate = db.execute(
         select(task.c.id, task.c.priority, task_cause.c.kind)
         .outerjoin(task_cause)
         .where(task.c.state.in_(states), scope, task.c.due_at <= due_at)
     ).first()
-    if twin is None:
+    if duplicate is None:
         return None
-    if priority < twin.priority and twin.kind != Cause.CATCH_UP:
-        db.execute(update(task).where(task.c.id == twin.id).values(priority=priority))
-    return int(twin.id)
+    if priority < duplicate.priority and duplicate.kind != Cause.CATCH_UP:
+        db.execute(update(task).where(task.c.id == duplicate.id).values(priority=priority))
+    return int(duplicate.id)

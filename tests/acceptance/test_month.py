@@ -242,7 +242,7 @@ def assert_levelled_off(levels):
 @pytest.mark.timeout(60 * DAYS if HAS_WORKERS else 600)
 async def test_a_month(sqlite_address, monkeypatch, tmp_path):
     # The engine notices the moved clock sooner, and the certificates are read only once.
-    monkeypatch.setattr("gtdesk.engine.shift.WATCH_SECONDS", 0.05)
+    monkeypatch.setattr("gtdesk.engine.dispatcher.WATCH_SECONDS", 0.05)
     monkeypatch.setattr("gtdesk.engine.background.CLOCK_CHECK_SECONDS", 0.2)
     monkeypatch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
     clock.travel_to(at(1, 4))

@@ -7,7 +7,7 @@ from gtdesk import clock
 from gtdesk.demos import settings
 from gtdesk.demos.refreshing import candidates_in
 from gtdesk.desk import schedules
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.queue import State
 from gtdesk.store.schema import accounts, bookings, fields

@@ -5,7 +5,7 @@ import pytest
 
 from gtdesk.desk import orders, schedules
 from gtdesk.desk.importing import import_file
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.ledger.codes import TransactionType as Type
 from gtdesk.orders import amounts, execution

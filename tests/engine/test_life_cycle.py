@@ -3,8 +3,10 @@
 import asyncio
 import itertools
 import multiprocessing
+import os
 import sys
 import threading
+from contextlib import contextmanager
 from datetime import timedelta
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -14,11 +16,17 @@ from sqlalchemy import select, update
 
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
-from gtdesk.engine import EngineState, background, shift
-from gtdesk.engine.protocol import Post
-from gtdesk.engine.supervision import WORKER_START_SECONDS, Report, StopReason, Supervisor
-from gtdesk.engine.worker import Worker
-from gtdesk.engine.worker_run import LINE_LENGTH, MOST_LOG_LINES
+from gtdesk.engine import EngineState, background
+from gtdesk.engine.dispatcher import TICK_SECONDS
+from gtdesk.engine.supervisor import (
+    WORKER_START_SECONDS,
+    Exited,
+    RunReport,
+    StopReason,
+    Supervisor,
+    WorkerProcess,
+)
+from gtdesk.engine.worker import LINE_LENGTH, MOST_LOG_LINES, WorkerConfig
 from gtdesk.queue import Cause, Queue, State, pauses, rows
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.outcomes import RunOutcome
@@ -72,26 +80,28 @@ def test_a_worker_that_never_starts_is_killed_and_on_a_quit_soon(local_desk, rea
     (claimed,) = dispatcher_of(local_desk).turn([]).claimed
     worker = Mock(is_ready=False)
     pool = Mock(take=lambda: worker)
-    run = Supervisor(claimed, local_desk.catalogue, pool, on_end=Mock())
+    run = Supervisor(claimed, sample.waits, pool, on_end=Mock())
 
     run.stop(reason, grace_seconds=1)
     for _ in range(int(seconds)):
         assert not worker.kill.called
-        run.let_time_pass(1, grace_seconds=1)
+        run.count_down(1, grace_seconds=1)
 
     assert worker.kill.called
 
 
 async def test_time_asleep_does_not_count_towards_a_timeout(local_desk, monkeypatch):
     nights = itertools.count(step=timedelta(hours=8).total_seconds())
-    monkeypatch.setattr(shift, "time", SimpleNamespace(monotonic=lambda: next(nights)))
+    monkeypatch.setattr(
+        "gtdesk.engine.dispatcher.time", SimpleNamespace(monotonic=lambda: next(nights))
+    )
     task_id = queue(local_desk, sample.waits)
 
     async with running_engine(local_desk):
         await eventually(
             lambda: log_of(local_desk, task_id) or row_of(local_desk, task_id).ended_at
         )
-        await asyncio.sleep(3 * shift.TICK_SECONDS)
+        await asyncio.sleep(3 * TICK_SECONDS)
 
         assert states(local_desk) == [State.RUNNING]
 
@@ -112,7 +122,10 @@ async def test_a_worker_gets_no_task_once_it_has_told_its_end(local_desk, monkey
     tell = loop.call_soon_threadsafe
     # On a busy machine, the thread that tells of the end lingers.
     monkeypatch.setattr(loop, "call_soon_threadsafe", lambda *call: (tell(*call), may_end.wait(60)))
-    worker, heard = Worker(Post(local_desk.store.address, local_desk.catalogue.sources, 0)), []
+    worker, heard = (
+        WorkerProcess(WorkerConfig(local_desk.store.address, local_desk.catalogue.sources, 0)),
+        [],
+    )
     worker.on_message = heard.append
 
     worker.kill()
@@ -122,6 +135,61 @@ async def test_a_worker_gets_no_task_once_it_has_told_its_end(local_desk, monkey
     worker.close()
 
     assert not would_get_a_task
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it imitates Windows with file descriptors")
+async def test_the_end_of_a_worker_is_heard_although_its_pipe_stays_open(local_desk, monkeypatch):
+    spawn, kept_open = multiprocessing.get_context("spawn"), []
+    new_pipe = spawn.Pipe
+
+    def pipe_with_a_copy(duplex=True):
+        near, far = new_pipe(duplex)
+        kept_open.append(os.dup(far.fileno()))  # as Windows does until the child has taken it
+        return near, far
+
+    monkeypatch.setattr(spawn, "Pipe", pipe_with_a_copy)
+    config, heard = WorkerConfig(local_desk.store.address, local_desk.catalogue.sources, 0), []
+    worker = WorkerProcess(config)
+    worker.on_message = heard.append
+
+    worker.kill()
+    await eventually(lambda: heard, seconds=20)
+
+    worker.close()
+    for descriptor in kept_open:
+        os.close(descriptor)
+    assert heard == [Exited(-9)]
+
+
+@contextmanager
+def no_file_descriptors():
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the file descriptors")
+async def test_without_a_worker_one_task_fails_and_the_rest_wait_for_one(local_desk, monkeypatch):
+    starved = no_file_descriptors()(WorkerProcess)
+    monkeypatch.setattr("gtdesk.engine.supervisor.WorkerProcess", starved)
+    first = queue(local_desk, sample.succeeds)
+    queue(local_desk, sample.succeeds)
+
+    async with running_engine(local_desk) as engine:
+        await eventually(lambda: engine.state is EngineState.RUNNING)
+        failed = await reaches(local_desk, first, State.FAILED)
+        await asyncio.sleep(3 * TICK_SECONDS)
+        assert "Too many open files" in failed.summary
+        assert states(local_desk) == [State.FAILED, State.WAITING, State.WAITING]
+        monkeypatch.setattr("gtdesk.engine.supervisor.WorkerProcess", WorkerProcess)
+        await eventually(lambda: states(local_desk)[1:] == [State.EXECUTED] * 2)
+
+    assert [row.parent_id for row in all_tasks(local_desk)[1:]] == [None, first]
 
 
 def test_a_task_that_misses_the_store_is_repeated_but_not_for_ever(local_desk):
@@ -195,7 +263,7 @@ def test_a_running_task_is_not_deleted_and_cannot_write_once_it_was_given_up(loc
     (claimed,) = dispatcher.turn([]).claimed
     with local_desk.store.write() as db:
         assert rows.delete_unless_running(db, [task_id]) == 0
-    dispatcher.turn([Report(claimed, outcome=RunOutcome(State.ZOMBIE_CLEARED, "given up"))])
+    dispatcher.turn([RunReport(claimed, outcome=RunOutcome(State.ZOMBIE_CLEARED, "given up"))])
 
     assert performed_here(local_desk, claimed).outcome.state is State.INTERRUPTED
     assert [row.id for row in all_tasks(local_desk)] == [task_id]

@@ -10,7 +10,7 @@ from gtdesk.desk import schedules
 from gtdesk.desk.engine import CATCH_UP_ORDER, new_engine
 from gtdesk.desk.schedules import Standing
 from gtdesk.engine.scheduler import Scheduler
-from gtdesk.engine.supervision import Report, cut_off_by_outage
+from gtdesk.engine.supervisor import RunReport, cut_off_by_outage
 from gtdesk.errors import DeskError
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.catalogue import Catalogue
@@ -80,7 +80,7 @@ def test_a_missed_run_that_is_cut_off_stays_ahead_of_those_that_need_it(planned)
     dispatcher = dispatcher_of(planned)
     (first,) = dispatcher.turn([]).claimed
 
-    (repeat,) = dispatcher.turn([Report(first, outcome=cut_off_by_outage())]).claimed
+    (repeat,) = dispatcher.turn([RunReport(first, outcome=cut_off_by_outage())]).claimed
 
     assert first.type_id == repeat.type_id == 45
 

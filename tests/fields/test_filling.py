@@ -10,8 +10,8 @@ from sqlalchemy import delete, insert, select, true
 from gtdesk import clock
 from gtdesk.desk import fields, instruments, tasks
 from gtdesk.desk.field_trials import Watch, try_rule
-from gtdesk.engine.supervision import Report
-from gtdesk.engine.worker_run import WorkerRun, perform
+from gtdesk.engine.supervisor import RunReport
+from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.errors import DeskError
 from gtdesk.fields import scope, wikipedia
 from gtdesk.fields.cells import Origin
@@ -293,7 +293,7 @@ def test_the_next_run_continues_after_an_interrupt(shares, wikidata):
     run = WorkerRun(
         task, shares.store, true(), print, lambda task: bool(values_of(shares, article))
     )
-    dispatcher.turn([Report(task, outcome=perform(shares.catalogue[48], run))])
+    dispatcher.turn([RunReport(task, outcome=perform(shares.catalogue[48], run))])
     assert row_of(shares, task.id).state is State.INTERRUPTED
 
     run_for(shares, article)

@@ -10,7 +10,7 @@ from sqlalchemy import delete, insert, select
 from gtdesk import clock
 from gtdesk.desk import field_trials, fields, insights, language_models, owners, tasks
 from gtdesk.desk.field_trials import Watch
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.fields import limits, proposals, sdks
 from gtdesk.fields.cells import Cell, Fill, Origin

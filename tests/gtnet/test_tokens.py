@@ -12,7 +12,7 @@ from sqlalchemy.exc import DatabaseError
 from gtdesk import hosts
 from gtdesk.desk import Desk, backups, gtnet, gtnet_views
 from gtdesk.desk.bug_report import bug_report
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import tokens
 from gtdesk.gtnet.codes import AttemptStatus, Kind

@@ -6,7 +6,7 @@ import pytest
 
 from gtdesk.desk import histories, holdings, instruments, owners, transactions
 from gtdesk.desk.paging import Query
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.ledger import marks, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split

@@ -6,7 +6,7 @@ import pytest
 
 from gtdesk import clock, web
 from gtdesk.desk import connectors, tasks
-from gtdesk.engine.worker_run import WorkerRun
+from gtdesk.engine.worker import WorkerRun
 from gtdesk.market import last_prices
 from gtdesk.market.codes import Feed, InstrumentKind
 from gtdesk.market.connectors.csv_file import CSV

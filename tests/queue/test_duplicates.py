@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from gtdesk import clock
-from gtdesk.engine.supervision import Report
+from gtdesk.engine.supervisor import RunReport
 from gtdesk.market import pairs
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.entities import CLIENT
@@ -16,7 +16,7 @@ def start_next(desk):
     dispatcher = dispatcher_of(desk)
     (claimed,) = dispatcher.turn([]).claimed
     dispatcher.may_claim = False
-    return lambda state: dispatcher.turn([Report(claimed, outcome=RunOutcome(state, ""))])
+    return lambda state: dispatcher.turn([RunReport(claimed, outcome=RunOutcome(state, ""))])
 
 
 def waiting(desk):

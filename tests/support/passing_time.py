@@ -10,7 +10,7 @@ from gtdesk.desk import mail
 from gtdesk.desk.automatic_backups import back_up_if_due
 from gtdesk.desk.engine import CATCH_UP_ORDER
 from gtdesk.engine.scheduler import Scheduler
-from gtdesk.queue import Queue, claims, pauses, retention, schedules
+from gtdesk.queue import claims, pauses, retention, schedules
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 from tests.support.gtnet import listening
 from tests.support.running import dispatcher_of, eventually, performed_here, running_engine
@@ -62,11 +62,10 @@ async def whole_engine(desk):
     """Yields a function that waits until the real engine has done all that is due by now."""
 
     def is_idle():
-        lines = [claims.Line(desk.catalogue, queue, offline=False) for queue in Queue]
         with desk.store.read() as db:
             return not (
                 pauses.has_running_task(db)
-                or any(claims.has_startable(db, line) for line in lines)
+                or claims.has_startable(db, desk.catalogue, offline=False)
                 or any(
                     entry.served_until is None or entry.next_time(entry.served_until) <= clock.now()
                     for entry in schedules.entries(db, desk.catalogue)

@@ -13,9 +13,9 @@ from gtdesk import clock
 from gtdesk.cli.app import run as run_command
 from gtdesk.desk import tasks
 from gtdesk.desk.engine import new_engine
-from gtdesk.engine.dispatch import Dispatcher
-from gtdesk.engine.supervision import Report
-from gtdesk.engine.worker_run import WorkerRun, perform
+from gtdesk.engine.dispatcher import Dispatcher
+from gtdesk.engine.supervisor import RunReport
+from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.queue import Cause, rows, schedules
 from gtdesk.queue.listing import TaskFilter
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
@@ -60,7 +60,7 @@ def performed_here(desk, task):
     run = WorkerRun(
         task, desk.store, true(), report=lambda message: None, is_stopped=lambda task: False
     )
-    return Report(task, outcome=perform(desk.catalogue[task.type_id], run))
+    return RunReport(task, outcome=perform(desk.catalogue[task.type_id], run))
 
 
 def skip_imminent_schedules(desk):

@@ -1,14 +1,11 @@
 """Follows the work of another engine, for one that was told to run until the store is idle."""
 
 import time
-from collections.abc import Iterable
-from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk.queue import Queue, State, Task, claims, pauses
+from gtdesk.queue import State, Task, claims, pauses
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.claims import Line
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.outcomes import RunOutcome
 from gtdesk.store import Store
@@ -18,43 +15,42 @@ from gtdesk.store.schema.tasks import task, task_run
 OFFLINE_AFTER_SECONDS = 3.0
 
 
-class Onlooker:
-    """Blocking, and meant for one thread."""
+class EngineObserver:
+    """Polls the store for runs that another engine has ended. Its methods block."""
 
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
-        self.sees_idleness = False
+        self.is_idle = False
         self._store = store
         self._catalogue = catalogue
         self._unfinished: list[int] = []
         self._newest_id: int | None = None
         self._busy_at = time.monotonic()
 
-    def look(self) -> list[tuple[Task, RunOutcome]]:
-        """The runs that have ended since the last look."""
+    def poll(self) -> list[tuple[Task, RunOutcome]]:
+        """The runs that have ended since the last call."""
         with self._store.read() as db:
             ended = self._ended(db)
             unfinished = select(task.c.id).where(task.c.state.in_(UNFINISHED))
             self._unfinished = list(db.scalars(unfinished))
             self._newest_id = db.scalar(select(func.max(task.c.id))) or 0
-            self.sees_idleness = self._is_idle(db)
+            self.is_idle = self._has_nothing_to_do(db)
         return ended
 
     def _ended(self, db: Connection) -> list[tuple[Task, RunOutcome]]:
         if self._newest_id is None:
             return []
-        found: Iterable[Any] = db.execute(
+        found = db.execute(
             select(*claims.TASK_FIELDS, task.c.state, task_run.c.summary)
             .join(task_run, task_run.c.task_id == task.c.id)
             .where(task.c.id.in_(self._unfinished) | (task.c.id > self._newest_id))
             .where(task.c.state.not_in(UNFINISHED))
             .order_by(task.c.ended_at)
         )
-        return [(Task(*fields), RunOutcome(State(state), line)) for *fields, state, line in found]
+        return [(claims.task_of(row), RunOutcome(State(row.state), row.summary)) for row in found]
 
-    def _is_idle(self, db: Connection) -> bool:
+    def _has_nothing_to_do(self, db: Connection) -> bool:
         if pauses.has_running_task(db) or pauses.MAINTENANCE in pauses.paused_queues(db).values():
             self._busy_at = time.monotonic()
             return False
         offline = time.monotonic() - self._busy_at > OFFLINE_AFTER_SECONDS
-        lines = (Line(self._catalogue, queue, offline) for queue in Queue)
-        return not any(claims.has_startable(db, line) for line in lines)
+        return not claims.has_startable(db, self._catalogue, offline=offline)

@@ -10,7 +10,7 @@ import pytest
 
 from gtdesk import clock
 from gtdesk.desk import Desk, alerts, gtnet
-from gtdesk.gtnet.codes import Status
+from gtdesk.gtnet.codes import OnlineStatus
 from gtdesk.queue import TaskType
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, SECURITY
 from scripts.trial import Trial, expect
@@ -84,6 +84,6 @@ def answer_a_peer(trial: Trial, world: World) -> None:
         wait_until(lambda: is_open(port), engine)
         said = gtnet.check_status(world.peer, [world.id_at_peer])
     expect(
-        peer_row(world.peer, world.id_at_peer).status is Status.ONLINE,
+        peer_row(world.peer, world.id_at_peer).status is OnlineStatus.ONLINE,
         f"aiohttp answers a peer's ping\n{said}",
     )

@@ -12,7 +12,7 @@ from gtdesk.desk import settings
 from gtdesk.queue import Duplicates, Queue, TaskType, cron_words
 from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.settings import Setting
-from gtdesk.settings.setting import Home
+from gtdesk.settings.setting import SettingTable
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/write_reference.py from the declarations. -->"
@@ -75,7 +75,7 @@ def _setting_row(setting: Setting[Any]) -> Sequence[object]:
     default = str(setting.default).lower() if type(setting.default) is bool else setting.default
     choices = ", ".join(f"`{value}` {text}" for value, text in setting.choices)
     return (
-        f"`{setting.key}`" + (" †" if setting.home is Home.GT else ""),
+        f"`{setting.key}`" + (" †" if setting.home is SettingTable.GT else ""),
         "" if default == "" else f"`{default}`",
         "{} to {}".format(*setting.limits) if setting.limits else choices,
         f"**{setting.title}.** {setting.explanation}",

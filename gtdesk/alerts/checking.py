@@ -10,10 +10,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 from gtdesk import clock, formats
 from gtdesk.alerts import conditions, delivery, limits, notifications, terms, timing
 from gtdesk.alerts.codes import Outcome
-from gtdesk.alerts.conditions import Verdict
+from gtdesk.alerts.conditions import Evaluation
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.holding import Holding, holding_of
-from gtdesk.alerts.timing import Watch
+from gtdesk.alerts.timing import AlertTiming
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
 from gtdesk.market import last_prices
@@ -38,18 +38,20 @@ def check(run: Run, splitting: Mapping[int, date], *, at_once: bool) -> str:
         watches = _all_active(db) if at_once else timing.due(db)
         if run.task.is_offline:  # no alert was active when it was started
             watches = []
-        for watch in watches:
-            _claim(db, watch.alert)
+        for alert_timing in watches:
+            _claim(db, alert_timing.alert)
     wanted = {each.alert.security_id for each in watches if not each.window.fault}
     quotes = last_prices.refresh(run, wanted) if wanted else {}
     tally = Counter[str]()
-    for done, watch in enumerate(watches):
-        run.progress(done, len(watches), watch.alert.security_name)
-        quote = quotes.get(watch.alert.security_id)
-        if (day := splitting.get(watch.alert.security_id, date.max)) <= watch.window.today:
+    for done, alert_timing in enumerate(watches):
+        run.progress(done, len(watches), alert_timing.alert.security_name)
+        quote = quotes.get(alert_timing.alert.security_id)
+        if (
+            day := splitting.get(alert_timing.alert.security_id, date.max)
+        ) <= alert_timing.window.today:
             quote = DeskError(_("The split of {day} is not listed yet.").format(day=day))
         with run.write() as db:
-            tally += _finish(run, db, watch, quote)
+            tally += _finish(run, db, alert_timing, quote)
     delivery.deliver_due(run)
     figures = [counted("{n} alert evaluated", "{n} alerts evaluated", tally["evaluated"])]
     if count := tally["unavailable"]:
@@ -63,11 +65,11 @@ def check(run: Run, splitting: Mapping[int, date], *, at_once: bool) -> str:
     return ", ".join(figures)
 
 
-def _all_active(db: Connection) -> list[Watch]:
+def _all_active(db: Connection) -> list[AlertTiming]:
     """Such a check is no closing attempt, and any quote of the last interval will do."""
     return [
         replace(each, window=replace(each.window, fresh_from=None, closed_at=None))
-        for each in timing.watches(db)
+        for each in timing.timings(db)
         if each.alert.is_active
     ]
 
@@ -87,45 +89,45 @@ def _claim(db: Connection, alert: Alert) -> None:
 
 
 def _finish(
-    run: Run, db: Connection, watch: Watch, quote: Quote | DeskError | None
+    run: Run, db: Connection, alert_timing: AlertTiming, quote: Quote | DeskError | None
 ) -> Counter[str]:
     """The sides, the notifications and the outcome are committed together."""
-    alert = watch.alert
+    alert = alert_timing.alert
     claim = {**alert.key, "outcome": Outcome.RUNNING}
     if db.scalar(select(evaluation.c.id).filter_by(**claim)) is None:
         return Counter()  # it was edited, switched off or deleted during the download
     ended = update(evaluation).filter_by(**claim).values(leased_until=None)
-    if watch.window.closed_at is not None:
-        ended = ended.values(attempted_close=watch.window.closed_at)
+    if alert_timing.window.closed_at is not None:
+        ended = ended.values(attempted_close=alert_timing.window.closed_at)
     try:
-        quote = _fresh(db, watch, quote)
-        verdict = _judge(db, alert, quote, watch.window.today)
+        quote = _fresh(db, alert_timing, quote)
+        result = _judge(db, alert, quote, alert_timing.window.today)
     except DeskError as error:
         run.log(f"{alert.security_name}, {alert.kind.label}: {error}")
         db.execute(ended.values(outcome=Outcome.UNAVAILABLE, reason=str(error)[:REASON_LENGTH]))
         return Counter(unavailable=1)
     db.execute(delete(crossing).filter_by(**alert.key))
-    for bound, side in verdict.sides.items():
+    for bound, side in result.sides.items():
         seen = {"fingerprint": alert.fingerprint, "bound": bound, "side": side}
         db.execute(insert(crossing).values({**alert.key, **seen}))
-    outcome = Outcome.PARTIAL if verdict.shortfall else Outcome.EVALUATED
+    outcome = Outcome.PARTIAL if result.shortfall else Outcome.EVALUATED
     times = {"succeeded_at": clock.now(), "quoted_at": quote.quoted_at}
-    db.execute(ended.values(outcome=outcome, reason=verdict.shortfall, **times))
-    fired = delivery.record(db, alert, verdict.signals, quote.price, watch.window.today)
+    db.execute(ended.values(outcome=outcome, reason=result.shortfall, **times))
+    fired = delivery.record(db, alert, result.signals, quote.price, alert_timing.window.today)
     return Counter(evaluated=1, fired=fired)
 
 
-def _fresh(db: Connection, watch: Watch, quote: Quote | DeskError | None) -> Quote:
+def _fresh(db: Connection, alert_timing: AlertTiming, quote: Quote | DeskError | None) -> Quote:
     if not isinstance(quote, Quote):
-        raise DeskError(watch.window.fault or quote)
-    if not watch.window.is_fresh(quote.quoted_at, clock.now(), timing.interval(db)):
+        raise DeskError(alert_timing.window.fault or quote)
+    if not alert_timing.window.is_fresh(quote.quoted_at, clock.now(), timing.interval(db)):
         raise DeskError(
             _("The quote of {time} is not current.").format(time=formats.moment(quote.quoted_at))
         )
     return quote
 
 
-def _judge(db: Connection, alert: Alert, quote: Quote, today: date) -> Verdict:
+def _judge(db: Connection, alert: Alert, quote: Quote, today: date) -> Evaluation:
     seen = select(crossing.c.bound, crossing.c.side).filter_by(**alert.key)
     sides = dict(db.execute(seen.filter_by(fingerprint=alert.fingerprint)).all())
     checked = terms.checked(alert.kind, alert.parameters)

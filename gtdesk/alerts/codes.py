@@ -33,7 +33,7 @@ class Outcome(StrEnum):
     UNAVAILABLE = "UNAVAILABLE"
 
 
-class Status(StrEnum):
+class NotificationStatus(StrEnum):
     """How far a notification's delivery is."""
 
     PENDING = "PENDING"
@@ -45,30 +45,30 @@ class Status(StrEnum):
     CANCELLED = "CANCELLED"
 
 
-class Channels(StrEnum):
+class AlertChannels(StrEnum):
     INBOX = "INTERNAL_MAIL"
     EMAIL = "EXTERNAL_MAIL"
     BOTH = "INTERNAL_AND_EXTERNAL_MAIL"
 
 
-UNDER_WAY = (Status.PENDING, Status.SENDING, Status.RETRY)
-RETRIABLE = (Status.FAILED, Status.REVIEW_REQUIRED)
+UNDER_WAY = (NotificationStatus.PENDING, NotificationStatus.SENDING, NotificationStatus.RETRY)
+RETRIABLE = (NotificationStatus.FAILED, NotificationStatus.REVIEW_REQUIRED)
 
 _LABELS: dict[str, str] = {
     Outcome.RUNNING: N_("Running"),
     Outcome.EVALUATED: N_("Evaluated"),
     Outcome.PARTIAL: N_("Partly evaluated"),
     Outcome.UNAVAILABLE: N_("Unavailable"),
-    Status.PENDING: N_("Pending"),
-    Status.SENDING: N_("Sending"),
-    Status.RETRY: N_("To be retried"),
-    Status.DELIVERED: N_("Delivered"),
-    Status.FAILED: N_("Failed"),
-    Status.REVIEW_REQUIRED: N_("Review required"),
-    Status.CANCELLED: N_("Cancelled"),
-    Channels.INBOX: N_("Inbox"),
-    Channels.EMAIL: N_("E-mail"),
-    Channels.BOTH: N_("Inbox and e-mail"),
+    NotificationStatus.PENDING: N_("Pending"),
+    NotificationStatus.SENDING: N_("Sending"),
+    NotificationStatus.RETRY: N_("To be retried"),
+    NotificationStatus.DELIVERED: N_("Delivered"),
+    NotificationStatus.FAILED: N_("Failed"),
+    NotificationStatus.REVIEW_REQUIRED: N_("Review required"),
+    NotificationStatus.CANCELLED: N_("Cancelled"),
+    AlertChannels.INBOX: N_("Inbox"),
+    AlertChannels.EMAIL: N_("E-mail"),
+    AlertChannels.BOTH: N_("Inbox and e-mail"),
 }
 
 

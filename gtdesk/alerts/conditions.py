@@ -36,7 +36,7 @@ _TEXTS = {
 }
 
 
-class Market(Protocol):
+class MarketData(Protocol):
     """What is known beside the quote. It is asked only for what an alert needs."""
 
     @property
@@ -75,7 +75,7 @@ class Signal:
 
 
 @dataclass
-class Verdict:
+class Evaluation:
     """`before` has, by GT's key of each bound, the side on which its value was last seen."""
 
     before: Mapping[str, int]
@@ -102,46 +102,46 @@ class Verdict:
 
 
 def judge(
-    kind: AlertKind, terms: Terms, quote: Quote, market: Market, sides: Mapping[str, int]
-) -> Verdict:
+    kind: AlertKind, terms: Terms, quote: Quote, market: MarketData, sides: Mapping[str, int]
+) -> Evaluation:
     """Raises `DeskError` if there is not enough to judge by."""
-    verdict = Verdict(sides)
-    _JUDGES[kind](verdict, terms, quote, market)
-    return verdict
+    result = Evaluation(sides)
+    _JUDGES[kind](result, terms, quote, market)
+    return result
 
 
-def _price(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
-    verdict.limits(terms, quote.price)
+def _price(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
+    result.limits(terms, quote.price)
 
 
-def _holding(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
+def _holding(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
     if not (holding := market.holding()).is_open:
         raise DeskError(_("The client does not hold this security."))
-    verdict.limits(terms, quote.price, "HOLDING_")
+    result.limits(terms, quote.price, "HOLDING_")
     if (change := holding.gain_percent(quote.price)) is not None:
-        verdict.percentages(terms, Alarm.HOLDING, change)
+        result.percentages(terms, Alarm.HOLDING, change)
     elif given.GAIN in terms or given.LOSS in terms:
-        verdict.shortfall = _("The holding has cost nothing, so it has no gain in percent.")
+        result.shortfall = _("The holding has cost nothing, so it has no gain in percent.")
 
 
-def _period(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
+def _period(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
     start = market.today - timedelta(days=terms[given.DAYS])
     day, close = market.close_until(start) or (start, 0)
     if close <= 0:
         raise DeskError(_("There is no close on or before {day}.").format(day=start))
-    verdict.percentages(terms, Alarm.PERIOD, (quote.price / close - 1) * 100, str(day))
+    result.percentages(terms, Alarm.PERIOD, (quote.price / close - 1) * 100, str(day))
 
 
-def _average(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
+def _average(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
     name, period = terms[given.AVERAGE], terms[given.PERIOD]
     average = indicator(name, market.closes(period + WARM_UP), period)
     direction = UP if terms[given.DIRECTION] == "ABOVE" else DOWN
-    verdict.crossing(
+    result.crossing(
         "MA", Signal(Alarm.AVERAGE, direction, quote.price, average, f"{name}({period})")
     )
 
 
-def _rsi(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
+def _rsi(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
     period = terms[given.RSI_PERIOD]
     rsi = indicator("RSI", market.closes(period + WARM_UP), period)
     for bound, key, direction in (
@@ -149,10 +149,10 @@ def _rsi(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
         (given.RSI_UPPER, "RSI_UPPER", UP),
     ):
         if bound in terms:
-            verdict.crossing(key, Signal(Alarm.RSI, direction, rsi, terms[bound], f"RSI({period})"))
+            result.crossing(key, Signal(Alarm.RSI, direction, rsi, terms[bound], f"RSI({period})"))
 
 
-def _expression(verdict: Verdict, terms: Terms, quote: Quote, market: Market) -> None:
+def _expression(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
     """Nothing tells which of its numbers are prices, so it gets figures in the units of its day."""
     text, factor = terms[given.EXPRESSION], market.split_factor
     prices = (quote.price, quote.previous_close, quote.open, quote.high, quote.low)
@@ -161,14 +161,14 @@ def _expression(verdict: Verdict, terms: Terms, quote: Quote, market: Market) ->
     figures = dict(zip(expressions.NAMES, values, strict=True))
     closes = [_scaled(each, factor) for each in market.closes(expressions.CLOSES)]
     if expressions.Expression(text).holds(figures, closes):
-        verdict.signals.append(Signal(Alarm.EXPRESSION, 0, name=text))
+        result.signals.append(Signal(Alarm.EXPRESSION, 0, name=text))
 
 
 def _scaled(figure: float, factor: float) -> float:
     return float(f"{figure * factor:.15g}")  # 33.3 times 3 is 99.9, and not just below it
 
 
-_JUDGES: dict[AlertKind, Callable[[Verdict, Terms, Quote, Market], None]] = {
+_JUDGES: dict[AlertKind, Callable[[Evaluation, Terms, Quote, MarketData], None]] = {
     AlertKind.PRICE: _price,
     AlertKind.HOLDING: _holding,
     AlertKind.PERIOD: _period,

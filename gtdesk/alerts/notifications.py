@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from gtdesk import clock
-from gtdesk.alerts.codes import RETRIABLE, UNDER_WAY, Status
+from gtdesk.alerts.codes import RETRIABLE, UNDER_WAY, NotificationStatus
 from gtdesk.alerts.settings import RETENTION, Retention
 from gtdesk.store.schema.alerts import notification, strategy
 from gtdesk.store.schema.market import security
@@ -58,7 +58,9 @@ def retry(db: Connection, notification_id: int) -> None:
     db.execute(
         update(notification)
         .where(notification.c.id == notification_id, notification.c.status.in_(RETRIABLE))
-        .values(status=Status.PENDING, failures=0, next_attempt_at=None, recipient_id=None)
+        .values(
+            status=NotificationStatus.PENDING, failures=0, next_attempt_at=None, recipient_id=None
+        )
     )
 
 

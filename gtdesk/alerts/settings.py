@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Security alerts")
 
@@ -33,7 +33,7 @@ INTERVAL_HOURS = Setting(
     4,
     title=N_("Hours between two checks of an alert"),
     explanation=N_("A quote that is older than this fires no alert."),
-    home=Home.GT,
+    home=SettingTable.GT,
     limits=(2, 6),
 )
 
@@ -44,6 +44,6 @@ RETENTION = Setting(
     explanation=N_(
         "For how many days, and how many for each client. The last 10 days always stay."
     ),
-    home=Home.GT,
+    home=SettingTable.GT,
     check=Retention.parse,
 )

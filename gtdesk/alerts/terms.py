@@ -13,7 +13,7 @@ from gtdesk.i18n import N_, _
 
 
 @dataclass(frozen=True)
-class Parameter:
+class AlertParameter:
     """`key` is GT's, and the texts are marked with `N_`. Without `limits` a number is a price."""
 
     key: str
@@ -53,32 +53,32 @@ class Parameter:
         return int(number)
 
 
-LOWER = Parameter("lowerValue", N_("Lower price limit"), float, is_bound=True)
-UPPER = Parameter("upperValue", N_("Upper price limit"), float, is_bound=True)
-GAIN = Parameter("gainPercentage", N_("Gain in %"), int, limits=(1, 500), is_bound=True)
-LOSS = Parameter("losePercentage", N_("Loss in %"), int, limits=(1, 500), is_bound=True)
-DAYS = Parameter("daysInPeriod", N_("Days"), int, limits=(1, 999), usual=30)
-AVERAGE = Parameter(
+LOWER = AlertParameter("lowerValue", N_("Lower price limit"), float, is_bound=True)
+UPPER = AlertParameter("upperValue", N_("Upper price limit"), float, is_bound=True)
+GAIN = AlertParameter("gainPercentage", N_("Gain in %"), int, limits=(1, 500), is_bound=True)
+LOSS = AlertParameter("losePercentage", N_("Loss in %"), int, limits=(1, 500), is_bound=True)
+DAYS = AlertParameter("daysInPeriod", N_("Days"), int, limits=(1, 999), usual=30)
+AVERAGE = AlertParameter(
     "indicatorType",
     N_("Average"),
     str,
     choices=(("SMA", N_("Simple (SMA)")), ("EMA", N_("Exponential (EMA)"))),
 )
-PERIOD = Parameter("period", N_("Period"), int, limits=(1, 999), usual=200)
-DIRECTION = Parameter(
+PERIOD = AlertParameter("period", N_("Period"), int, limits=(1, 999), usual=200)
+DIRECTION = AlertParameter(
     "crossDirection",
     N_("Crossing"),
     str,
     choices=(("ABOVE", N_("Upwards")), ("BELOW", N_("Downwards"))),
 )
-RSI_PERIOD = Parameter("rsiPeriod", N_("Period"), int, limits=(1, 999), usual=14)
-RSI_LOWER = Parameter(
+RSI_PERIOD = AlertParameter("rsiPeriod", N_("Period"), int, limits=(1, 999), usual=14)
+RSI_LOWER = AlertParameter(
     "lowerThreshold", N_("Lower threshold"), int, limits=(0, 100), usual=30, is_bound=True
 )
-RSI_UPPER = Parameter(
+RSI_UPPER = AlertParameter(
     "upperThreshold", N_("Upper threshold"), int, limits=(0, 100), usual=70, is_bound=True
 )
-EXPRESSION = Parameter("expression", N_("Expression"), str, check=Expression)
+EXPRESSION = AlertParameter("expression", N_("Expression"), str, check=Expression)
 
 PARAMETERS = {
     AlertKind.PRICE: (LOWER, UPPER),
@@ -89,7 +89,7 @@ PARAMETERS = {
     AlertKind.EXPRESSION: (EXPRESSION,),
 }
 
-Terms = Mapping[Parameter, Any]  # a bound that is left out is no key
+Terms = Mapping[AlertParameter, Any]  # a bound that is left out is no key
 
 
 def checked(kind: AlertKind, stored: Mapping[str, str]) -> Terms:

@@ -11,7 +11,7 @@ from gtdesk.alerts import definitions, windows
 from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.settings import INTERVAL_HOURS
-from gtdesk.alerts.windows import Hours, Window
+from gtdesk.alerts.windows import CheckWindow, Hours
 from gtdesk.calendars.days import is_trading_day
 from gtdesk.i18n import _
 from gtdesk.market.codes import Category, InstrumentKind
@@ -35,11 +35,11 @@ class LastCheck:
 
 
 @dataclass(frozen=True)
-class Watch:
+class AlertTiming:
     """An alert, where its exchange's day stands, and how its last check went."""
 
     alert: Alert
-    window: Window
+    window: CheckWindow
     last: LastCheck
 
     def is_due(self, now: datetime, interval: timedelta) -> bool:
@@ -61,12 +61,12 @@ def interval(db: Connection) -> timedelta:
     return timedelta(hours=INTERVAL_HOURS.read(db))
 
 
-def due(db: Connection) -> list[Watch]:
+def due(db: Connection) -> list[AlertTiming]:
     now, between = clock.now(), interval(db)
-    return [each for each in watches(db) if each.is_due(now, between)]
+    return [each for each in timings(db) if each.is_due(now, between)]
 
 
-def watches(db: Connection) -> list[Watch]:
+def timings(db: Connection) -> list[AlertTiming]:
     if not (alerts := definitions.find(db)):
         return []
     by_security = _windows(db, clock.now())
@@ -76,7 +76,7 @@ def watches(db: Connection) -> list[Watch]:
         for row in db.execute(select(evaluation.c.strategy_id, evaluation.c.security_id, *columns))
     }
     return [
-        Watch(
+        AlertTiming(
             each,
             by_security[each.security_id],
             checks.get((each.id, each.security_id), LastCheck()),
@@ -85,11 +85,11 @@ def watches(db: Connection) -> list[Watch]:
     ]
 
 
-def _windows(db: Connection, now: datetime) -> dict[int, Window]:
+def _windows(db: Connection, now: datetime) -> dict[int, CheckWindow]:
     between = interval(db)
 
     @cache
-    def at_exchange(exchange_id: int) -> Window:
+    def at_exchange(exchange_id: int) -> CheckWindow:
         stored = select(*exchange.c["time_zone", "opens_at", "closes_at"]).filter_by(id=exchange_id)
         hours = Hours(*db.execute(stored).one())
         return windows.at_exchange(hours, partial(is_trading_day, db, exchange_id), now, between)
@@ -104,6 +104,6 @@ def _windows(db: Connection, now: datetime) -> dict[int, Window]:
         is_crypto = (row.category, row.instrument_kind) == CRYPTOCURRENCY
         window = windows.around_the_clock(now) if is_crypto else at_exchange(row.exchange_id)
         if not (row.active_from or date.min) <= window.today <= row.active_until:
-            window = Window(window.today, waiting=_("The security is not traded at present."))
+            window = CheckWindow(window.today, waiting=_("The security is not traded at present."))
         found[row.id] = window
     return found

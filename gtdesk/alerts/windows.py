@@ -19,7 +19,7 @@ class Hours(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Window:
+class CheckWindow:
     """With neither `waiting` nor `fault`, a check may be made now."""
 
     today: date  # the day on which the exchange's last session began
@@ -32,29 +32,29 @@ class Window:
         return max(now - interval, self.fresh_from or quoted_at) <= quoted_at <= now
 
 
-def around_the_clock(now: datetime) -> Window:
-    return Window(now.astimezone(UTC).date())
+def around_the_clock(now: datetime) -> CheckWindow:
+    return CheckWindow(now.astimezone(UTC).date())
 
 
 def at_exchange(
     hours: Hours, is_trading_day: Callable[[date], bool], now: datetime, interval: timedelta
-) -> Window:
+) -> CheckWindow:
     """The time for the closing attempt ends when the closing quote would be stale."""
     try:
         zone = time_zone(hours.zone)
     except DeskError as error:
-        return Window(now.date(), fault=str(error))
+        return CheckWindow(now.date(), fault=str(error))
     if hours.opens_at == hours.closes_at:
-        return Window(now.date(), fault=_("The exchange opens and closes at the same time."))
+        return CheckWindow(now.date(), fault=_("The exchange opens and closes at the same time."))
     local = now.astimezone(zone)
     day = local.date() - timedelta(days=local.time() < hours.opens_at)
     last_day = day + timedelta(days=hours.closes_at < hours.opens_at)
     opened_at = datetime.combine(day, hours.opens_at, zone).astimezone(UTC)
     closes_at = datetime.combine(last_day, hours.closes_at, zone).astimezone(UTC)
     if now >= closes_at + interval or not is_trading_day(day):
-        return Window(day, waiting=_("The stock exchange is closed."))
+        return CheckWindow(day, waiting=_("The stock exchange is closed."))
     if now < closes_at:
-        return Window(day, fresh_from=opened_at)
+        return CheckWindow(day, fresh_from=opened_at)
     if now < closes_at + PROVIDER_DELAY:
-        return Window(day, waiting=_("The closing quote is awaited."))
-    return Window(day, fresh_from=closes_at, closed_at=closes_at)
+        return CheckWindow(day, waiting=_("The closing quote is awaited."))
+    return CheckWindow(day, fresh_from=closes_at, closed_at=closes_at)

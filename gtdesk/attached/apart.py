@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sqlalchemy import URL
 
 from gtdesk.attached.server import Server
-from gtdesk.imports.apart import run_apart
+from gtdesk.imports.child_process import run_in_process
 from gtdesk.imports.staging import Progress
 
 Result = TypeVar("Result")
@@ -22,8 +22,10 @@ def read_apart(
     progress: Progress,
     scratch: Path | None = None,
 ) -> Result:
-    """`read(server, *arguments, progress)`, under the terms of `run_apart`."""
-    return run_apart(partial(_connected, read, server.url, arguments), progress, scratch=scratch)
+    """`read(server, *arguments, progress)`, under the terms of `run_in_process`."""
+    return run_in_process(
+        partial(_connected, read, server.url, arguments), progress, scratch=scratch
+    )
 
 
 def _connected(

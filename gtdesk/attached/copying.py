@@ -10,7 +10,7 @@ from gtdesk.attached.features import Features
 from gtdesk.attached.server import Server
 from gtdesk.i18n import _
 from gtdesk.imports import alert_nodes, references
-from gtdesk.imports.refusal import Refusal
+from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.staging import GT_TABLES, Contents, Progress, adapt
 from gtdesk.store.copying import count_rows, scratch_database
 from gtdesk.store.schema import metadata
@@ -29,7 +29,7 @@ def stage(server: Server, features: Features, staging: Path, progress: Progress)
                     try:
                         db.execute(insert(table), rows)
                     except IntegrityError as error:
-                        raise Refusal(
+                        raise UnusableFile(
                             _("A row of {table} cannot be copied: {cause}.").format(
                                 table=table.name, cause=error.orig
                             )
@@ -42,7 +42,7 @@ def stage(server: Server, features: Features, staging: Path, progress: Progress)
                         source.scalars(alert_nodes.switched_off(nodes))
                     )
         if dangling := references.first_dangling(db):
-            raise Refusal(
+            raise UnusableFile(
                 _(
                     "A row of {table} refers to {target} {id}, which the server lacks or hides."
                 ).format(

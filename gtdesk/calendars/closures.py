@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from gtdesk.calendars import days
 from gtdesk.calendars.codes import ClosedBy
-from gtdesk.calendars.rule_sets import Library
+from gtdesk.calendars.rule_sets import StoredRuleSets
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.bulk import insert_rows
@@ -66,7 +66,7 @@ def unmark(db: Connection, exchange_id: int, day: date) -> bool:
 
 def settle(db: Connection, unsettled: int) -> None:
     """Days with the source `unsettled` are a user's, unless the exchange's rule set yields them."""
-    library = Library(db)
+    library = StoredRuleSets(db)
     for exchange_id, rule_set_id in db.execute(select(*exchange.c["id", "rule_set_id"])).all():
         doubtful = [day for day, source in sources(db, exchange_id).items() if source == unsettled]
         if doubtful and rule_set_id is not None:

@@ -10,7 +10,7 @@ from gtdesk import clock
 from gtdesk.calendars import closures, days
 from gtdesk.calendars.codes import ClosedBy
 from gtdesk.calendars.exchanges import Exchange
-from gtdesk.calendars.rule_sets import Library
+from gtdesk.calendars.rule_sets import StoredRuleSets
 from gtdesk.calendars.rules import Rules
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, grouped
@@ -36,7 +36,7 @@ def from_rules(db: Connection, of: Exchange, *, incremental: bool) -> Derived:
     """An incremental run starts after the day up to which the calendar is known."""
     assert of.rule_set_id is not None
     try:
-        rules = Library(db).rules(of.rule_set_id)
+        rules = StoredRuleSets(db).rules(of.rule_set_id)
     except DeskError as error:
         raise Skipped(error) from None
     known_until = of.calendar_known_until if incremental else None

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from gtdesk.calendars.rules import FIRST_YEAR, LAST_YEAR, OBSERVANCES, Kind, Rule, Rules
+from gtdesk.calendars.rules import FIRST_YEAR, LAST_YEAR, OBSERVANCES, Rule, RuleKind, Rules
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, grouped
 
@@ -23,20 +23,20 @@ _WEEKDAYS = ("MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY",
 _LEAP_YEAR = 2000
 _NULL = "tag:yaml.org,2002:null"
 _REQUIRED = {
-    Kind.FIXED: ("month", "day"),
-    Kind.NTH_WEEKDAY: ("month", "nth", "dayOfWeek"),
-    Kind.WEEKLY: ("dayOfWeek",),
-    Kind.EASTER_RELATIVE: ("offset",),
-    Kind.ORTHODOX_EASTER_RELATIVE: ("offset",),
-    Kind.HIJRI: ("month", "day"),
-    Kind.EXPLICIT_DATES: ("dates",),
+    RuleKind.FIXED: ("month", "day"),
+    RuleKind.NTH_WEEKDAY: ("month", "nth", "dayOfWeek"),
+    RuleKind.WEEKLY: ("dayOfWeek",),
+    RuleKind.EASTER_RELATIVE: ("offset",),
+    RuleKind.ORTHODOX_EASTER_RELATIVE: ("offset",),
+    RuleKind.HIJRI: ("month", "day"),
+    RuleKind.EXPLICIT_DATES: ("dates",),
 }
 
 Read = Callable[[Node], Any]
 
 
 @dataclass(frozen=True, order=True)
-class Problem:
+class RuleMistake:
     line: int  # counted from 1
     text: str
 
@@ -47,7 +47,7 @@ class Problem:
 class Malformed(DeskError):
     """Its text is the first of its problems."""
 
-    def __init__(self, *problems: Problem) -> None:
+    def __init__(self, *problems: RuleMistake) -> None:
         self.problems = tuple(sorted(set(problems)))
         super().__init__(str(self.problems[0]))
 
@@ -72,7 +72,7 @@ def _compose(text: str) -> Node | None:
     source = text.encode(errors="replace")
     if len(source) > MOST_BYTES:
         limit = _("A rule set holds at most {limit} bytes.").format(limit=grouped(MOST_BYTES))
-        raise Malformed(Problem(1, limit))
+        raise Malformed(RuleMistake(1, limit))
     try:
         _refuse_aliases_and_depth(source)
         return yaml.compose(source, yaml.CSafeLoader)  # type: ignore[no-any-return]
@@ -84,7 +84,9 @@ def _compose(text: str) -> Node | None:
         escapes = re.search(rb"(?i)%[ef][0-9a-f]%", source)
         line, cause = source.count(b"\n", 0, escapes.start() if escapes else 0), error.reason
     line = min(line, text.rstrip().count("\n"))  # an unclosed bracket is noticed past the end
-    raise Malformed(Problem(line + 1, _("This is not valid YAML: {cause}.").format(cause=cause)))
+    raise Malformed(
+        RuleMistake(line + 1, _("This is not valid YAML: {cause}.").format(cause=cause))
+    )
 
 
 def _refuse_aliases_and_depth(source: bytes) -> None:
@@ -100,12 +102,12 @@ def _refuse_aliases_and_depth(source: bytes) -> None:
 
 
 def _at(place: Any, text: str) -> Malformed:
-    return Malformed(Problem(place.start_mark.line + 1, text))
+    return Malformed(RuleMistake(place.start_mark.line + 1, text))
 
 
 def _each(read: Callable[[Any], Any], items: Sequence[Any]) -> tuple[Any, ...]:
     """Reads on after a mistake, so that all are reported at once."""
-    values, problems = [], list[Problem]()
+    values, problems = [], list[RuleMistake]()
     for item in items:
         try:
             values.append(read(item))
@@ -224,7 +226,7 @@ def _rule(node: Node) -> Rule:
     rule = Rule(**values)
     if rule.last_year < rule.first_year:
         raise _at(nodes["validTo"], _("The years end before they start."))
-    longest = {Kind.FIXED: monthrange(_LEAP_YEAR, rule.month)[1], Kind.HIJRI: 30}
+    longest = {RuleKind.FIXED: monthrange(_LEAP_YEAR, rule.month)[1], RuleKind.HIJRI: 30}
     if rule.day > longest.get(rule.kind, rule.day):
         impossible = _("Month {month} never has a day {day}.")
         raise _at(nodes["day"], impossible.format(month=rule.month, day=rule.day))
@@ -244,7 +246,7 @@ _SET_KEYS: dict[str, tuple[str, Read]] = {
 }
 _RULE_KEYS: dict[str, tuple[str, Read]] = {
     "name": ("name", _text),
-    "type": ("kind", lambda node: Kind[_word(node, Kind.__members__)]),
+    "type": ("kind", lambda node: RuleKind[_word(node, RuleKind.__members__)]),
     "validFrom": ("first_year", _year),
     "validTo": ("last_year", _year),
     "halfDay": ("is_half_day", _flag),

@@ -24,7 +24,7 @@ class RuleSet:
     id: int | None = None  # None until it is saved
 
 
-class Library:
+class StoredRuleSets:
     """All rule sets of a store, as they were when this was made."""
 
     def __init__(self, db: Connection) -> None:
@@ -65,7 +65,7 @@ class Library:
 
 def save(db: Connection, draft: RuleSet) -> tuple[int, bool]:
     """Returns the set's id, and whether the rules or the parent of an existing set changed."""
-    library = Library(db)
+    library = StoredRuleSets(db)
     if draft.id is not None and draft.id not in library.sets:
         raise DeskError(_("This rule set no longer exists."))
     rules = library.rules_of_draft(draft)

@@ -15,7 +15,7 @@ from gtdesk.i18n import _
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 
 
-class Kind(Enum):
+class RuleKind(Enum):
     FIXED = auto()
     NTH_WEEKDAY = auto()
     WEEKLY = auto()
@@ -40,7 +40,7 @@ class Rule:
     """One holiday. Its `kind` decides which of the other fields count."""
 
     name: str
-    kind: Kind
+    kind: RuleKind
     first_year: int = FIRST_YEAR
     last_year: int = LAST_YEAR
     is_half_day: bool = False
@@ -61,28 +61,28 @@ class Rule:
 
     def _falls_on(self, year: int) -> list[date]:
         match self.kind:
-            case Kind.FIXED:
+            case RuleKind.FIXED:
                 if self.day > monthrange(year, self.month)[1]:
                     return []
                 day = date(year, self.month, self.day)
                 return [day + timedelta(OBSERVANCES[self.observance].get(day.weekday(), 0))]
-            case Kind.NTH_WEEKDAY:
+            case RuleKind.NTH_WEEKDAY:
                 days = _weekdays(year, self.month, self.weekday)
                 return days[-1:] if self.nth == -1 else days[self.nth - 1 : self.nth]
-            case Kind.WEEKLY:
+            case RuleKind.WEEKLY:
                 return [d for month in range(1, 13) for d in _weekdays(year, month, self.weekday)]
-            case Kind.EASTER_RELATIVE:
+            case RuleKind.EASTER_RELATIVE:
                 return [easter(year) + timedelta(self.offset)]
-            case Kind.ORTHODOX_EASTER_RELATIVE:
+            case RuleKind.ORTHODOX_EASTER_RELATIVE:
                 return [easter(year, EASTER_ORTHODOX) + timedelta(self.offset)]
-            case Kind.HIJRI:
+            case RuleKind.HIJRI:
                 around = [
                     day + timedelta(shift)
                     for day in _hijri_dates(year, self.month, self.day)
                     for shift in range(-self.tolerance, self.tolerance + 1)
                 ]
                 return [day for day in around if day.year == year]
-            case Kind.EXPLICIT_DATES:
+            case RuleKind.EXPLICIT_DATES:
                 return [day for day in self.dates if day.year == year]
 
 

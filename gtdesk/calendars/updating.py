@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection
 from gtdesk.calendars import candidates, deriving, exchanges
 from gtdesk.calendars.deriving import Derived, Skipped
 from gtdesk.calendars.exchanges import Exchange
-from gtdesk.calendars.rule_sets import Library
+from gtdesk.calendars.rule_sets import StoredRuleSets
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Run
 from gtdesk.queue.entities import EXCHANGE, RULE_SET, SECURITY, entity_named
@@ -46,7 +46,7 @@ class Update:
             chosen &= exchange.c.id == task.entity_id
         elif entity is RULE_SET and task.entity_id is not None:
             with self.run.read() as db:
-                chosen &= exchange.c.rule_set_id.in_(Library(db).family(task.entity_id))
+                chosen &= exchange.c.rule_set_id.in_(StoredRuleSets(db).family(task.entity_id))
         else:
             self.reach_ahead()
         return self._each(chosen, partial(deriving.from_rules, incremental=incremental))

@@ -9,13 +9,13 @@ from sqlalchemy import Connection, select
 from gtdesk.calendars import candidates, closures, days, exchanges
 from gtdesk.calendars.codes import ClosedBy
 from gtdesk.calendars.exchanges import Exchange
-from gtdesk.calendars.rule_sets import Library
+from gtdesk.calendars.rule_sets import StoredRuleSets
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.schema.market import security
 
 
-class Standing(Enum):
+class DayStatus(Enum):
     OPEN = auto()
     NO_CANDIDATE = auto()
     DERIVED = auto()
@@ -24,7 +24,7 @@ class Standing(Enum):
 
 @dataclass(frozen=True)
 class Day:
-    standing: Standing
+    standing: DayStatus
     reason: str
 
 
@@ -48,14 +48,14 @@ def year_of(db: Connection, exchange_id: int, number: int) -> Year:
 
     def described(day: date) -> Day:
         if day not in possible:
-            return Day(Standing.NO_CANDIDATE, _why_no_candidate(day))
+            return Day(DayStatus.NO_CANDIDATE, _why_no_candidate(day))
         if day not in sources:
-            return Day(Standing.OPEN, _("Trading day"))
+            return Day(DayStatus.OPEN, _("Trading day"))
         if sources[day] == ClosedBy.USER:
-            return Day(Standing.MARKED, ClosedBy.USER.label)
+            return Day(DayStatus.MARKED, ClosedBy.USER.label)
         if sources[day] == ClosedBy.INDEX and index:
-            return Day(Standing.DERIVED, _("The index {name} has no price").format(name=index))
-        return Day(Standing.DERIVED, holidays.get(day) or _("Closed by earlier rules or prices"))
+            return Day(DayStatus.DERIVED, _("The index {name} has no price").format(name=index))
+        return Day(DayStatus.DERIVED, holidays.get(day) or _("Closed by earlier rules or prices"))
 
     every_day = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
     return Year(exchange_id, number, {day: described(day) for day in every_day}, caution)
@@ -77,7 +77,7 @@ def _holidays(
     if of.rule_set_id is None:
         return {}, _index_caution(of.calendar_known_until, last)
     try:
-        rules = Library(db).rules(of.rule_set_id)
+        rules = StoredRuleSets(db).rules(of.rule_set_id)
     except DeskError as error:
         return {}, str(error)
     if not rules.first_year <= first.year <= rules.last_year:

@@ -12,7 +12,7 @@ from gtdesk.cli.options import AsJson, open_any_desk, open_desk, print_json, pri
 from gtdesk.codes import Code
 
 if TYPE_CHECKING:
-    from gtdesk.gtnet.codes import Kind
+    from gtdesk.gtnet.codes import ExchangeKind
 
 app = typer.Typer(help="Exchange prices and announcements with other instances.")
 
@@ -24,7 +24,7 @@ class Prices(StrEnum):
     BOTH = "both"
 
     @property
-    def kinds(self) -> tuple["Kind", ...]:
+    def kinds(self) -> tuple["ExchangeKind", ...]:
         from gtdesk.gtnet.codes import PRICE_KINDS
 
         names = (Prices.INTRADAY, Prices.HISTORY)

@@ -4,7 +4,7 @@ import re
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Demo accounts")
 
@@ -33,7 +33,7 @@ GERMAN_SOURCE = Setting(
     0,
     title=N_("Source of the German demo accounts"),
     explanation=_ABOUT_SOURCES,
-    home=Home.GT,
+    home=SettingTable.GT,
 )
 ENGLISH_PATTERN = Setting(
     "gt.demo.account.pattern.en",
@@ -47,7 +47,7 @@ ENGLISH_SOURCE = Setting(
     0,
     title=N_("Source of the English demo accounts"),
     explanation=_ABOUT_SOURCES,
-    home=Home.GT,
+    home=SettingTable.GT,
 )
 
 LANGUAGES = ((GERMAN_PATTERN, GERMAN_SOURCE), (ENGLISH_PATTERN, ENGLISH_SOURCE))

@@ -7,7 +7,7 @@ from gtdesk.alerts import definitions, notifications, terms, timing
 from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.notifications import Notification
-from gtdesk.alerts.timing import LastCheck, Watch
+from gtdesk.alerts.timing import AlertTiming, LastCheck
 from gtdesk.desk import overview
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
@@ -78,9 +78,9 @@ def delete(desk: Desk, alert_ids: Collection[int]) -> None:
 def evaluations(desk: Desk) -> list[EvaluationRow]:
     is_under_way = overview.is_in_progress(desk, (EVALUATE_ALERTS,))
     with desk.store.read() as db:
-        watches = timing.watches(db)
+        watches = timing.timings(db)
 
-    def row(watch: Watch) -> EvaluationRow:
+    def row(watch: AlertTiming) -> EvaluationRow:
         last = watch.last
         if last.outcome == Outcome.RUNNING and not is_under_way:
             last = replace(last, outcome=Outcome.UNAVAILABLE, reason=_("The check was cut off."))

@@ -91,7 +91,7 @@ def _restore(desk: Desk, path: Path, watch: Watch) -> RestoreSummary:
             db = swapping.db
             identity = identity_of(db)
             is_foreign = identity is None or identity != identity_of(swapping.replacement.source)
-            ties = gtnet.ties_of(db)
+            ties = gtnet.credentials_of(db)
             swapping.replace()
             gtnet.adopt_restore(db, ties._replace(links={}) if is_foreign else ties)
             seed_defaults(db)

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, func, select
 from gtdesk import clock
 from gtdesk.calendars import candidates, closures, deriving, exchanges, rule_sets
 from gtdesk.calendars.exchanges import Exchange
-from gtdesk.calendars.rule_format import Malformed, Problem
-from gtdesk.calendars.rule_sets import Library, RuleSet
+from gtdesk.calendars.rule_format import Malformed, RuleMistake
+from gtdesk.calendars.rule_sets import RuleSet, StoredRuleSets
 from gtdesk.calendars.year import Year, year_of
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
@@ -56,13 +56,13 @@ class Preview:
     """A draft's closed days in one year, its mistakes, or a `remark` on why there are no days."""
 
     closures: tuple[tuple[date, str], ...] = ()
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[RuleMistake, ...] = ()
     remark: str | None = None
 
 
 def list_exchanges(desk: Desk) -> list[ExchangeRow]:
     with desk.store.read() as db:
-        library, found = Library(db), exchanges.find(db)
+        library, found = StoredRuleSets(db), exchanges.find(db)
         indices = SECURITY.names(db, {each.calendar_index_id or 0 for each in found})
         per_exchange = select(security.c.exchange_id, func.count()).group_by(security.c.exchange_id)
         listed = dict(db.execute(per_exchange).all())
@@ -141,7 +141,7 @@ def unmark_day(desk: Desk, exchange_id: int, day: date) -> None:
 
 def list_rule_sets(desk: Desk) -> list[RuleSetRow]:
     with desk.store.read() as db:
-        library = Library(db)
+        library = StoredRuleSets(db)
         users = Counter(db.scalars(select(exchange.c.rule_set_id)))
     names: dict[int | None, str] = {id_: each.name for id_, each in library.sets.items()}
     return [
@@ -153,14 +153,14 @@ def list_rule_sets(desk: Desk) -> list[RuleSetRow]:
 def possible_parents(desk: Desk, rule_set_id: int | None) -> dict[int, str]:
     """The names by id of the sets that this one can extend without a cycle."""
     with desk.store.read() as db:
-        library = Library(db)
+        library = StoredRuleSets(db)
     family = set() if rule_set_id is None else library.family(rule_set_id)
     return {id_: each.name for id_, each in library.sets.items() if id_ not in family}
 
 
 def preview(desk: Desk, draft: RuleSet, number: int) -> Preview:
     with desk.store.read() as db:
-        library = Library(db)
+        library = StoredRuleSets(db)
     try:
         rules = library.rules_of_draft(draft)
     except Malformed as error:
@@ -188,7 +188,7 @@ def delete_rule_sets(desk: Desk, rule_set_ids: Collection[int]) -> None:
         rule_sets.remove(db, rule_set_ids)
 
 
-def _warning(library: Library, rule_set_id: int) -> str | None:
+def _warning(library: StoredRuleSets, rule_set_id: int) -> str | None:
     try:
         return deriving.expiry(library.rules(rule_set_id))
     except DeskError as error:

@@ -10,12 +10,12 @@ from gtdesk.desk import field_owners
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.fields import definitions, filling, general, keys, proposals, scope, trials, values
-from gtdesk.fields.asking import Asker
+from gtdesk.fields.asking import ModelRequester
 from gtdesk.fields.codes import FillSource, Purpose
 from gtdesk.fields.definitions import Definition
-from gtdesk.fields.keys import Access
+from gtdesk.fields.keys import UsableKey
 from gtdesk.fields.research import Researcher
-from gtdesk.fields.scope import Security
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.trials import Trial
 from gtdesk.i18n import _
 from gtdesk.store.schema.users import user
@@ -37,7 +37,7 @@ class Watch:
             raise Cancelled
 
 
-def public_securities(desk: Desk, draft: Definition) -> list[Security]:
+def public_securities(desk: Desk, draft: Definition) -> list[SecurityFacts]:
     """Those in the scope whose facts may leave this computer."""
     with desk.store.read() as db:
         return list(filter(proposals.may_be_sent, scope.securities(db, draft)))
@@ -66,7 +66,9 @@ def try_rule(desk: Desk, draft: Definition, field_id: int | None, watch: Watch) 
         )
 
 
-def propose_rule(desk: Desk, owner_id: int, example: Security, wanted: str, watch: Watch) -> str:
+def propose_rule(
+    desk: Desk, owner_id: int, example: SecurityFacts, wanted: str, watch: Watch
+) -> str:
     """Let the owner's model write a template that gives `wanted` for the example."""
     if example.is_private:
         raise DeskError(_("A private security is never sent to a language model."))
@@ -76,7 +78,7 @@ def propose_rule(desk: Desk, owner_id: int, example: Security, wanted: str, watc
         return trials.propose_rule(asker, facts, wanted)
 
 
-def try_key(desk: Desk, key: keys.Key, watch: Watch) -> None:
+def try_key(desk: Desk, key: keys.ModelKey, watch: Watch) -> None:
     """Send one small request, which counts like any other. Raises `DeskError` if it fails."""
     with desk.store.read() as db:
         payer = (users_of_client(db, key.client_id) or [main_administrator(db)])[0]
@@ -85,7 +87,7 @@ def try_key(desk: Desk, key: keys.Key, watch: Watch) -> None:
         trials.greet(asker)
 
 
-def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> Asker:
+def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> ModelRequester:
     with desk.store.read() as db:
         field_owners.require_owner(desk, db, owner_id)
         switched_on = keys.switched_on(db, _home_of(db, owner_id))
@@ -93,10 +95,10 @@ def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> 
 
 
 def _asker(
-    desk: Desk, accesses: Sequence[Access], user_id: int, purpose: Purpose, watch: Watch
-) -> Asker:
+    desk: Desk, accesses: Sequence[UsableKey], user_id: int, purpose: Purpose, watch: Watch
+) -> ModelRequester:
     _check_online(desk)
-    return Asker(
+    return ModelRequester(
         accesses=accesses,
         user_id=user_id,
         purpose=purpose,

@@ -11,11 +11,11 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, general, keys, proposals, scope
-from gtdesk.fields.cells import Cell, Fill
+from gtdesk.fields.cells import Cell, FillRecord
 from gtdesk.fields.codes import FillSource, FillState
-from gtdesk.fields.definitions import Definition, Field
+from gtdesk.fields.definitions import Definition, UserField
 from gtdesk.fields.proposals import Proposal
-from gtdesk.fields.scope import Security
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import MOST_PER_RUN
 from gtdesk.i18n import _
 from gtdesk.queue import Cause, Priority, State, rows
@@ -30,13 +30,13 @@ from gtdesk.users.administrators import SYSTEM_USER_ID
 
 @dataclass(frozen=True)
 class FieldRow:
-    field: Field
+    field: UserField
     open_proposals: int
 
 
 @dataclass(frozen=True)
 class ValueRow:
-    security: Security
+    security: SecurityFacts
     cell: Cell
 
 
@@ -108,7 +108,7 @@ def values(desk: Desk, field_id: int) -> list[ValueRow]:
         for security_id, cell in known.items():
             if cell.value is not None and cell.fill is None:
                 known[security_id] = Cell(
-                    cell.value, Fill.of(field, FillState.APPLIED, value=cell.value)
+                    cell.value, FillRecord.of(field, FillState.APPLIED, value=cell.value)
                 )
     return [ValueRow(each, known[each.id]) for each in securities]
 
@@ -182,21 +182,21 @@ def decide(desk: Desk, field_id: int, seen: Sequence[Proposal], *, accept: bool)
         return proposals.decide(db, definitions.existing(db, field_id), seen, accept=accept)
 
 
-def _editable(db: Connection, field_id: int) -> Field:
+def _editable(db: Connection, field_id: int) -> UserField:
     field = definitions.existing(db, field_id)
     definitions.check_editable(field)
     return field
 
 
 def _change(
-    db: Connection, field: Field, security_ids: Collection[int], change: Callable[[Cell], Cell]
+    db: Connection, field: UserField, security_ids: Collection[int], change: Callable[[Cell], Cell]
 ) -> None:
     known = cells.read(db, field, security_ids)
     for security_id in security_ids:
         cells.write(db, field, security_id, known[security_id], change(known[security_id]))
 
 
-def _queue_filling(db: Connection, field: Field, note: str) -> None:
+def _queue_filling(db: Connection, field: UserField, note: str) -> None:
     if field.source in (FillSource.TEMPLATE, FillSource.LOOKUP):
         rows.enqueue(
             db,

@@ -12,12 +12,12 @@ from gtdesk.desk import gtnet_views, servers
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own, peers, switches, tokens
-from gtdesk.gtnet.codes import Kind
+from gtdesk.gtnet.codes import ExchangeKind
 from gtdesk.gtnet.own import Setup
 from gtdesk.i18n import _
 from gtdesk.store import ReadOnlyStore, Store
 from gtdesk.tasks import gtnet as tasks
-from gtdesk.tasks.gtnet import Sequels
+from gtdesk.tasks.gtnet import QueuedFollowUps
 
 
 def setup(desk: Desk) -> Setup:
@@ -76,7 +76,13 @@ def unblock(desk: Desk, peer_id: int) -> None:
 
 
 def set_terms(
-    desk: Desk, peer_id: int, kind: Kind, *, priority: int, logs_supplier: bool, logs_consumer: bool
+    desk: Desk,
+    peer_id: int,
+    kind: ExchangeKind,
+    *,
+    priority: int,
+    logs_supplier: bool,
+    logs_consumer: bool,
 ) -> None:
     peers.check_range(_("Priority"), priority, peers.PRIORITIES)
     logs = {"supplier_log": int(logs_supplier), "consumer_log": int(logs_consumer)}
@@ -110,7 +116,7 @@ def set_switches(desk: Desk, instrument_ids: Collection[int], states: Mapping[st
 def shake_hands(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import handshakes
 
-    handshakes.shake_hands(_online(desk), peer_id, Sequels())
+    handshakes.shake_hands(_online(desk), peer_id, QueuedFollowUps())
 
 
 def refresh_tokens(desk: Desk, peer_id: int) -> None:
@@ -127,18 +133,20 @@ def check_status(desk: Desk, peer_ids: Collection[int]) -> list[str]:
         for peer_id in peer_ids:
             servers.rest_of(desk).check_status(peer_id)
         checked = (row for row in gtnet_views.peer_rows(desk) if row.id in peer_ids)
-        return [statuses.Finding(row.address, row.status).line for row in checked]
+        return [statuses.StatusCheck(row.address, row.status).line for row in checked]
     with _online(desk).read() as db:
         own.require_on(db)
         targets = [peers.by_id(db, peer_id) for peer_id in peer_ids]
     return [finding.line for finding in statuses.check(desk.store, targets)]
 
 
-def request_data(desk: Desk, peer_id: int, kinds: Sequence[Kind], text: str | None = None) -> str:
+def request_data(
+    desk: Desk, peer_id: int, kinds: Sequence[ExchangeKind], text: str | None = None
+) -> str:
     """Returns what came of it, in a sentence, as do `answer_request` and `revoke`."""
     from gtdesk.gtnet import grants
 
-    if grants.request(_online(desk), peer_id, kinds, text, Sequels()):
+    if grants.request(_online(desk), peer_id, kinds, text, QueuedFollowUps()):
         return _("The exchange is agreed.")
     return _("The peer’s administrator will decide.")
 
@@ -149,13 +157,13 @@ def answer_request(
     from gtdesk.gtnet import grants
 
     problem = grants.answer(
-        _online(desk), message_id, Sequels(), accept=accept, text=text, wait_days=wait_days
+        _online(desk), message_id, QueuedFollowUps(), accept=accept, text=text, wait_days=wait_days
     )
     decision = _("The exchange is agreed.") if accept else _("The request is rejected.")
     return _with_problem(decision, problem)
 
 
-def revoke(desk: Desk, peer_id: int, kinds: Sequence[Kind], text: str | None = None) -> str:
+def revoke(desk: Desk, peer_id: int, kinds: Sequence[ExchangeKind], text: str | None = None) -> str:
     from gtdesk.gtnet import grants
 
     problem = grants.revoke(_online(desk), peer_id, kinds, text)

@@ -71,7 +71,7 @@ class _Keeper:
 
         problem = ""
         try:
-            self._listener = Listener(self._desk.store, host, port, tasks.Sequels())
+            self._listener = Listener(self._desk.store, host, port, tasks.QueuedFollowUps())
             self._place = host, port
         except DeskError as error:
             problem = str(error)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own
-from gtdesk.gtnet.codes import Kind, Period
+from gtdesk.gtnet.codes import ExchangeKind, LogPeriod
 from gtdesk.gtnet.settings import (
     IS_USED,
     KEEPS_LOG,
@@ -120,7 +120,7 @@ def currency_pairs(desk: Desk) -> list[InstrumentRow]:
         return exchange.currency_pairs(db)
 
 
-def statistics(desk: Desk, kind: Kind, shortest: Period) -> list[Statistics]:
+def statistics(desk: Desk, kind: ExchangeKind, shortest: LogPeriod) -> list[Statistics]:
     with _reading(desk) as db:
         return log.statistics(db, kind, shortest)
 

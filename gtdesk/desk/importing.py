@@ -12,8 +12,8 @@ from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, s
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.copies import adopt_import
 from gtdesk.i18n import _, counted
-from gtdesk.imports.apart import stage_apart
-from gtdesk.imports.refusal import Refusal
+from gtdesk.imports.child_process import stage_in_process
+from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.staging import Contents, stage
 from gtdesk.imports.unfinished import end_unfinished
 from gtdesk.ledger import marks
@@ -166,9 +166,9 @@ def import_file(
     path, watch = Path(path), Watch(on_progress, is_cancelled)
     with staging_file() as staging:
         try:
-            contents = (stage_apart if apart else stage)(path, staging, watch.reading)
-        except Refusal as refusal:
-            raise Refusal(
+            contents = (stage_in_process if apart else stage)(path, staging, watch.reading)
+        except UnusableFile as refusal:
+            raise UnusableFile(
                 _("{file} was not imported. {cause}").format(file=path.name, cause=refusal)
             ) from None
         return import_staged(desk, staging, contents, path.name, replace=replace, watch=watch)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.fields import keys, limits
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.i18n import _
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema.language_models import model_key
@@ -17,7 +17,7 @@ from gtdesk.store.schema.users import user
 
 @dataclass(frozen=True)
 class KeyUse:
-    key: Key
+    key: ModelKey
     client: str
     used: int  # today
 
@@ -66,7 +66,7 @@ def todays_use(desk: Desk) -> tuple[list[UserUse], list[KeyUse]]:
         return _user_uses(db), active
 
 
-def save_key(desk: Desk, key: Key, token: str | None) -> int:
+def save_key(desk: Desk, key: ModelKey, token: str | None) -> int:
     """Without `token`, the key that is in the keyring or the environment stays in use."""
     token = token and token.strip()
     if token and not (token.isascii() and token.isprintable()):
@@ -86,7 +86,7 @@ def save_key(desk: Desk, key: Key, token: str | None) -> int:
     return key_id
 
 
-def delete_keys(desk: Desk, doomed: Collection[Key]) -> None:
+def delete_keys(desk: Desk, doomed: Collection[ModelKey]) -> None:
     with desk.store.write() as db:
         for key in doomed:
             keys.remove(db, key.id)

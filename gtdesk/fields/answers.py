@@ -11,8 +11,8 @@ from typing import Any
 from gtdesk.fields import filters, numbers
 from gtdesk.fields.codes import DataType
 from gtdesk.fields.page_text import collapsed
-from gtdesk.fields.pages import Page, Refused
-from gtdesk.fields.scope import Security
+from gtdesk.fields.pages import PageRefused, WebPage
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.value_types import ValueType
 from gtdesk.i18n import _
 
@@ -57,25 +57,25 @@ def parse(text: str) -> Answer | None:
 
 
 def verified(
-    answer: Answer, security: Security, wanted: ValueType, fetch: Callable[[str], Page]
+    answer: Answer, security: SecurityFacts, wanted: ValueType, fetch: Callable[[str], WebPage]
 ) -> Answer:
-    """The answer as it may be stored: plausible, not proved. Raises `Refused` with the reason."""
+    """The answer, if its page makes it plausible. Raises `PageRefused` with the reason if not."""
     is_url = wanted.data_type is DataType.URL
     value = _valid(answer.value if is_url else _number(answer.value), wanted)
     if not 0 < len(answer.excerpt) <= EXCERPT_LENGTH:
-        raise Refused(_("The excerpt is missing or too long."))
+        raise PageRefused(_("The excerpt is missing or too long."))
     source = fetch(answer.source_url)
     if not _is_about(source.text, security):
-        raise Refused(_("The source does not name the security."))
+        raise PageRefused(_("The source does not name the security."))
     if answer.excerpt not in source.text:
-        raise Refused(_("The excerpt is not on the source page."))
+        raise PageRefused(_("The excerpt is not on the source page."))
     if is_url:
         target = source if value == answer.source_url else fetch(value)
         if not _is_about(target.text, security):
-            raise Refused(_("The proposed page does not name the security."))
+            raise PageRefused(_("The proposed page does not name the security."))
         value = _valid(target.url, wanted)
     elif not _is_quoted(Decimal(value), answer.excerpt, source.text):
-        raise Refused(_("The value is not in the excerpt."))
+        raise PageRefused(_("The value is not in the excerpt."))
     as_of = answer.as_of if answer.as_of and _shows(source.text, answer.as_of) else None
     return Answer(value, source.url, answer.excerpt, as_of)
 
@@ -87,11 +87,11 @@ def _number(text: str) -> str:
 
 def _valid(text: str, wanted: ValueType) -> str:
     if (value := wanted.valid(text)) is None:
-        raise Refused(_("The value does not fit the field."))
+        raise PageRefused(_("The value does not fit the field."))
     return value
 
 
-def _is_about(text: str, security: Security) -> bool:
+def _is_about(text: str, security: SecurityFacts) -> bool:
     if security.isin:
         return security.isin in text
     name = filters.legal(security.name)

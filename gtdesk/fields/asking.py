@@ -11,24 +11,24 @@ from gtdesk.errors import DeskError
 from gtdesk.fields import limits, sdks
 from gtdesk.fields.chat import Chat, Reply
 from gtdesk.fields.codes import Purpose, RequestStatus
-from gtdesk.fields.keys import Access
-from gtdesk.fields.sdks import Line, NoAnswer
+from gtdesk.fields.keys import UsableKey
+from gtdesk.fields.sdks import ModelClient, NoAnswer
 from gtdesk.i18n import _
 from gtdesk.stoppable import CheckStop, stoppable
 
 
 @dataclass(kw_only=True)
-class Asker:
+class ModelRequester:
     """Asks for one user. Close it after use."""
 
-    accesses: Sequence[Access]
+    accesses: Sequence[UsableKey]
     user_id: int
     purpose: Purpose
     write: Callable[[], AbstractContextManager[Connection]]
     check_stop: CheckStop
     log: Callable[[str], None] = lambda line: None
     task_id: int | None = None
-    _lines: dict[int, Line] = field(default_factory=dict, init=False)
+    _lines: dict[int, ModelClient] = field(default_factory=dict, init=False)
     _refused: dict[int, str] = field(default_factory=dict, init=False)  # they are not tried again
 
     def ask(self, chat: Chat) -> Reply:
@@ -55,11 +55,11 @@ class Asker:
         for line in self._lines.values():
             line.close()
 
-    def _ask_with(self, access: Access, chat: Chat) -> Reply | None:
+    def _ask_with(self, access: UsableKey, chat: Chat) -> Reply | None:
         """None if the key is at its limit."""
         key = access.key
         if key.id not in self._lines:
-            self._lines[key.id] = stoppable(partial(Line, access), self.check_stop)
+            self._lines[key.id] = stoppable(partial(ModelClient, access), self.check_stop)
         self.check_stop()
         with self.write() as db:
             request_id = limits.count_request(db, key, self.user_id, self.purpose, self.task_id)
@@ -79,7 +79,7 @@ class Asker:
             raise NoAnswer(_("The answer was empty."))
         return reply
 
-    def _send(self, line: Line, chat: Chat) -> Reply:
+    def _send(self, line: ModelClient, chat: Chat) -> Reply:
         try:  # the SDK's own timeout starts anew with every byte
             return stoppable(partial(line.ask, chat), self.check_stop, sdks.SECONDS)
         except TimeoutError:

@@ -12,14 +12,14 @@ from gtdesk import clock
 from gtdesk.codes import Code
 from gtdesk.fields import values
 from gtdesk.fields.codes import FillSource, FillState
-from gtdesk.fields.definitions import Field
+from gtdesk.fields.definitions import UserField
 from gtdesk.i18n import N_
 from gtdesk.store.schema.fields import field as field_table
 from gtdesk.store.schema.fields import fill
 from gtdesk.store.schema.market import security
 
 
-class Origin(Code):
+class ValueOrigin(Code):
     """How a cell is shown."""
 
     EMPTY = 0, N_("Empty")
@@ -33,15 +33,15 @@ class Origin(Code):
 
 
 _ORIGINS_OF_EMPTY = {
-    FillState.PROPOSED: Origin.PROPOSED,
-    FillState.NOT_FOUND: Origin.NOT_FOUND,
-    FillState.REJECTED: Origin.REJECTED,
-    FillState.DISCARDED: Origin.DISCARDED,
+    FillState.PROPOSED: ValueOrigin.PROPOSED,
+    FillState.NOT_FOUND: ValueOrigin.NOT_FOUND,
+    FillState.REJECTED: ValueOrigin.REJECTED,
+    FillState.DISCARDED: ValueOrigin.DISCARDED,
 }
 
 
 @dataclass(frozen=True)
-class Fill:
+class FillRecord:
     source: FillSource
     state: FillState
     rule_version: int
@@ -53,7 +53,7 @@ class Fill:
     note: str | None = None
 
     @classmethod
-    def of(cls, field: Field, state: FillState, **found: Any) -> Self:
+    def of(cls, field: UserField, state: FillState, **found: Any) -> Self:
         """A record made now, under the field's present rule."""
         return cls(field.source, state, field.rule_version, **found)
 
@@ -61,7 +61,7 @@ class Fill:
 @dataclass(frozen=True)
 class Cell:
     value: str | None = None
-    fill: Fill | None = None
+    fill: FillRecord | None = None
 
     @property
     def state(self) -> FillState | None:
@@ -80,14 +80,18 @@ class Cell:
         return self.fill is not None and self.value is not None and self.value == self.fill.value
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> ValueOrigin:
         if self.is_locked:
-            return Origin.LOCKED
+            return ValueOrigin.LOCKED
         if self.value is not None:
-            return Origin.AUTOMATIC if self.is_automatic else Origin.MANUAL
-        return _ORIGINS_OF_EMPTY.get(self.fill.state, Origin.EMPTY) if self.fill else Origin.EMPTY
+            return ValueOrigin.AUTOMATIC if self.is_automatic else ValueOrigin.MANUAL
+        return (
+            _ORIGINS_OF_EMPTY.get(self.fill.state, ValueOrigin.EMPTY)
+            if self.fill
+            else ValueOrigin.EMPTY
+        )
 
-    def filled(self, field: Field, found: str | None) -> "Cell":
+    def filled(self, field: UserField, found: str | None) -> "Cell":
         """This cell after a template or a lookup gave `found`."""
         if self.is_locked:
             return self
@@ -95,19 +99,19 @@ class Cell:
         if not (self.value is None or self.is_automatic or is_adopted):
             return Cell(self.value)
         if found is not None:
-            return Cell(found, Fill.of(field, FillState.APPLIED, value=found))
+            return Cell(found, FillRecord.of(field, FillState.APPLIED, value=found))
         is_remembered = field.source is not FillSource.TEMPLATE
-        return Cell(None, Fill.of(field, FillState.NOT_FOUND) if is_remembered else None)
+        return Cell(None, FillRecord.of(field, FillState.NOT_FOUND) if is_remembered else None)
 
     def entered(self, value: str | None) -> "Cell":
         """This cell after a person typed `value`."""
         return Cell(value, self.fill if self.is_locked or value == self.value else None)
 
-    def locked(self, field: Field) -> "Cell":
+    def locked(self, field: UserField) -> "Cell":
         """An automatic value keeps its record, so that freeing it loses nothing."""
         if self.fill is not None and (self.is_automatic or self.is_locked):
             return Cell(self.value, replace(self.fill, state=FillState.LOCKED))
-        return Cell(self.value, Fill.of(field, FillState.LOCKED))
+        return Cell(self.value, FillRecord.of(field, FillState.LOCKED))
 
     def freed(self) -> "Cell":
         """Left to its source again, which a value typed by hand would prevent."""
@@ -119,27 +123,29 @@ class Cell:
         return Cell(None if self.is_automatic else self.value)
 
 
-class Cells(dict[int, Cell]):
+class FieldCells(dict[int, Cell]):
     """By security. One that is not listed is empty."""
 
     def __missing__(self, security_id: int) -> Cell:
         return Cell()
 
 
-def read(db: Connection, field: Field, security_ids: Collection[int] | None = None) -> Cells:
+def read(
+    db: Connection, field: UserField, security_ids: Collection[int] | None = None
+) -> FieldCells:
     query = select(fill).where(fill.c.field_id == field.id)
     if security_ids is not None:
         query = query.where(fill.c.security_id.in_(security_ids))
     fills = {row.security_id: _fill(row) for row in db.execute(query)}
     stored = values.read(db, field, security_ids)
-    return Cells({id_: Cell(stored.get(id_), fills.get(id_)) for id_ in stored.keys() | fills})
+    return FieldCells({id_: Cell(stored.get(id_), fills.get(id_)) for id_ in stored.keys() | fills})
 
 
-def current(db: Connection, field: Field, security_id: int) -> Cell:
+def current(db: Connection, field: UserField, security_id: int) -> Cell:
     return read(db, field, [security_id])[security_id]
 
 
-def write(db: Connection, field: Field, security_id: int, before: Cell, after: Cell) -> None:
+def write(db: Connection, field: UserField, security_id: int, before: Cell, after: Cell) -> None:
     """`before` must have been read in this transaction. A deleted security is passed over."""
     if after == before or db.scalar(select(security.c.id).filter_by(id=security_id)) is None:
         return
@@ -153,15 +159,15 @@ def write(db: Connection, field: Field, security_id: int, before: Cell, after: C
         db.execute(insert(fill), asdict(after.fill) | key | codes)
 
 
-def delete_field(db: Connection, field: Field) -> None:
+def delete_field(db: Connection, field: UserField) -> None:
     """With all its values."""
     for security_id in values.read(db, field):
         values.write(db, field, security_id, None)
     db.execute(delete(field_table).filter_by(id=field.id))
 
 
-def _fill(row: Any) -> Fill:
-    return Fill(
+def _fill(row: Any) -> FillRecord:
+    return FillRecord(
         FillSource(row.source),
         FillState(row.state),
         row.rule_version,

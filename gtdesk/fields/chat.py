@@ -30,7 +30,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Round:
+class ToolRound:
     reply: Reply
     results: tuple[str, ...]  # one for each call
 
@@ -46,5 +46,5 @@ class Chat:
     instruction: str
     question: str
     has_tool: bool = False
-    rounds: list[Round] = field(default_factory=list)
+    rounds: list[ToolRound] = field(default_factory=list)
     must_answer: bool = False

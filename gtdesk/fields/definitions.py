@@ -44,7 +44,7 @@ class Definition:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Field:
+class UserField:
     id: int
     definition: Definition
     rule_version: int
@@ -83,27 +83,27 @@ _FIELDS = (
 )
 
 
-def fields(db: Connection, *conditions: ColumnElement[bool]) -> list[Field]:
+def fields(db: Connection, *conditions: ColumnElement[bool]) -> list[UserField]:
     return [_field(row) for row in db.execute(_FIELDS.where(*conditions))]
 
 
-def filled_by(db: Connection, *sources: FillSource) -> list[Field]:
+def filled_by(db: Connection, *sources: FillSource) -> list[UserField]:
     return [
         each for each in fields(db, field.c.owner_id != SYSTEM_USER_ID) if each.source in sources
     ]
 
 
-def find(db: Connection, field_id: int | None) -> Field | None:
+def find(db: Connection, field_id: int | None) -> UserField | None:
     return next(iter(fields(db, field.c.id == field_id)), None)
 
 
-def existing(db: Connection, field_id: int) -> Field:
+def existing(db: Connection, field_id: int) -> UserField:
     if (found := find(db, field_id)) is None:
         raise DeskError(_("This field has been deleted."))
     return found
 
 
-def is_current(db: Connection, seen: Field) -> bool:
+def is_current(db: Connection, seen: UserField) -> bool:
     """Whether values worked out for `seen` may still be written."""
     now = find(db, seen.id)
     if now is None or now.rule_version != seen.rule_version:
@@ -136,7 +136,7 @@ def insert_field(db: Connection, wanted: Definition, general_kind: int | None = 
     return field_id
 
 
-def change(db: Connection, before: Field, wanted: Definition) -> None:
+def change(db: Connection, before: UserField, wanted: Definition) -> None:
     check_editable(before)
     was = before.definition
     if (wanted.owner_id, wanted.type.data_type) != (was.owner_id, was.type.data_type):
@@ -150,7 +150,7 @@ def change(db: Connection, before: Field, wanted: Definition) -> None:
     db.execute(update(security_field).filter_by(id=before.id), own)
 
 
-def check_editable(found: Field) -> None:
+def check_editable(found: UserField) -> None:
     if found.general_kind is not None:
         raise DeskError(_("The general fields are kept by task 48 and cannot be changed."))
 
@@ -192,8 +192,8 @@ def _rows(wanted: Definition) -> tuple[dict[str, Any], dict[str, Any]]:
     return common, own
 
 
-def _field(row: Any) -> Field:
-    return Field(
+def _field(row: Any) -> UserField:
+    return UserField(
         id=row.id,
         definition=Definition(
             owner_id=row.owner_id,

@@ -13,9 +13,9 @@ from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, general, scope
 from gtdesk.fields.cells import Cell
 from gtdesk.fields.codes import FillSource, FillState
-from gtdesk.fields.definitions import Definition, Field
+from gtdesk.fields.definitions import Definition, UserField
 from gtdesk.fields.lookup_rules import languages_of
-from gtdesk.fields.scope import Security
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import LOOKUP_DAYS
 from gtdesk.fields.templates import Template
 from gtdesk.i18n import _, counted, grouped
@@ -45,7 +45,7 @@ def fill(run: Run, field_id: int | None) -> str:
 
 
 def template_values(
-    db: Connection, field: Definition, securities: Sequence[Security]
+    db: Connection, field: Definition, securities: Sequence[SecurityFacts]
 ) -> dict[int, str | None]:
     template = Template(field.rule)
     symbols = general.yahoo_symbols(db, securities) if "yahooSymbol" in field.rule else {}
@@ -55,7 +55,7 @@ def template_values(
     }
 
 
-def facts_of(security: Security, yahoo_symbol: str | None) -> dict[str, str | None]:
+def facts_of(security: SecurityFacts, yahoo_symbol: str | None) -> dict[str, str | None]:
     return {
         "isin": security.isin,
         "ticker": security.ticker,
@@ -67,7 +67,7 @@ def facts_of(security: Security, yahoo_symbol: str | None) -> dict[str, str | No
 
 
 class _Filling:
-    def __init__(self, run: Run, field: Field) -> None:
+    def __init__(self, run: Run, field: UserField) -> None:
         self._run = run
         self._field = field
         self._tally: Counter[str] = Counter()
@@ -127,7 +127,7 @@ class _Filling:
                     value = url and self._field.definition.type.valid(url)
                     self._store({security.id: self._filled_with(value)})
 
-    def _due_for_lookup(self) -> list[Security]:
+    def _due_for_lookup(self) -> list[SecurityFacts]:
         """Manual values come last: nothing records that they were looked up."""
         now = clock.now()
         expired_before = self._field.expired_before(now)
@@ -137,7 +137,7 @@ class _Filling:
         due = [
             each for each in self._securities if self._is_due(self._cells[each.id], expired_before)
         ]
-        return sorted(due, key=lambda each: self._cells[each.id].origin is cells.Origin.MANUAL)
+        return sorted(due, key=lambda each: self._cells[each.id].origin is cells.ValueOrigin.MANUAL)
 
     def _is_due(self, cell: Cell, expired_before: datetime | None) -> bool:
         if cell.is_locked:

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, delete
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, scope, values
-from gtdesk.fields.cells import Cell, Fill
+from gtdesk.fields.cells import Cell, FillRecord
 from gtdesk.fields.codes import DataType, FillState, GeneralKind
-from gtdesk.fields.definitions import Definition, Field
-from gtdesk.fields.scope import Security
+from gtdesk.fields.definitions import Definition, UserField
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import RECREATE_GENERAL
 from gtdesk.fields.value_types import ValueType
 from gtdesk.i18n import _, counted
@@ -52,7 +52,7 @@ def seed_general_fields(db: Connection) -> None:
             definitions.insert_field(db, shares, kind.value)
 
 
-def yahoo_symbols(db: Connection, securities: Iterable[Security]) -> dict[int, str]:
+def yahoo_symbols(db: Connection, securities: Iterable[SecurityFacts]) -> dict[int, str]:
     """By security. Where we know none, one that GT has found by a search stands in."""
     hidden = _general_fields(db).get(GeneralKind.YAHOO_SYMBOL)
     imported = values.read(db, hidden) if hidden else {}
@@ -90,12 +90,12 @@ def refresh(run: Run) -> str:
     return ", ".join(parts)
 
 
-def _general_fields(db: Connection) -> dict[GeneralKind | None, Field]:
+def _general_fields(db: Connection) -> dict[GeneralKind | None, UserField]:
     found = definitions.fields(db, field.c.owner_id == SYSTEM_USER_ID)
     return {each.general_kind: each for each in found}
 
 
-def _write_links(run: Run, links: Field, symbols: dict[int, str], *, recreate: bool) -> int:
+def _write_links(run: Run, links: UserField, symbols: dict[int, str], *, recreate: bool) -> int:
     with run.read() as db:
         stored = values.read(db, links)
     outdated = []
@@ -123,7 +123,9 @@ def _is_due(cell: Cell) -> bool:
     return cell.value < clock.today().isoformat()
 
 
-def _check_dates(run: Run, dates: Field, due: list[Security], symbols: dict[int, str]) -> int:
+def _check_dates(
+    run: Run, dates: UserField, due: list[SecurityFacts], symbols: dict[int, str]
+) -> int:
     from gtdesk.market.downloads import PASSING
 
     checked = failures = 0
@@ -145,7 +147,7 @@ def _check_dates(run: Run, dates: Field, due: list[Security], symbols: dict[int,
         value = datetime.combine(day, time()).isoformat() if day else None
         state = FillState.APPLIED if value else FillState.NOT_FOUND
         with run.write() as db:
-            after = Cell(value, Fill.of(dates, state, value=value))
+            after = Cell(value, FillRecord.of(dates, state, value=value))
             cells.write(db, dates, security.id, cells.current(db, dates, security.id), after)
         checked, failures = checked + 1, 0
     return checked

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection, delete, insert, select, update
 
 from gtdesk.errors import DeskError
-from gtdesk.fields.providers import Provider, names_in, provider_named
+from gtdesk.fields.providers import ModelProvider, names_in, provider_named
 from gtdesk.fields.settings import ALLOWED_PROVIDERS
 from gtdesk.fields.value_types import is_web_address
 from gtdesk.i18n import N_, _
@@ -17,12 +17,12 @@ from gtdesk.store.secrets import Secret
 
 
 @dataclass(frozen=True, kw_only=True)
-class Key:
+class ModelKey:
     """An empty `model` or `address` means the provider's."""
 
     id: int = 0
     client_id: int
-    provider: Provider
+    provider: ModelProvider
     model: str | None = None
     address: str | None = None
     reasons: bool = False
@@ -57,14 +57,14 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Access:
+class UsableKey:
     """A key together with its secret."""
 
-    key: Key
+    key: ModelKey
     token: str = field(repr=False)
 
 
-def listed(db: Connection, client_id: int | None = None) -> list[Key]:
+def listed(db: Connection, client_id: int | None = None) -> list[ModelKey]:
     """Of one client or of all, each client's in the order in which they are tried."""
     query = (
         select(model_key, key_set_up)
@@ -74,7 +74,7 @@ def listed(db: Connection, client_id: int | None = None) -> list[Key]:
     if client_id is not None:
         query = query.where(model_key.c.client_id == client_id)
     return [
-        Key(
+        ModelKey(
             id=row.id,
             client_id=row.client_id,
             provider=provider_named(row.provider),
@@ -94,32 +94,32 @@ def allowed_providers(db: Connection) -> list[str]:
     return names_in(ALLOWED_PROVIDERS.read(db))
 
 
-def switched_on(db: Connection, client_id: int | None) -> list[Key]:
+def switched_on(db: Connection, client_id: int | None) -> list[ModelKey]:
     if client_id is None:
         return []
     allowed = allowed_providers(db)
     return [key for key in listed(db, client_id) if key.active and key.provider.name in allowed]
 
 
-def usable(keys: Iterable[Key], store_name: str) -> list[Access]:
+def usable(keys: Iterable[ModelKey], store_name: str) -> list[UsableKey]:
     """Call it outside a transaction: a keyring may wait for its owner to unlock it."""
-    return [Access(key, token) for key in keys if (token := key.token(store_name))]
+    return [UsableKey(key, token) for key in keys if (token := key.token(store_name))]
 
 
-def required(keys: list[Key], store_name: str) -> list[Access]:
+def required(keys: list[ModelKey], store_name: str) -> list[UsableKey]:
     """Like `usable`, but says what is missing if there is none."""
     if found := usable(keys, store_name):
         return found
     raise none_usable(keys)
 
 
-def forget(keys: Iterable[Key], store_name: str) -> None:
+def forget(keys: Iterable[ModelKey], store_name: str) -> None:
     """Removes them from this computer's keyring. Call it outside a transaction too."""
     for key in keys:
         key.secret.forget(store_name)
 
 
-def none_usable(keys: list[Key]) -> DeskError:
+def none_usable(keys: list[ModelKey]) -> DeskError:
     if variables := [key.secret.variable for key in keys if key.is_set_up]:
         return DeskError(
             _(
@@ -135,7 +135,7 @@ def none_usable(keys: list[Key]) -> DeskError:
     )
 
 
-def check(db: Connection, key: Key) -> None:
+def check(db: Connection, key: ModelKey) -> None:
     if any(
         each.provider == key.provider and each.id != key.id for each in listed(db, key.client_id)
     ):
@@ -154,7 +154,7 @@ def check(db: Connection, key: Key) -> None:
         )
 
 
-def save(db: Connection, key: Key) -> int:
+def save(db: Connection, key: ModelKey) -> int:
     check(db, key)
     row = {
         "client_id": key.client_id,

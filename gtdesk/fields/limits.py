@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.fields.codes import Purpose, RequestStatus
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.settings import REQUEST_LOG_DAYS
 from gtdesk.i18n import _, grouped
 from gtdesk.store.schema.language_models import (
@@ -23,7 +23,7 @@ DEFAULT_USER_LIMIT = 500
 
 
 def count_request(
-    db: Connection, key: Key, user_id: int, purpose: Purpose, task_id: int | None
+    db: Connection, key: ModelKey, user_id: int, purpose: Purpose, task_id: int | None
 ) -> int | None:
     """Log a request that is about to be sent, and return its id. None if the key may send no more.
 

@@ -12,12 +12,12 @@ def collapsed(text: str) -> str:
 
 
 def text_of_html(html: str) -> str:
-    reader = _Reader()
+    reader = _TextExtractor()
     reader.feed(f"{html} ")  # the parser holds back a last word that might be an entity
     return collapsed("".join(reader.parts))
 
 
-class _Reader(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []

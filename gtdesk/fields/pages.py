@@ -29,12 +29,12 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 Resolver = Callable[[str], Sequence[str]]  # a host's addresses; none if it does not exist
 
 
-class Refused(DeskError):
+class PageRefused(DeskError):
     """The page is not to be had, and trying again would not change that."""
 
 
 @dataclass(frozen=True)
-class Page:
+class WebPage:
     url: str  # after redirects
     text: str
 
@@ -43,8 +43,8 @@ class Fetcher:
     def __init__(self, resolve: Resolver, transport: httpx.BaseTransport) -> None:
         self._transport = _Guard(resolve, transport)
 
-    def fetch(self, url: str) -> Page:
-        """Raises `Refused`, or `WebError` where the network failed."""
+    def fetch(self, url: str) -> WebPage:
+        """Raises `PageRefused`, or `WebError` where the network failed."""
         deadline = time.monotonic() + TOTAL_SECONDS
         for _hop in range(MOST_REDIRECTS + 1):
             if (seconds_left := deadline - time.monotonic()) <= 0:
@@ -56,7 +56,7 @@ class Fetcher:
                 url = str(reply.url.join(reply.headers["Location"]))
             except (httpx.InvalidURL, ValueError):
                 raise _not_allowed() from None
-        raise Refused(_("The page redirects too often."))
+        raise PageRefused(_("The page redirects too often."))
 
     def _get(self, url: httpx.URL, seconds: float) -> httpx.Response:
         # A client of its own for each request, so that no cookie or connection is used again.
@@ -86,9 +86,9 @@ class _Guard(httpx.BaseTransport):
         host = request.url.raw_host.decode("ascii")
         addresses = [ip_address(each) for each in self._resolve(host)]
         if not addresses:
-            raise Refused(_("The host does not exist."))
+            raise PageRefused(_("The host does not exist."))
         if not all(map(_is_public, addresses)):
-            raise Refused(_("The host is not on the public web."))
+            raise PageRefused(_("The host is not on the public web."))
         for address in addresses[:-1]:
             try:
                 return self._send(request, host, address)
@@ -164,26 +164,28 @@ def _allowed(text: str) -> httpx.URL:
     raise _not_allowed()
 
 
-def _not_allowed() -> Refused:
-    return Refused(_("Only plain https addresses on port 443 are fetched."))
+def _not_allowed() -> PageRefused:
+    return PageRefused(_("Only plain https addresses on port 443 are fetched."))
 
 
-def _too_large() -> Refused:
-    return Refused(_("The page is too large."))
+def _too_large() -> PageRefused:
+    return PageRefused(_("The page is too large."))
 
 
-def _unreadable() -> Refused:
-    return Refused(_("The reply cannot be read."))
+def _unreadable() -> PageRefused:
+    return PageRefused(_("The reply cannot be read."))
 
 
-def _page(reply: httpx.Response) -> Page:
+def _page(reply: httpx.Response) -> WebPage:
     if not reply.is_success:
-        raise Refused(_("The page answered with status {status}.").format(status=reply.status_code))
+        raise PageRefused(
+            _("The page answered with status {status}.").format(status=reply.status_code)
+        )
     kind = reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if kind not in CONTENT_TYPES:
-        raise Refused(_("The page is neither HTML, text nor JSON."))
+        raise PageRefused(_("The page is neither HTML, text nor JSON."))
     try:
         text = reply.content.decode(reply.encoding or "utf-8", "replace")
     except (LookupError, ValueError):  # its charset names a codec that is not for text
         raise _unreadable() from None
-    return Page(str(reply.url), text_of_html(text) if kind == "text/html" else collapsed(text))
+    return WebPage(str(reply.url), text_of_html(text) if kind == "text/html" else collapsed(text))

@@ -8,10 +8,10 @@ from sqlalchemy import Connection, delete, func, select
 
 from gtdesk import clock
 from gtdesk.fields import cells
-from gtdesk.fields.cells import Cell, Cells
+from gtdesk.fields.cells import Cell, FieldCells
 from gtdesk.fields.codes import FillSource, FillState
-from gtdesk.fields.definitions import Field
-from gtdesk.fields.scope import Security
+from gtdesk.fields.definitions import UserField
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.store.schema.fields import fill
 from gtdesk.store.schema.market import security
 
@@ -32,15 +32,17 @@ class Proposal:
     as_of: date | None
 
 
-def may_be_sent(candidate: Security) -> bool:
+def may_be_sent(candidate: SecurityFacts) -> bool:
     return not candidate.is_private and candidate.active_until >= clock.today()
 
 
-def due(field: Field, securities: Sequence[Security], known: Cells) -> list[Security]:
+def due(
+    field: UserField, securities: Sequence[SecurityFacts], known: FieldCells
+) -> list[SecurityFacts]:
     """Empty cells by id, then the values to refresh, the oldest first."""
     expired_before = field.expired_before(clock.now())
-    empty: list[Security] = []
-    stale: dict[Security, datetime] = {}
+    empty: list[SecurityFacts] = []
+    stale: dict[SecurityFacts, datetime] = {}
     for each in filter(may_be_sent, securities):
         cell = known[each.id]
         record = cell.fill
@@ -55,7 +57,7 @@ def due(field: Field, securities: Sequence[Security], known: Cells) -> list[Secu
     return empty + sorted(stale, key=stale.__getitem__)
 
 
-def listed(db: Connection, field: Field) -> list[Proposal]:
+def listed(db: Connection, field: UserField) -> list[Proposal]:
     query = (
         select(
             security.c.id,
@@ -77,7 +79,7 @@ def listed(db: Connection, field: Field) -> list[Proposal]:
     return sorted(found, key=lambda proposal: proposal.security.casefold())
 
 
-def decide(db: Connection, field: Field, seen: Iterable[Proposal], *, accept: bool) -> int:
+def decide(db: Connection, field: UserField, seen: Iterable[Proposal], *, accept: bool) -> int:
     """Returns how many took effect. One that has changed since it was seen is passed over."""
     still_open = set(listed(db, field))
     decided = 0
@@ -96,6 +98,6 @@ def decide(db: Connection, field: Field, seen: Iterable[Proposal], *, accept: bo
     return decided
 
 
-def ask_again(db: Connection, field: Field) -> None:
+def ask_again(db: Connection, field: UserField) -> None:
     states = [state.value for state in TO_ASK_AGAIN]
     db.execute(delete(fill).where(fill.c.field_id == field.id, fill.c.state.in_(states)))

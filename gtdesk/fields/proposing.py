@@ -7,12 +7,12 @@ from datetime import datetime
 
 from gtdesk import clock, web
 from gtdesk.fields import cells, definitions, keys, proposals, scope
-from gtdesk.fields.asking import Asker
-from gtdesk.fields.cells import Cell, Fill
+from gtdesk.fields.asking import ModelRequester
+from gtdesk.fields.cells import Cell, FillRecord
 from gtdesk.fields.codes import FillSource, FillState, Purpose
-from gtdesk.fields.definitions import Field
-from gtdesk.fields.research import Finding, Researcher
-from gtdesk.fields.scope import Security
+from gtdesk.fields.definitions import UserField
+from gtdesk.fields.research import Researcher, ResearchResult
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import MOST_PER_RUN
 from gtdesk.i18n import N_, _, grouped
 from gtdesk.queue import Run
@@ -37,7 +37,7 @@ def propose(run: Run, field_id: int | None) -> str:
             return _("The field is no longer filled by a language model")
         securities, before = scope.securities(db, field.definition), cells.read(db, field)
         switched_on, most = keys.switched_on(db, field.client_id), MOST_PER_RUN.read(db)
-    asker = Asker(
+    asker = ModelRequester(
         accesses=keys.required(switched_on, run.store_name),
         user_id=field.definition.owner_id,
         purpose=Purpose.VALUE,
@@ -75,12 +75,12 @@ def propose(run: Run, field_id: int | None) -> str:
 
 
 def _settle(
-    run: Run, field: Field, security: Security, before: Cell, researcher: Researcher
+    run: Run, field: UserField, security: SecurityFacts, before: Cell, researcher: Researcher
 ) -> _Result:
     try:
         finding = researcher.find(security)
     except web.WebError as error:
-        finding, result = Finding(objection=str(error)), _UNCHECKED
+        finding, result = ResearchResult(objection=str(error)), _UNCHECKED
     else:
         after, result = _decided(field, before, finding, clock.now())
         with run.write() as db:
@@ -97,17 +97,19 @@ def _settle(
     return result
 
 
-def _decided(field: Field, before: Cell, finding: Finding, now: datetime) -> tuple[Cell, _Result]:
+def _decided(
+    field: UserField, before: Cell, finding: ResearchResult, now: datetime
+) -> tuple[Cell, _Result]:
     is_refresh = before.is_automatic
     if (answer := finding.answer) is not None:
         if is_refresh:
             return Cell(
-                answer.value, Fill.of(field, FillState.APPLIED, **asdict(answer))
+                answer.value, FillRecord.of(field, FillState.APPLIED, **asdict(answer))
             ), _REFRESHED
-        return Cell(None, Fill.of(field, FillState.PROPOSED, **asdict(answer))), _PROPOSED
+        return Cell(None, FillRecord.of(field, FillState.PROPOSED, **asdict(answer))), _PROPOSED
     if is_refresh and before.fill is not None:
         waiting_anew = replace(before.fill, checked_at=now, note=finding.objection)
         return Cell(before.value, waiting_anew), _KEPT
     if finding.objection is None:
-        return Cell(None, Fill.of(field, FillState.NOT_FOUND)), _NOT_FOUND
-    return Cell(None, Fill.of(field, FillState.DISCARDED, note=finding.objection)), _DISCARDED
+        return Cell(None, FillRecord.of(field, FillState.NOT_FOUND)), _NOT_FOUND
+    return Cell(None, FillRecord.of(field, FillState.DISCARDED, note=finding.objection)), _DISCARDED

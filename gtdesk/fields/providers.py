@@ -7,7 +7,7 @@ from gtdesk.i18n import N_, _
 
 
 @dataclass(frozen=True)
-class Provider:
+class ModelProvider:
     name: str
     title: str  # marked with `N_`
     _: KW_ONLY
@@ -16,31 +16,33 @@ class Provider:
     reasons: bool = False  # its usual models think before they answer, which takes tokens
 
 
-ANTHROPIC = Provider(
+ANTHROPIC = ModelProvider(
     "anthropic", "Anthropic", address="https://api.anthropic.com", default_model="claude-haiku-4-5"
 )
-OPENAI = Provider(
+OPENAI = ModelProvider(
     "openai",
     "OpenAI",
     address="https://api.openai.com/v1",
     default_model="gpt-5.4-mini",
     reasons=True,
 )
-GEMINI = Provider(
+GEMINI = ModelProvider(
     "gemini",
     "Gemini",
     address="https://generativelanguage.googleapis.com/v1beta/openai/",
     default_model="gemini-flash-latest",
     reasons=True,
 )
-COMPATIBLE = Provider("ollama", N_("Ollama or compatible"), address="http://localhost:11434/v1")
+COMPATIBLE = ModelProvider(
+    "ollama", N_("Ollama or compatible"), address="http://localhost:11434/v1"
+)
 
 PROVIDERS = {each.name: each for each in (ANTHROPIC, OPENAI, GEMINI, COMPATIBLE)}
 
 
-def provider_named(name: str) -> Provider:
+def provider_named(name: str) -> ModelProvider:
     """Any name gives one, since a newer GT may know more."""
-    return PROVIDERS.get(name) or Provider(name, name)
+    return PROVIDERS.get(name) or ModelProvider(name, name)
 
 
 def names_in(text: str) -> list[str]:

@@ -9,12 +9,12 @@ from itertools import islice
 from gtdesk import web
 from gtdesk.fields import answers, pages
 from gtdesk.fields.answers import Answer
-from gtdesk.fields.asking import Asker
-from gtdesk.fields.chat import Chat, Round, ToolCall
+from gtdesk.fields.asking import ModelRequester
+from gtdesk.fields.chat import Chat, ToolCall, ToolRound
 from gtdesk.fields.codes import DataType
 from gtdesk.fields.definitions import Definition
-from gtdesk.fields.pages import Page, Refused
-from gtdesk.fields.scope import Security
+from gtdesk.fields.pages import PageRefused, WebPage
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.stoppable import stoppable
 
 MOST_ROUNDS, MOST_FETCHES, MOST_EXAMPLES = 3, 4, 5
@@ -39,7 +39,7 @@ _TYPE_NAMES = {DataType.NUMBER: "decimal", DataType.INTEGER: "integer", DataType
 
 
 @dataclass(frozen=True)
-class Finding:
+class ResearchResult:
     """A verified answer, or the objection to one, or neither if the model found nothing."""
 
     answer: Answer | None = None
@@ -51,9 +51,9 @@ class Researcher:
 
     def __init__(
         self,
-        asker: Asker,
+        asker: ModelRequester,
         field: Definition,
-        securities: Sequence[Security],
+        securities: Sequence[SecurityFacts],
         known: Mapping[int, str],
     ) -> None:
         self._asker = asker
@@ -65,16 +65,16 @@ class Researcher:
         ]
         self._fetcher = pages.public_web()
 
-    def find(self, security: Security) -> Finding:
+    def find(self, security: SecurityFacts) -> ResearchResult:
         """Raises `WebError` if the network kept the answer from being checked."""
         if (answer := answers.parse(self._converse(security))) is None:
-            return Finding()
+            return ResearchResult()
         try:
-            return Finding(answers.verified(answer, security, self._field.type, self._fetch))
-        except Refused as objection:
-            return Finding(objection=str(objection))
+            return ResearchResult(answers.verified(answer, security, self._field.type, self._fetch))
+        except PageRefused as objection:
+            return ResearchResult(objection=str(objection))
 
-    def _converse(self, security: Security) -> str:
+    def _converse(self, security: SecurityFacts) -> str:
         chat = Chat(INSTRUCTION, self._question(security), has_tool=True)
         fetches_left = MOST_FETCHES
         while (reply := self._asker.ask(chat)).calls and not chat.must_answer:
@@ -82,11 +82,11 @@ class Researcher:
             results = [self._result_of(call) for call in granted]
             results += [_error("No more pages can be fetched.")] * len(surplus)
             fetches_left -= len(granted)
-            chat.rounds.append(Round(reply, tuple(results)))
+            chat.rounds.append(ToolRound(reply, tuple(results)))
             chat.must_answer = len(chat.rounds) == MOST_ROUNDS - 1 or not fetches_left
         return reply.text
 
-    def _question(self, security: Security) -> str:
+    def _question(self, security: SecurityFacts) -> str:
         others = (
             {"name": other.name, "isin": other.isin, "value": value}
             for other, value in self._examples
@@ -113,12 +113,12 @@ class Researcher:
             return _error("The only tool is fetchPage, and it takes a url.")
         try:
             page = self._fetch(call.url)
-        except (Refused, web.WebError) as error:
+        except (PageRefused, web.WebError) as error:
             return _error(str(error))
         shown = {"url": page.url, "pageText": page.text[:PAGE_CHARACTERS]}
         return json.dumps(shown, ensure_ascii=False)
 
-    def _fetch(self, url: str) -> Page:
+    def _fetch(self, url: str) -> WebPage:
         try:
             fetch = partial(self._fetcher.fetch, url)
             return stoppable(fetch, self._asker.check_stop, pages.TOTAL_SECONDS)

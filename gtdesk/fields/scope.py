@@ -17,7 +17,7 @@ from gtdesk.users.administrators import SYSTEM_USER_ID
 
 
 @dataclass(frozen=True)
-class Security:
+class SecurityFacts:
     category: Category
     kind: InstrumentKind
     id: int
@@ -49,7 +49,7 @@ _SECURITIES: Select[*tuple[Any, ...]] = (
 )
 
 
-def securities(db: Connection, field: Definition) -> list[Security]:
+def securities(db: Connection, field: Definition) -> list[SecurityFacts]:
     """By id: those that the owner's client watches or has traded; for a general field, all."""
     query = _SECURITIES.where(
         asset_class.c.category.in_(field.categories), asset_class.c.instrument_kind.in_(field.kinds)
@@ -64,6 +64,6 @@ def securities(db: Connection, field: Definition) -> list[Security]:
         traded = select(transaction.c.security_id).where(transaction.c.client_id == home)
         query = query.where(security.c.id.in_(union(watched, traded)))
     return [
-        Security(Category(category), InstrumentKind(kind), *facts)
+        SecurityFacts(Category(category), InstrumentKind(kind), *facts)
         for category, kind, *facts in db.execute(query)
     ]

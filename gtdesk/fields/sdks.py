@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from gtdesk import web
 from gtdesk.fields import chat
 from gtdesk.fields.chat import Chat, Reply, ToolCall
-from gtdesk.fields.keys import Access, Key
+from gtdesk.fields.keys import ModelKey, UsableKey
 from gtdesk.fields.providers import ANTHROPIC, OPENAI
 from gtdesk.i18n import N_, _
 
@@ -36,16 +36,16 @@ def no_answer_in_time() -> NoAnswer:
     return NoAnswer(_("No answer came in time."))
 
 
-class Line:
+class ModelClient:
     """The connection of one key. Making it sends nothing."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: UsableKey) -> None:
         # The SDKs would take keys, addresses, headers and log levels from these.
         for name in [name for name in os.environ if name.startswith(_SDK_VARIABLES)]:
             os.environ.pop(name, None)
         self._key = access.key
         self._sdk: Any
-        self._ask: Callable[[Any, Key, Chat], Reply]
+        self._ask: Callable[[Any, ModelKey, Chat], Reply]
         if self._key.provider is ANTHROPIC:
             import anthropic
 
@@ -88,7 +88,7 @@ class Line:
         self._client.close()
 
 
-def _ask_openai(client: Any, key: Key, conversation: Chat) -> Reply:
+def _ask_openai(client: Any, key: ModelKey, conversation: Chat) -> Reply:
     messages = [_said("system", conversation.instruction), _said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:
@@ -122,7 +122,7 @@ def _ask_openai(client: Any, key: Key, conversation: Chat) -> Reply:
     )
 
 
-def _ask_anthropic(client: Any, key: Key, conversation: Chat) -> Reply:
+def _ask_anthropic(client: Any, key: ModelKey, conversation: Chat) -> Reply:
     messages = [_said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:
@@ -158,7 +158,7 @@ def _said(role: str, content: object) -> dict[str, Any]:
     return {"role": role, "content": content}
 
 
-def _output_tokens(key: Key) -> int:
+def _output_tokens(key: ModelKey) -> int:
     return REASONING_TOKENS if key.reasons else OUTPUT_TOKENS
 
 

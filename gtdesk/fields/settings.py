@@ -2,7 +2,7 @@
 
 from gtdesk.fields.providers import PROVIDERS, check_names
 from gtdesk.i18n import N_
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Fields and language models")
 
@@ -14,7 +14,7 @@ RECREATE_GENERAL = Setting(
         "Above 0, the next daily run of task 48 determines all Yahoo links and earnings dates"
         " anew, and sets this back to 0."
     ),
-    home=Home.GT,
+    home=SettingTable.GT,
 )
 
 LOOKUP_DAYS = Setting(
@@ -30,7 +30,7 @@ MOST_PER_RUN = Setting(
     50,
     title=N_("Securities per language-model run"),
     explanation=N_("A run of task 57 asks for at most this many values. The rest follow later."),
-    home=Home.GT,
+    home=SettingTable.GT,
     limits=(1, 500),
 )
 

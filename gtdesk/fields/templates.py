@@ -55,7 +55,7 @@ class _Placeholder:
 
 
 @dataclass(frozen=True)
-class _Line:
+class _TemplateLine:
     condition: Mapping[str, frozenset[str]]
     parts: tuple[str | _Placeholder, ...]
 
@@ -94,7 +94,7 @@ class _LineParser:
         self._text = text
         self._at = 0
 
-    def line(self) -> _Line:
+    def line(self) -> _TemplateLine:
         self._take(r"\s*")
         condition = self._condition() if self._take(r"\[") else {}
         parts: list[str | _Placeholder] = []
@@ -107,7 +107,7 @@ class _LineParser:
                 parts.append(self._placeholder())
             else:
                 raise self._error(_("This brace closes nothing; write two for a literal one."))
-        return _Line(condition, tuple(parts))
+        return _TemplateLine(condition, tuple(parts))
 
     def _condition(self) -> dict[str, frozenset[str]]:
         condition: dict[str, frozenset[str]] = {}

@@ -8,13 +8,13 @@ from functools import partial
 from gtdesk import web
 from gtdesk.errors import DeskError
 from gtdesk.fields import answers
-from gtdesk.fields.asking import Asker
+from gtdesk.fields.asking import ModelRequester
 from gtdesk.fields.chat import Chat
 from gtdesk.fields.definitions import Definition
 from gtdesk.fields.filling import REQUEST_SECONDS
 from gtdesk.fields.lookup_rules import languages_of
 from gtdesk.fields.research import Researcher
-from gtdesk.fields.scope import Security
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.templates import PLACEHOLDERS, Facts, Template
 from gtdesk.fields.wikipedia import Wikipedia
 from gtdesk.i18n import _
@@ -34,12 +34,14 @@ Answer with one JSON object and nothing else: {{"rule": "..."}}"""
 
 @dataclass(frozen=True)
 class Trial:
-    security: Security
+    security: SecurityFacts
     value: str | None
     remark: str = ""
 
 
-def look_up(field: Definition, sample: Sequence[Security], check_stop: CheckStop) -> list[Trial]:
+def look_up(
+    field: Definition, sample: Sequence[SecurityFacts], check_stop: CheckStop
+) -> list[Trial]:
     with web.Client(seconds=REQUEST_SECONDS) as client:
         wikipedia = Wikipedia(client, languages_of(field.rule))
         found = [stoppable(partial(wikipedia.article, each.isin), check_stop) for each in sample]
@@ -49,7 +51,9 @@ def look_up(field: Definition, sample: Sequence[Security], check_stop: CheckStop
 
 
 def ask_model(
-    researcher: Researcher, sample: Sequence[Security], on_turn: Callable[[int, Security], None]
+    researcher: Researcher,
+    sample: Sequence[SecurityFacts],
+    on_turn: Callable[[int, SecurityFacts], None],
 ) -> list[Trial]:
     """A stop after the first security is shown in its place, since the others were paid for."""
     trials: list[Trial] = []
@@ -73,7 +77,7 @@ def ask_model(
     return trials
 
 
-def propose_rule(asker: Asker, facts: Facts, wanted: str) -> str:
+def propose_rule(asker: ModelRequester, facts: Facts, wanted: str) -> str:
     """A template that is known to turn `facts` into `wanted`."""
     question: Mapping[str, object] = {"security": facts, "wanted": wanted}
     reply = asker.ask(Chat(RULE_INSTRUCTION, json.dumps(question, ensure_ascii=False)))
@@ -86,5 +90,5 @@ def propose_rule(asker: Asker, facts: Facts, wanted: str) -> str:
     raise DeskError(_("The model found no rule that gives this example."))
 
 
-def greet(asker: Asker) -> None:
+def greet(asker: ModelRequester) -> None:
     asker.ask(Chat("You confirm that a connection works.", "Answer with the word OK."))

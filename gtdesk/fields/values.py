@@ -7,12 +7,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from gtdesk.fields.codes import DataType
-from gtdesk.fields.definitions import Field
+from gtdesk.fields.definitions import UserField
 from gtdesk.store.schema.fields import OF_SECURITY, field_values
 
 
 def read(
-    db: Connection, field: Field, security_ids: Collection[int] | None = None
+    db: Connection, field: UserField, security_ids: Collection[int] | None = None
 ) -> dict[int, str]:
     """By security, without the empty ones."""
     query = select(field_values.c.entity_id, field_values.c.json).where(_of_owner(field))
@@ -26,7 +26,7 @@ def read(
     }
 
 
-def write(db: Connection, field: Field, security_id: int, value: str | None) -> None:
+def write(db: Connection, field: UserField, security_id: int, value: str | None) -> None:
     """Changes this field's key alone. Writers take turns, so no other change is lost."""
     this = _of_owner(field) & (field_values.c.entity_id == security_id)
     stored = db.scalar(select(field_values.c.json).where(this))
@@ -51,12 +51,12 @@ def forget_security(db: Connection, security_id: int) -> None:
     db.execute(delete(field_values).filter_by(entity=OF_SECURITY, entity_id=security_id))
 
 
-def _of_owner(field: Field) -> ColumnElement[bool]:
+def _of_owner(field: UserField) -> ColumnElement[bool]:
     owner_id = field.definition.owner_id
     return (field_values.c.entity == OF_SECURITY) & (field_values.c.owner_id == owner_id)
 
 
-def _key(field: Field) -> str:
+def _key(field: UserField) -> str:
     return f"f{field.id}"
 
 

@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 from gtdesk import clock, web
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, entries, own, peers, quotas, tokens, wire
-from gtdesk.gtnet.access import Access
-from gtdesk.gtnet.codes import COUNTED, Status, Subject
+from gtdesk.gtnet.codes import COUNTED, MessageCode, OnlineStatus
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content, Envelope, Payload
 from gtdesk.i18n import _
+from gtdesk.queue import Transactions
 
 LONGEST_ERROR = 1000
 
@@ -23,7 +23,7 @@ class CallFailed(DeskError):
 
     def __init__(self, text: str) -> None:
         line = "".join(letter if letter.isprintable() else " " for letter in text)
-        super().__init__(tokens.hidden_in(line)[:LONGEST_ERROR])
+        super().__init__(tokens.without_tokens(line)[:LONGEST_ERROR])
 
 
 class NotSent(CallFailed):
@@ -38,11 +38,11 @@ class NoReply(CallFailed):
     """The peer is unreachable, or what came back is no envelope."""
 
 
-class Silence(NoReply):
+class CallTimedOut(NoReply):
     """The whole timeout has passed."""
 
 
-class Refused(CallFailed):
+class CallRefused(CallFailed):
     def __init__(self, peer: Peer, reply: Content) -> None:
         why = " ".join(filter(None, (reply.text, reply.reason and f"[{reply.reason}]")))
         super().__init__(
@@ -51,13 +51,17 @@ class Refused(CallFailed):
 
 
 def call(
-    access: Access, peer: Peer, content: Content, *expected: Subject, at: datetime | None = None
+    access: Transactions,
+    peer: Peer,
+    content: Content,
+    *expected: MessageCode,
+    at: datetime | None = None,
 ) -> Envelope:
     """The reply, which is no refusal and, if any are named, one of the `expected`."""
     with access.write() as db:
         own.require_on(db)
-        peer, token = _as_it_is_now(db, peer), tokens.to_present(db, peer.id)
-        check_callable(peer, needs_token=content.subject is not Subject.HANDSHAKE)
+        peer, token = _reloaded(db, peer), tokens.to_present(db, peer.id)
+        check_callable(peer, needs_token=content.subject is not MessageCode.HANDSHAKE)
         if content.subject in COUNTED and not quotas.may_send(db, peer.id, peer.daily_limit):
             raise NotSent(_("The daily limit of {peer} is used up.").format(peer=peer.address))
         request = Envelope.around(content, entries.ours(db), at or clock.now())
@@ -65,18 +69,18 @@ def call(
         reply = _post(peer, token, request)
     except NoReply:
         with access.write() as db:
-            peers.set_status(db, peer.id, Status.OFFLINE)
+            peers.set_status(db, peer.id, OnlineStatus.OFFLINE)
         raise
     if token is not None:
         with access.write() as db:
-            entries.take_over(db, peer.id, reply)
+            entries.store_peer_entry(db, peer.id, reply)
     if reply.is_refusal or (expected and reply.subject not in expected):
-        raise Refused(peer, reply)
+        raise CallRefused(peer, reply)
     return reply
 
 
 def exchange(
-    access: Access, peer: Peer, subject: Subject, payload: Payload, expected: Subject
+    access: Transactions, peer: Peer, subject: MessageCode, payload: Payload, expected: MessageCode
 ) -> Payload:
     """A call whose reply has a payload of the same kind."""
     reply = call(access, peer, Content(code=subject, payload=payload.as_json()), expected)
@@ -87,7 +91,7 @@ def exchange(
 
 
 def check_callable(peer: Peer, *, needs_token: bool = True) -> None:
-    if peer.status is Status.OUT_OF_SERVICE:
+    if peer.status is OnlineStatus.OUT_OF_SERVICE:
         obstacle = _("{peer} is out of service.")
     elif peer.is_in_maintenance:
         obstacle = _("{peer} is in maintenance.")
@@ -100,7 +104,7 @@ def check_callable(peer: Peer, *, needs_token: bool = True) -> None:
     raise NotSent(obstacle.format(peer=peer.address))
 
 
-def _as_it_is_now(db: Connection, peer: Peer) -> Peer:
+def _reloaded(db: Connection, peer: Peer) -> Peer:
     """The administrator may have changed or deleted it during a long run."""
     for found in peers.every_peer(db, peer.id):
         return found
@@ -127,7 +131,7 @@ def _post(peer: Peer, token: str | None, request: Envelope) -> Envelope:
     except web.Offline as error:
         raise NoNetwork(str(error)) from None
     except web.WebError as error:
-        raise (Silence if isinstance(error, web.TimedOut) else NoReply)(str(error)) from None
+        raise (CallTimedOut if isinstance(error, web.TimedOut) else NoReply)(str(error)) from None
     except ValidationError:
         raise _not_understood(peer) from None
 

@@ -6,7 +6,7 @@ from gtdesk.codes import Code, OpenCode
 from gtdesk.i18n import N_
 
 
-class Subject(OpenCode):
+class MessageCode(OpenCode):
     """A message's code."""
 
     PING = 0, N_("Ping")
@@ -60,23 +60,28 @@ class Subject(OpenCode):
 
 
 CANCELLATIONS = {
-    Subject.MAINTENANCE: Subject.MAINTENANCE_CANCELLED,
-    Subject.DISCONTINUATION: Subject.DISCONTINUATION_CANCELLED,
+    MessageCode.MAINTENANCE: MessageCode.MAINTENANCE_CANCELLED,
+    MessageCode.DISCONTINUATION: MessageCode.DISCONTINUATION_CANCELLED,
 }
 ANNOUNCEMENTS = (*CANCELLATIONS, *CANCELLATIONS.values())
 # These are tried until they arrive, and keep their time stamp meanwhile.
-RETRIED = (*ANNOUNCEMENTS, Subject.ADMIN_MESSAGE)
+RETRIED = (*ANNOUNCEMENTS, MessageCode.ADMIN_MESSAGE)
 # These count against a peer's daily limit.
 COUNTED = (
-    *(Subject.LIST_REQUEST, Subject.DATA_REQUEST, Subject.SYNC),
-    *(Subject.QUOTE_QUERY, Subject.QUOTE_PUSH, Subject.HISTORY_QUERY, Subject.HISTORY_PUSH),
-    *(Subject.COVERAGE_QUERY, Subject.LOOKUP, Subject.BATCH_LOOKUP),
+    *(MessageCode.LIST_REQUEST, MessageCode.DATA_REQUEST, MessageCode.SYNC),
+    *(
+        MessageCode.QUOTE_QUERY,
+        MessageCode.QUOTE_PUSH,
+        MessageCode.HISTORY_QUERY,
+        MessageCode.HISTORY_PUSH,
+    ),
+    *(MessageCode.COVERAGE_QUERY, MessageCode.LOOKUP, MessageCode.BATCH_LOOKUP),
 )
 # An administrator answers these, so they stay open for a while.
-REQUESTS = (Subject.LIST_REQUEST, Subject.DATA_REQUEST)
+REQUESTS = (MessageCode.LIST_REQUEST, MessageCode.DATA_REQUEST)
 
 
-class Parameter(StrEnum):
+class MessageParameter(StrEnum):
     KINDS = "entityKinds"
     STARTS_AT = "fromDateTime"
     ENDS_AT = "toDateTime"
@@ -105,7 +110,7 @@ class Reason(StrEnum):
     DUPLICATE = "DUPLICATE_DELIVERY"
 
 
-class Kind(OpenCode):
+class ExchangeKind(OpenCode):
     """A kind of data. The names are the protocol's."""
 
     LAST_PRICE = 0, N_("Last prices")
@@ -114,7 +119,7 @@ class Kind(OpenCode):
     UNKNOWN = -1, N_("Unknown")
 
 
-PRICE_KINDS = (Kind.LAST_PRICE, Kind.HISTORICAL_PRICES)
+PRICE_KINDS = (ExchangeKind.LAST_PRICE, ExchangeKind.HISTORICAL_PRICES)
 
 
 class Accepts(OpenCode):
@@ -132,7 +137,7 @@ class ServiceState(OpenCode):
     UNKNOWN = -1, N_("Unknown")
 
 
-class Status(OpenCode):
+class OnlineStatus(OpenCode):
     UNKNOWN = 0, N_("Unknown")
     ONLINE = 1, N_("Online")
     OFFLINE = 2, N_("Offline")
@@ -167,7 +172,7 @@ class AttemptStatus(OpenCode):
 OPEN_ATTEMPTS = (AttemptStatus.QUEUED, AttemptStatus.WAITING_FOR_HANDSHAKE, AttemptStatus.RETRYABLE)
 
 
-class Period(Code):
+class LogPeriod(Code):
     SINGLE = 0, N_("Single exchange")
     DAY = 1, N_("Day")
     WEEK = 2, N_("Week")

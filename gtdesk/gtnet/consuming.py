@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from gtdesk import clock
 from gtdesk.gtnet import calls, exchange_log, instruments, own, peers, suppliers, supplying
-from gtdesk.gtnet.access import Access, Sequels, side_by_side
-from gtdesk.gtnet.codes import Kind, Subject
+from gtdesk.gtnet.access import FollowUps, in_parallel
+from gtdesk.gtnet.codes import ExchangeKind, MessageCode
 from gtdesk.gtnet.gaps import Gap, fill, gaps_of
-from gtdesk.gtnet.instruments import Shared
+from gtdesk.gtnet.instruments import SharedInstrument
 from gtdesk.gtnet.payloads import Histories, HistoryItem, QuoteItem, Quotes
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.periods import Counts
@@ -19,6 +19,7 @@ from gtdesk.gtnet.suppliers import Supplier
 from gtdesk.market import last_prices
 from gtdesk.market.feeds import Withheld
 from gtdesk.market.prices import Quote
+from gtdesk.queue import Transactions
 from gtdesk.store.bulk import batches
 from gtdesk.store.schema.gtnet import offer
 from gtdesk.store.schema.market import instrument, price
@@ -31,9 +32,11 @@ Ask = Callable[[Peer, list[int]], Collection[int]]  # returns the instruments th
 class Consumer:
     """The requests of one run. A peer that fails is not asked again, and `log` is told why."""
 
-    def __init__(self, access: Access, sequels: Sequels, log: Callable[[str], object]) -> None:
+    def __init__(
+        self, access: Transactions, follow_ups: FollowUps, log: Callable[[str], object]
+    ) -> None:
         self._access = access
-        self._sequels = sequels
+        self._follow_ups = follow_ups
         self._log = log
         self._failed: set[int] = set()
 
@@ -52,7 +55,7 @@ class Consumer:
             return set(share).difference(gap.shared.id for gap in gaps)
 
         missing = [gap.shared.id for gap in self._gaps(list(wanted.values()))]
-        self._go_round(Kind.HISTORICAL_PRICES, missing, ask)
+        self._go_round(ExchangeKind.HISTORICAL_PRICES, missing, ask)
         return dict(gained)
 
     def load_quotes(self) -> dict[int, Quote]:
@@ -66,33 +69,33 @@ class Consumer:
             return newer
 
         active = [each.id for each in wanted.values() if clock.today() <= each.active_until]
-        self._go_round(Kind.LAST_PRICE, active, ask)
+        self._go_round(ExchangeKind.LAST_PRICE, active, ask)
         return stored
 
-    def _wanted(self, switch: ColumnElement[bool]) -> dict[int, Shared]:
+    def _wanted(self, switch: ColumnElement[bool]) -> dict[int, SharedInstrument]:
         with self._access.read() as db:
             found = instruments.shared(db, switch) if own.is_on(db) else {}
         return {each.id: each for each in found.values()}
 
-    def _gaps(self, wanted: Sequence[Shared]) -> list[Gap]:
+    def _gaps(self, wanted: Sequence[SharedInstrument]) -> list[Gap]:
         with self._access.read() as db:
             return list(gaps_of(db, wanted).values())
 
-    def _go_round(self, kind: Kind, wanted: Collection[int], ask: Ask) -> None:
+    def _go_round(self, kind: ExchangeKind, wanted: Collection[int], ask: Ask) -> None:
         """Ask the best suppliers side by side, and the next best for what those lacked."""
         if not (left := set(wanted)):
             return
         with self._access.read() as db:
             ranking = _ranking(db, kind, left)
         asked: dict[int, set[int]] = defaultdict(set)
-        while shares := suppliers.shared_out(
+        while shares := suppliers.assign_instruments(
             (each for each in ranking if each.peer.id not in self._failed), left, asked
         ):
             for share in shares:
                 asked[share.peer.id] |= share.instrument_ids
-            left.difference_update(*side_by_side(lambda s: self._ask_share(s, kind, ask), shares))
+            left.difference_update(*in_parallel(lambda s: self._ask_share(s, kind, ask), shares))
 
-    def _ask_share(self, share: Supplier, kind: Kind, ask: Ask) -> set[int]:
+    def _ask_share(self, share: Supplier, kind: ExchangeKind, ask: Ask) -> set[int]:
         served: set[int] = set()
         try:
             for part in batches(sorted(share.instrument_ids), share.peer.service(kind).limit):
@@ -102,9 +105,11 @@ class Consumer:
             self._log(str(error))
         return served
 
-    def _ask_quotes(self, peer: Peer, wanted: list[Shared]) -> dict[int, Quote]:
-        query = Quotes.of(map(_as_asked_for, wanted))
-        items = calls.exchange(self._access, peer, Subject.QUOTE_QUERY, query, Subject.QUOTES).items
+    def _ask_quotes(self, peer: Peer, wanted: list[SharedInstrument]) -> dict[int, Quote]:
+        query = Quotes.of(map(_quote_request, wanted))
+        items = calls.exchange(
+            self._access, peer, MessageCode.QUOTE_QUERY, query, MessageCode.QUOTES
+        ).items
         stored = {}
         with self._access.write() as db:
             among = instrument.c.id.in_([each.id for each in wanted])
@@ -116,7 +121,7 @@ class Consumer:
                     last_prices.store_quote(db, ours.id, quote)
                     stored[ours.id] = quote
             counts = Counts(len(wanted), len(stored), len(items))
-            exchange_log.record(db, peer.id, Kind.LAST_PRICE, counts, as_supplier=False)
+            exchange_log.record(db, peer.id, ExchangeKind.LAST_PRICE, counts, as_supplier=False)
         return stored
 
     def _ask_history(self, peer: Peer, gaps: list[Gap]) -> dict[int, int]:
@@ -125,7 +130,7 @@ class Consumer:
             for gap in gaps
         )
         items = calls.exchange(
-            self._access, peer, Subject.HISTORY_QUERY, query, Subject.HISTORY
+            self._access, peer, MessageCode.HISTORY_QUERY, query, MessageCode.HISTORY
         ).items
         by_key = {item.key: item for item in items}
         written = {}
@@ -134,13 +139,15 @@ class Consumer:
             still_wanted = instruments.shared(db, instruments.RECEIVES_HISTORY, among)
             for key, gap in gaps_of(db, still_wanted.values()).items():
                 try:
-                    if key in by_key and (count := fill(db, gap, by_key[key], self._sequels)):
+                    if key in by_key and (count := fill(db, gap, by_key[key], self._follow_ups)):
                         written[gap.shared.id] = count
                 except Withheld as error:
                     self._log(f"{gap.need.listing.name}, {peer.address}: {error}")
             records = sum(len(item.records or ()) for item in items)
             counts = Counts(len(gaps), records, records)
-            exchange_log.record(db, peer.id, Kind.HISTORICAL_PRICES, counts, as_supplier=False)
+            exchange_log.record(
+                db, peer.id, ExchangeKind.HISTORICAL_PRICES, counts, as_supplier=False
+            )
         asked = [item for gap in gaps if (item := by_key.get(gap.shared.key))]
         self._push(peer, [item for item in asked if item.wants_push])
         return written
@@ -158,11 +165,15 @@ class Consumer:
                     room -= len(closes)
         if items:
             calls.exchange(
-                self._access, peer, Subject.HISTORY_PUSH, Histories.of(items), Subject.HISTORY_TAKEN
+                self._access,
+                peer,
+                MessageCode.HISTORY_PUSH,
+                Histories.of(items),
+                MessageCode.HISTORY_TAKEN,
             )
 
 
-def _ranking(db: Connection, kind: Kind, wanted: Collection[int]) -> list[Supplier]:
+def _ranking(db: Connection, kind: ExchangeKind, wanted: Collection[int]) -> list[Supplier]:
     offered = defaultdict(set)
     for row in db.execute(select(offer).filter_by(kind=kind)):
         offered[row.peer_id].add(row.instrument_id)
@@ -170,7 +181,7 @@ def _ranking(db: Connection, kind: Kind, wanted: Collection[int]) -> list[Suppli
     return suppliers.ranked(peers.every_peer(db), kind, wanted, offered, rates)
 
 
-def _as_asked_for(each: Shared) -> QuoteItem:
+def _quote_request(each: SharedInstrument) -> QuoteItem:
     """GT adopts what a request holds. A time without its price would pass GT's old one for new."""
     is_told = each.sends_quote and each.quote.as_quote(clock.now())
     return each.quote if is_told else QuoteItem.about(each.key)

@@ -1,15 +1,17 @@
 """Messages that are stored and sent once, directly, without delivery attempts."""
 
 from gtdesk.gtnet import calls, journal, own
-from gtdesk.gtnet.access import Access
-from gtdesk.gtnet.codes import Delivery, Subject
+from gtdesk.gtnet.codes import Delivery, MessageCode
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content, Envelope
+from gtdesk.queue import Transactions
 
 
-def send(access: Access, peer: Peer, content: Content, *expected: Subject) -> tuple[int, Envelope]:
+def send(
+    access: Transactions, peer: Peer, content: Content, *expected: MessageCode
+) -> tuple[int, Envelope]:
     """Returns the id of the stored message, and the reply."""
-    calls.check_callable(peer, needs_token=content.subject is not Subject.HANDSHAKE)
+    calls.check_callable(peer, needs_token=content.subject is not MessageCode.HANDSHAKE)
     with access.write() as db:
         own.require_on(db)
         message_id = journal.record_sent(db, peer.id, content)
@@ -17,7 +19,7 @@ def send(access: Access, peer: Peer, content: Content, *expected: Subject) -> tu
 
 
 def send_stored(
-    access: Access, peer: Peer, message_id: int, content: Content, *expected: Subject
+    access: Transactions, peer: Peer, message_id: int, content: Content, *expected: MessageCode
 ) -> Envelope:
     delivery = Delivery.FAILED
     try:

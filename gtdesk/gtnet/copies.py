@@ -25,7 +25,7 @@ def adopt_import(db: Connection) -> None:
     db.execute(update(attempt).where(attempt.c.is_delivered).values(status=AttemptStatus.DELIVERED))
 
 
-class Ties(NamedTuple):
+class PeerCredentials(NamedTuple):
     """What a restore must not turn back, because the peers do not go back with it."""
 
     last_message_id: int  # a peer would drop a message whose id it has seen before
@@ -33,15 +33,15 @@ class Ties(NamedTuple):
     links: dict[str, Row[Any]]  # by the peer's address
 
 
-def ties_of(db: Connection) -> Ties:
+def credentials_of(db: Connection) -> PeerCredentials:
     links = select(peer.c.address, peer_config.c.handshake_at, peer_link).select_from(
         peer.join(peer_link).join(peer_config)
     )
     by_address = {row.address: row for row in db.execute(links)}
-    return Ties(LAST_MESSAGE_ID.read(db), own.setup_of(db).address, by_address)
+    return PeerCredentials(LAST_MESSAGE_ID.read(db), own.setup_of(db).address, by_address)
 
 
-def adopt_restore(db: Connection, before: Ties) -> None:
+def adopt_restore(db: Connection, before: PeerCredentials) -> None:
     """Only the tokens that this store had just now are used, never any from the backup."""
     if before.last_message_id > LAST_MESSAGE_ID.read(db):
         LAST_MESSAGE_ID.write(db, before.last_message_id)

@@ -8,32 +8,33 @@ from sqlalchemy import Connection, select, update
 
 from gtdesk import clock
 from gtdesk.gtnet import calls, journal, outbox, peers
-from gtdesk.gtnet.access import Access, side_by_side
-from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Subject
+from gtdesk.gtnet.access import in_parallel
+from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, MessageCode
 from gtdesk.gtnet.delivery_rules import has_expired, status_without_trying
-from gtdesk.gtnet.journal import Message
+from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content
+from gtdesk.queue import Transactions
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
 
 
 class _Open(NamedTuple):
     id: int
     status: AttemptStatus
-    message: Message
+    message: PeerMessage
     content: Content
 
 
-def deliver(access: Access, subjects: Collection[Subject]) -> Counter[AttemptStatus]:
+def deliver(access: Transactions, subjects: Collection[MessageCode]) -> Counter[AttemptStatus]:
     """Returns how many of the attempts that were open are now in each status."""
     with access.read() as db:
         by_peer = _open_attempts(db, subjects)
         targets = [peer for peer in peers.every_peer(db) if peer.id in by_peer]
-    ends = side_by_side(lambda peer: _deliver_to(access, peer, by_peer[peer.id]), targets)
+    ends = in_parallel(lambda peer: _deliver_to(access, peer, by_peer[peer.id]), targets)
     return Counter(status for statuses in ends for status in statuses)
 
 
-def _open_attempts(db: Connection, subjects: Collection[Subject]) -> dict[int, list[_Open]]:
+def _open_attempts(db: Connection, subjects: Collection[MessageCode]) -> dict[int, list[_Open]]:
     found = defaultdict(list)
     are_open = attempt.c.status.in_(OPEN_ATTEMPTS) & peer_message.c.code.in_(subjects)
     query = select(attempt).join(peer_message).where(are_open).order_by(attempt.c.message_id)
@@ -44,7 +45,7 @@ def _open_attempts(db: Connection, subjects: Collection[Subject]) -> dict[int, l
     return found
 
 
-def _deliver_to(access: Access, peer: Peer, attempts: list[_Open]) -> list[AttemptStatus]:
+def _deliver_to(access: Transactions, peer: Peer, attempts: list[_Open]) -> list[AttemptStatus]:
     statuses, is_silent = [], False
     for each in attempts:
         is_expired = has_expired(each.message.subject, each.message.parameters, clock.now())
@@ -54,7 +55,7 @@ def _deliver_to(access: Access, peer: Peer, attempts: list[_Open]) -> list[Attem
             status = each.status  # one timeout is waited for, not one for every message
         elif status is None:
             failure = _send(access, peer, each)
-            is_silent = isinstance(failure, calls.Silence)
+            is_silent = isinstance(failure, calls.CallTimedOut)
             status, values = _after(each.status, failure)
         if values or status is not each.status:
             with access.write() as db:
@@ -64,7 +65,7 @@ def _deliver_to(access: Access, peer: Peer, attempts: list[_Open]) -> list[Attem
     return statuses
 
 
-def _send(access: Access, peer: Peer, each: _Open) -> calls.CallFailed | None:
+def _send(access: Transactions, peer: Peer, each: _Open) -> calls.CallFailed | None:
     try:
         calls.call(access, peer, each.content, at=each.message.at)
     except calls.CallFailed as failure:

@@ -4,16 +4,16 @@ from collections.abc import Collection
 from datetime import datetime
 
 from gtdesk.gtnet import parameters
-from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, Status, Subject
+from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, MessageCode, OnlineStatus
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.peers import Peer
 
 
-def has_expired(subject: Subject, given: Parameters, now: datetime) -> bool:
-    if subject is Subject.MAINTENANCE:
+def has_expired(subject: MessageCode, given: Parameters, now: datetime) -> bool:
+    if subject is MessageCode.MAINTENANCE:
         window = parameters.window(given)
         return window is None or window[1] < now
-    if subject is Subject.DISCONTINUATION:
+    if subject is MessageCode.DISCONTINUATION:
         day = parameters.closing_day(given)
         return day is None or day < now.date()
     return False
@@ -33,7 +33,7 @@ def status_without_trying(
     """What becomes of an open attempt, or None if it is to be sent now."""
     if is_expired:
         return AttemptStatus.EXPIRED
-    if target.status is Status.OUT_OF_SERVICE:
+    if target.status is OnlineStatus.OUT_OF_SERVICE:
         return AttemptStatus.OUT_OF_SERVICE
     if not target.has_token:
         has_failed = status is AttemptStatus.RETRYABLE  # the manual knows no way back from there

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from gtdesk.gtnet import own, peers
-from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, ServiceState, Status
+from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, ExchangeKind, OnlineStatus, ServiceState
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.wire import Envelope, PublicEntry, PublicService
 from gtdesk.store.schema.gtnet import peer
@@ -31,7 +31,7 @@ def ours(db: Connection) -> PublicEntry:
         may_be_listed=row.may_be_listed,
         daily_limit=row.daily_limit,
         is_busy=row.is_busy,
-        status=Status.ONLINE,
+        status=OnlineStatus.ONLINE,
         services=services,
         changed_at=row.changed_at,
     )
@@ -42,18 +42,18 @@ def ours_for_handshake(db: Connection) -> dict[str, Any]:
     return ours(db).model_copy(update={"changed_at": None}).as_json()
 
 
-def take_over(db: Connection, peer_id: int, envelope: Envelope) -> None:
+def store_peer_entry(db: Connection, peer_id: int, envelope: Envelope) -> None:
     """Its sender is online and as it says. Grants are ours, and no entry touches them."""
     stored = db.execute(select(peer).filter_by(id=peer_id)).first()
-    if stored is None or stored.status == Status.OUT_OF_SERVICE:
+    if stored is None or stored.status == OnlineStatus.OUT_OF_SERVICE:
         return
-    values: dict[str, object] = {"status": Status.ONLINE, "is_busy": envelope.is_busy}
+    values: dict[str, object] = {"status": OnlineStatus.ONLINE, "is_busy": envelope.is_busy}
     if (entry := envelope.entry) is not None:
         values |= entry.model_dump(include={"time_zone", "may_be_listed", "daily_limit"})
         values["admits_strangers"] = entry.admits_strangers
         lowest, highest = peers.QUERY_LIMITS
         for each in entry.services:
-            if (kind := Kind(each.kind)) is not Kind.UNKNOWN:
+            if (kind := ExchangeKind(each.kind)) is not ExchangeKind.UNKNOWN:
                 limit = min(max(each.limit, lowest), highest)
                 peers.save_service(
                     db, peer_id, kind, accepts=each.accepts, state=each.state, limit=limit

@@ -7,21 +7,21 @@ from datetime import date, timedelta
 from sqlalchemy import Connection
 
 from gtdesk.calendars import days
-from gtdesk.gtnet.access import Sequels
-from gtdesk.gtnet.instruments import Shared
-from gtdesk.gtnet.payloads import HistoryItem, Key
+from gtdesk.gtnet.access import FollowUps
+from gtdesk.gtnet.instruments import SharedInstrument
+from gtdesk.gtnet.payloads import HistoryItem, InstrumentKey
 from gtdesk.market import history
 from gtdesk.market.history import Need
 
 
 @dataclass(frozen=True)
 class Gap:
-    shared: Shared
+    shared: SharedInstrument
     need: Need
     sessions: list[date]  # those that are missing, oldest first
 
 
-def gaps_of(db: Connection, wanted: Iterable[Shared]) -> dict[Key, Gap]:
+def gaps_of(db: Connection, wanted: Iterable[SharedInstrument]) -> dict[InstrumentKey, Gap]:
     by_id = {each.id: each for each in wanted}
     needs, _undatable = history.due(db, by_id)
     gaps = {}
@@ -39,7 +39,7 @@ def gaps_of(db: Connection, wanted: Iterable[Shared]) -> dict[Key, Gap]:
     return gaps
 
 
-def fill(db: Connection, gap: Gap, item: HistoryItem, sequels: Sequels) -> int:
+def fill(db: Connection, gap: Gap, item: HistoryItem, follow_ups: FollowUps) -> int:
     """Store a peer's closes as a connector's: never over a user's own. Returns how many.
 
     Raises `Withheld` if they are on another basis than ours.
@@ -51,5 +51,5 @@ def fill(db: Connection, gap: Gap, item: HistoryItem, sequels: Sequels) -> int:
     if not closes or closes[-1].day < gap.sessions[0]:
         return 0
     written, since = history.accept(db, gap.need, closes)
-    sequels.closes_stored(db, gap.shared.id, since)
+    follow_ups.closes_stored(db, gap.shared.id, since)
     return written

@@ -7,27 +7,32 @@ from sqlalchemy import Connection
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import calls, conversation, journal, own, parameters, peers
-from gtdesk.gtnet.access import Access, Sequels
-from gtdesk.gtnet.codes import Direction, Kind, Subject
-from gtdesk.gtnet.journal import Message
+from gtdesk.gtnet.access import FollowUps
+from gtdesk.gtnet.codes import Direction, ExchangeKind, MessageCode
+from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.payloads import DataRequest
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content, checked_text, wrapped
 from gtdesk.i18n import _
+from gtdesk.queue import Transactions
 
-ANSWERS = (Subject.DATA_ACCEPTED, Subject.DATA_REJECTED)
+ANSWERS = (MessageCode.DATA_ACCEPTED, MessageCode.DATA_REJECTED)
 WAIT_DAYS = (0, 365)
 
 
 def request(
-    access: Access, peer_id: int, kinds: Sequence[Kind], text: str | None, sequels: Sequels
+    access: Transactions,
+    peer_id: int,
+    kinds: Sequence[ExchangeKind],
+    text: str | None,
+    follow_ups: FollowUps,
 ) -> bool:
     """True if it is granted at once, False if the peer's administrator will decide."""
     _require_some(kinds)
     with access.read() as db:
         peer = peers.by_id(db, peer_id)
     content = Content(
-        code=Subject.DATA_REQUEST,
+        code=MessageCode.DATA_REQUEST,
         wrapped=wrapped(parameters.of_kinds(kinds)),
         payload=DataRequest(kinds=[kind.name for kind in kinds]).as_json(),
         text=checked_text(text),
@@ -37,16 +42,16 @@ def request(
         return False
     with access.write() as db:
         journal.record_received(db, peer_id, reply, clock.now(), answers=request_id)
-        settle(db, peer, kinds, reply.subject, sequels)
-    if reply.subject is Subject.DATA_REJECTED:
-        raise calls.Refused(peer, reply)
+        settle(db, peer, kinds, reply.subject, follow_ups)
+    if reply.subject is MessageCode.DATA_REJECTED:
+        raise calls.CallRefused(peer, reply)
     return True
 
 
 def answer(
-    access: Access,
+    access: Transactions,
     request_id: int,
-    sequels: Sequels,
+    follow_ups: FollowUps,
     *,
     accept: bool,
     text: str | None = None,
@@ -62,7 +67,7 @@ def answer(
         asked = _open_request(db, request_id)
         peer = peers.by_id(db, asked.peer_id)
         content = Content(
-            code=Subject.DATA_ACCEPTED if accept else Subject.DATA_REJECTED,
+            code=MessageCode.DATA_ACCEPTED if accept else MessageCode.DATA_REJECTED,
             answers_id=asked.their_id,
             text=checked_text(text),
             wait_days=None if accept else wait_days or None,
@@ -74,15 +79,17 @@ def answer(
     problem = _tell(access, peer, answer_id, content)
     if accept and problem is None:
         with access.write() as db:
-            sequels.granted(db, peer.address)
+            follow_ups.granted(db, peer.address)
     return problem
 
 
-def revoke(access: Access, peer_id: int, kinds: Sequence[Kind], text: str | None) -> str | None:
+def revoke(
+    access: Transactions, peer_id: int, kinds: Sequence[ExchangeKind], text: str | None
+) -> str | None:
     """The exchange ends even if the peer cannot be told; then the result says why not."""
     _require_some(kinds)
     content = Content(
-        code=Subject.DATA_REVOKED,
+        code=MessageCode.DATA_REVOKED,
         wrapped=wrapped(parameters.of_kinds(kinds)),
         text=checked_text(text),
     )
@@ -95,15 +102,19 @@ def revoke(access: Access, peer_id: int, kinds: Sequence[Kind], text: str | None
 
 
 def settle(
-    db: Connection, peer: Peer, kinds: Sequence[Kind], answer: Subject, sequels: Sequels
+    db: Connection,
+    peer: Peer,
+    kinds: Sequence[ExchangeKind],
+    answer: MessageCode,
+    follow_ups: FollowUps,
 ) -> None:
-    is_granted = answer is Subject.DATA_ACCEPTED
+    is_granted = answer is MessageCode.DATA_ACCEPTED
     peers.set_grants(db, peer.id, kinds, granted=is_granted)
     if is_granted:
-        sequels.granted(db, peer.address)
+        follow_ups.granted(db, peer.address)
 
 
-def _tell(access: Access, peer: Peer, message_id: int, content: Content) -> str | None:
+def _tell(access: Transactions, peer: Peer, message_id: int, content: Content) -> str | None:
     try:
         conversation.send_stored(access, peer, message_id, content)
     except calls.CallFailed as error:
@@ -111,18 +122,18 @@ def _tell(access: Access, peer: Peer, message_id: int, content: Content) -> str 
     return None
 
 
-def _open_request(db: Connection, message_id: int) -> Message:
+def _open_request(db: Connection, message_id: int) -> PeerMessage:
     found = journal.by_id(db, message_id)
     kind = (found.subject, found.direction) if found else None
     if (
         found
-        and kind == (Subject.DATA_REQUEST, Direction.RECEIVED)
+        and kind == (MessageCode.DATA_REQUEST, Direction.RECEIVED)
         and not journal.answer_to(db, found)
     ):
         return found
     raise DeskError(_("Message {id} is no open data request.").format(id=message_id))
 
 
-def _require_some(kinds: Sequence[Kind]) -> None:
+def _require_some(kinds: Sequence[ExchangeKind]) -> None:
     if not kinds:
         raise DeskError(_("Choose at least one kind of prices."))

@@ -3,15 +3,16 @@
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, calls, conversation, entries, journal, own, peers, tokens
-from gtdesk.gtnet.access import Access, Sequels
-from gtdesk.gtnet.codes import Subject
+from gtdesk.gtnet.access import FollowUps
+from gtdesk.gtnet.codes import MessageCode
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content, Envelope, wrapped
 from gtdesk.i18n import _
+from gtdesk.queue import Transactions
 
 
-def shake_hands(access: Access, peer_id: int, sequels: Sequels) -> None:
-    issued = tokens.invent()
+def shake_hands(access: Transactions, peer_id: int, follow_ups: FollowUps) -> None:
+    issued = tokens.generate()
     with access.read() as db:
         own.require_on(db)
         peer, entry = peers.by_id(db, peer_id), entries.ours_for_handshake(db)
@@ -22,18 +23,18 @@ def shake_hands(access: Access, peer_id: int, sequels: Sequels) -> None:
             )
         )
     request = Content(
-        code=Subject.HANDSHAKE,
+        code=MessageCode.HANDSHAKE,
         wrapped=wrapped(tokens.as_parameters(issued)),
         payload=entry,
     )
-    request_id, reply = conversation.send(access, peer, request, Subject.HANDSHAKE_ACCEPTED)
+    request_id, reply = conversation.send(access, peer, request, MessageCode.HANDSHAKE_ACCEPTED)
     theirs = _token_in(peer, reply)
     with access.write() as db:
         tokens.establish(db, peers.by_id(db, peer_id).id, issued=issued, theirs=theirs)
-        entries.take_over(db, peer_id, reply)
+        entries.store_peer_entry(db, peer_id, reply)
         journal.notice_renumbering(db, peer_id, reply.id)
         journal.record_received(db, peer_id, reply, clock.now(), answers=request_id)
-        sequels.shook_hands(db, peer.address)
+        follow_ups.shook_hands(db, peer.address)
     # The tokens are kept all the same, since the peer would refuse a second handshake.
     if not addresses.are_same(reply.sender, peer.address):
         raise calls.CallFailed(
@@ -44,14 +45,14 @@ def shake_hands(access: Access, peer_id: int, sequels: Sequels) -> None:
         )
 
 
-def refresh_tokens(access: Access, peer_id: int) -> None:
-    issued = tokens.invent()
+def refresh_tokens(access: Transactions, peer_id: int) -> None:
+    issued = tokens.generate()
     with access.write() as db:
         peer = peers.by_id(db, peer_id)
         calls.check_callable(peer)
         tokens.propose(db, peer_id, issued)
-    request = Content(code=Subject.REFRESH, wrapped=wrapped(tokens.as_parameters(issued)))
-    request_id, reply = conversation.send(access, peer, request, Subject.REFRESH_ACCEPTED)
+    request = Content(code=MessageCode.REFRESH, wrapped=wrapped(tokens.as_parameters(issued)))
+    request_id, reply = conversation.send(access, peer, request, MessageCode.REFRESH_ACCEPTED)
     theirs = _token_in(peer, reply)
     with access.write() as db:
         tokens.refresh(db, peers.by_id(db, peer_id).id, issued=issued, theirs=theirs)

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from gtdesk.gtnet.payloads import Key, QuoteItem
+from gtdesk.gtnet.payloads import InstrumentKey, QuoteItem
 from gtdesk.market.codes import Source
 from gtdesk.market.prices import Close
 from gtdesk.store.schema.calendars import exchange
@@ -21,9 +21,9 @@ _MADE_UP = (Source.CARRIED_OVER, Source.INTERPOLATED)
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedInstrument:
     id: int
-    key: Key
+    key: InstrumentKey
     active_until: date
     sends_quote: bool
     quote: QuoteItem
@@ -33,7 +33,9 @@ class Shared:
         return self.quote.at
 
 
-def shared(db: Connection, *conditions: ColumnElement[bool]) -> dict[Key, Shared]:
+def shared(
+    db: Connection, *conditions: ColumnElement[bool]
+) -> dict[InstrumentKey, SharedInstrument]:
     query = (
         select(
             instrument,
@@ -48,9 +50,9 @@ def shared(db: Connection, *conditions: ColumnElement[bool]) -> dict[Key, Shared
     )
     found = {}
     for row in db.execute(query):
-        key = Key(row.isin, row.currency, row.to_currency)
+        key = InstrumentKey(row.isin, row.currency, row.to_currency)
         day = {"open": row.day_open, "high": row.day_high, "low": row.day_low}
-        found[key] = Shared(
+        found[key] = SharedInstrument(
             row.id,
             key,
             row.active_until or date.max,
@@ -62,7 +64,9 @@ def shared(db: Connection, *conditions: ColumnElement[bool]) -> dict[Key, Shared
     return found
 
 
-def real_closes(db: Connection, each: Shared, first: date, last: date, most: int) -> list[Close]:
+def real_closes(
+    db: Connection, each: SharedInstrument, first: date, last: date, most: int
+) -> list[Close]:
     """The oldest `most` in the range, without those that only fill a hole."""
     query = select(*(price.c[name] for name in Close._fields)).where(
         price.c.instrument_id == each.id,

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from gtdesk import clock
 from gtdesk.gtnet import tokens
-from gtdesk.gtnet.codes import RETRIED, Delivery, Direction, Subject
+from gtdesk.gtnet.codes import RETRIED, Delivery, Direction, MessageCode
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.settings import LAST_MESSAGE_ID
 from gtdesk.gtnet.wire import Content, wrapped
@@ -24,12 +24,12 @@ _COLUMN = peer_message.c
 
 
 @dataclass(frozen=True)
-class Message:
+class PeerMessage:
     id: int
     peer_id: int
     at: datetime
     direction: Direction
-    subject: Subject
+    subject: MessageCode
     their_id: int | None
     answers_id: int | None
     cancels_id: int | None
@@ -56,26 +56,26 @@ def record_received(
     db: Connection, peer_id: int, content: Content, at: datetime, *, answers: int | None = None
 ) -> int:
     """Only what a person has written or must act on is unread."""
-    is_news = content.subject in (*RETRIED, Subject.DATA_REQUEST, Subject.DATA_REVOKED)
+    is_news = content.subject in (*RETRIED, MessageCode.DATA_REQUEST, MessageCode.DATA_REVOKED)
     values = {"direction": Direction.RECEIVED, "delivery": Delivery.DELIVERED, "at": at}
     return _record(
         db, peer_id, content, answers_id=answers, their_id=content.id, is_read=not is_news, **values
     )
 
 
-def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Message]:
+def find(db: Connection, *conditions: ColumnElement[bool]) -> list[PeerMessage]:
     """Oldest first."""
     parameters: dict[int, dict[str, str]] = {}
     theirs = select(message_parameter).join(peer_message).where(*conditions)
     for message_id, name, value in db.execute(theirs):
         parameters.setdefault(message_id, {})[name] = value
     return [
-        Message(
+        PeerMessage(
             row.id,
             row.peer_id,
             row.at,
             Direction(row.direction),
-            Subject(row.code),
+            MessageCode(row.code),
             row.their_id,
             row.answers_id,
             row.cancels_id,
@@ -88,24 +88,24 @@ def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Message]:
     ]
 
 
-def by_id(db: Connection, message_id: int | None) -> Message | None:
+def by_id(db: Connection, message_id: int | None) -> PeerMessage | None:
     return next(iter(find(db, _COLUMN.id == message_id)), None)
 
 
-def received_as(db: Connection, peer_id: int, their_id: int | None) -> Message | None:
+def received_as(db: Connection, peer_id: int, their_id: int | None) -> PeerMessage | None:
     if their_id is None:
         return None
     is_theirs = (_COLUMN.peer_id == peer_id) & (_COLUMN.direction == Direction.RECEIVED)
     return next(iter(find(db, is_theirs, _COLUMN.their_id == their_id)), None)
 
 
-def answer_to(db: Connection, message: Message) -> Message | None:
+def answer_to(db: Connection, message: PeerMessage) -> PeerMessage | None:
     """The decision on a request. An admin message about it is none."""
-    answers = find(db, _COLUMN.answers_id == message.id, _COLUMN.code != Subject.ADMIN_MESSAGE)
+    answers = find(db, _COLUMN.answers_id == message.id, _COLUMN.code != MessageCode.ADMIN_MESSAGE)
     return next(iter(answers), None)
 
 
-def content_of(db: Connection, message: Message) -> Content:
+def content_of(db: Connection, message: PeerMessage) -> Content:
     """A message of ours as it is sent, the first time and every other."""
     answered = by_id(db, message.answers_id)
     return Content(
@@ -153,16 +153,16 @@ def _record(db: Connection, peer_id: int, content: Content, **values: object) ->
             peer_id=peer_id,
             code=content.code,
             cancels_id=content.cancels_id,
-            wording=content.text and tokens.hidden_in(content.text),
+            wording=content.text and tokens.without_tokens(content.text),
             visibility=content.visibility,
-            reason=content.reason and tokens.hidden_in(content.reason),
+            reason=content.reason and tokens.without_tokens(content.reason),
             wait_days=content.wait_days or 0,
             **values,
         )
     )
     for name, value in {storable(n): v for n, v in content.parameters.items()}.items():
         if name != TOKEN_PARAMETER:
-            row = {"message_id": message_id, "name": name, "value": tokens.hidden_in(value)}
+            row = {"message_id": message_id, "name": name, "value": tokens.without_tokens(value)}
             db.execute(insert(message_parameter).values(row))
     return message_id
 

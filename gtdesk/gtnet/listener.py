@@ -11,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import reception, tokens
-from gtdesk.gtnet.access import Sequels
+from gtdesk.gtnet.access import FollowUps
 from gtdesk.gtnet.addresses import ENDPOINT
 from gtdesk.gtnet.wire import MOST_BODY_BYTES
 from gtdesk.i18n import _
@@ -37,9 +37,9 @@ logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
 class Listener:
     """Listens from its creation until `close`. Both block."""
 
-    def __init__(self, store: Store, host: str, port: int, sequels: Sequels) -> None:
+    def __init__(self, store: Store, host: str, port: int, follow_ups: FollowUps) -> None:
         self._store = store
-        self._sequels = sequels
+        self._follow_ups = follow_ups
         self._limiter = RateLimiter()
         self._started: Future[None] = Future()
         self._thread = threading.Thread(
@@ -104,7 +104,7 @@ class Listener:
                 if len(body) > MOST_BODY_BYTES:
                     return reception.Response(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         return await asyncio.to_thread(
-            reception.receive, self._store, token, bytes(body), self._sequels
+            reception.receive, self._store, token, bytes(body), self._follow_ups
         )
 
     def _holder_of(self, token: str) -> int | None:

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, insert, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import journal, own, parameters, peers
-from gtdesk.gtnet.codes import CANCELLATIONS, OPEN_ATTEMPTS, AttemptStatus, Direction, Subject
+from gtdesk.gtnet.codes import CANCELLATIONS, OPEN_ATTEMPTS, AttemptStatus, Direction, MessageCode
 from gtdesk.gtnet.delivery_rules import delivery_of, has_begun, has_expired
-from gtdesk.gtnet.journal import Message
+from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.wire import Content, checked_text, wrapped
@@ -31,7 +31,7 @@ def announce_maintenance(
         window = parameters.window(other.parameters)
         if window and window[0] < ends_at and starts_at < window[1]:
             raise DeskError(_("This overlaps maintenance that is already announced."))
-    message_id = _announce(db, Subject.MAINTENANCE, given, text)
+    message_id = _announce(db, MessageCode.MAINTENANCE, given, text)
     window_row = {"message_id": message_id, "starts_at": starts_at, "ends_at": ends_at}
     db.execute(insert(maintenance).values(peer_id=OWN_ID.read(db), **window_row))
     return message_id
@@ -40,10 +40,10 @@ def announce_maintenance(
 def announce_discontinuation(db: Connection, day: date, text: str | None) -> int:
     if day <= clock.today() or day.year not in parameters.YEARS:
         raise DeskError(_("The day of the discontinuation must be in the future."))
-    if any(other.subject is Subject.DISCONTINUATION for other in standing_announcements(db)):
+    if any(other.subject is MessageCode.DISCONTINUATION for other in standing_announcements(db)):
         raise DeskError(_("A discontinuation is already announced; cancel it first."))
     db.execute(update(peer).filter_by(id=OWN_ID.read(db)).values(closes_on=day))
-    return _announce(db, Subject.DISCONTINUATION, parameters.of_closing_day(day), text)
+    return _announce(db, MessageCode.DISCONTINUATION, parameters.of_closing_day(day), text)
 
 
 def cancel(db: Connection, message_id: int) -> int:
@@ -56,7 +56,7 @@ def cancel(db: Connection, message_id: int) -> int:
     targets = db.scalars(select(attempt.c.peer_id).filter_by(message_id=message_id)).all()
     _queue(db, cancellation_id, targets)
     db.execute(delete(maintenance).filter_by(message_id=message_id))
-    if original.subject is Subject.DISCONTINUATION:
+    if original.subject is MessageCode.DISCONTINUATION:
         db.execute(update(peer).filter_by(id=original.peer_id).values(closes_on=None))
     return cancellation_id
 
@@ -77,7 +77,7 @@ def reply(db: Connection, message_id: int, text: str) -> None:
     _write(db, original.peer_id, text, original.visibility, message_id)
 
 
-def standing_announcements(db: Connection) -> list[Message]:
+def standing_announcements(db: Connection) -> list[PeerMessage]:
     """Ours that are neither cancelled nor expired."""
     is_cancellation = peer_message.c.code.in_(CANCELLATIONS.values())
     cancelled = set(db.scalars(select(peer_message.c.cancels_id).where(_IS_SENT, is_cancellation)))
@@ -89,7 +89,7 @@ def standing_announcements(db: Connection) -> list[Message]:
     ]
 
 
-def include_latecomers(db: Connection) -> None:
+def include_new_peers(db: Connection) -> None:
     """A peer that has joined since an announcement gets it too."""
     recipients = {each.id for each in peers.every_peer(db) if each.gets_broadcasts}
     for message in standing_announcements(db):
@@ -125,11 +125,11 @@ def sum_up(db: Connection, message_id: int) -> None:
     journal.set_delivery(db, message_id, delivery_of([AttemptStatus(each) for each in statuses]))
 
 
-def _announce(db: Connection, subject: Subject, given: Parameters, text: str | None) -> int:
+def _announce(db: Connection, subject: MessageCode, given: Parameters, text: str | None) -> int:
     own.require_on(db)
     content = Content(code=subject, wrapped=wrapped(given), text=checked_text(text))
     message_id = journal.record_sent(db, OWN_ID.read(db), content)
-    include_latecomers(db)
+    include_new_peers(db)
     return message_id
 
 
@@ -137,7 +137,7 @@ def _write(db: Connection, peer_id: int, text: str, visibility: int, answers: in
     own.require_on(db)
     if (wording := checked_text(text)) is None:
         raise DeskError(_("The message has no text."))
-    content = Content(code=Subject.ADMIN_MESSAGE, text=wording, visibility=visibility)
+    content = Content(code=MessageCode.ADMIN_MESSAGE, text=wording, visibility=visibility)
     message_id = journal.record_sent(db, peers.by_id(db, peer_id).id, content, answers=answers)
     _queue(db, message_id, [peer_id])
 

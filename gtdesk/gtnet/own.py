@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, peers
-from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, ServiceState, Status
+from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, ExchangeKind, OnlineStatus, ServiceState
 from gtdesk.gtnet.settings import IS_USED, KEEPS_LOG, LISTEN_HOST, LISTEN_PORT, LISTENS, OWN_ID
 from gtdesk.i18n import _
 from gtdesk.settings import IS_IMPORTED_COPY
@@ -23,7 +23,7 @@ class Setup:
     listens: bool = LISTENS.default
     host: str = LISTEN_HOST.default
     port: int = LISTEN_PORT.default
-    served: tuple[Kind, ...] = ()
+    served: tuple[ExchangeKind, ...] = ()
     daily_limit: int | None = 1000
     query_limit: int = 300
     is_busy: bool = False
@@ -60,7 +60,9 @@ def setup_of(db: Connection) -> Setup:
         local,
         address=entry.address,
         is_used=IS_USED.read(db),
-        served=tuple(Kind(each.kind) for each in services if each.accepts and local.listens),
+        served=tuple(
+            ExchangeKind(each.kind) for each in services if each.accepts and local.listens
+        ),
         daily_limit=entry.daily_limit,
         query_limit=min((each.limit for each in services), default=local.query_limit),
         is_busy=entry.is_busy,
@@ -108,7 +110,7 @@ def _save_entry(db: Connection, setup: Setup) -> int:
         "address": address,
         "daily_limit": setup.daily_limit,
         "is_busy": setup.is_busy,
-        "status": Status.ONLINE if setup.is_used else Status.OFFLINE,
+        "status": OnlineStatus.ONLINE if setup.is_used else OnlineStatus.OFFLINE,
         "admits_strangers": False,
         "changed_at": clock.now(),
     }

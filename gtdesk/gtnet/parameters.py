@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
-from gtdesk.gtnet.codes import PRICE_KINDS, Kind, Parameter
+from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind, MessageParameter
 
 Parameters = Mapping[str, str]
 
@@ -19,35 +19,38 @@ def in_utc(moment: datetime) -> datetime:
 
 
 def of_window(starts_at: datetime, ends_at: datetime) -> Parameters:
-    return {Parameter.STARTS_AT: _spelled(starts_at), Parameter.ENDS_AT: _spelled(ends_at)}
+    return {
+        MessageParameter.STARTS_AT: _spelled(starts_at),
+        MessageParameter.ENDS_AT: _spelled(ends_at),
+    }
 
 
 def window(parameters: Parameters) -> tuple[datetime, datetime] | None:
-    starts_at = _moment(parameters.get(Parameter.STARTS_AT, ""))
-    ends_at = _moment(parameters.get(Parameter.ENDS_AT, ""))
+    starts_at = _moment(parameters.get(MessageParameter.STARTS_AT, ""))
+    ends_at = _moment(parameters.get(MessageParameter.ENDS_AT, ""))
     return (starts_at, ends_at) if starts_at and ends_at and starts_at < ends_at else None
 
 
 def of_closing_day(day: date) -> Parameters:
-    return {Parameter.CLOSES_ON: day.isoformat()}
+    return {MessageParameter.CLOSES_ON: day.isoformat()}
 
 
 def closing_day(parameters: Parameters) -> date | None:
-    moment = _moment(parameters.get(Parameter.CLOSES_ON, "")[:10])
+    moment = _moment(parameters.get(MessageParameter.CLOSES_ON, "")[:10])
     return moment.date() if moment else None
 
 
-def of_kinds(kinds: Iterable[Kind]) -> Parameters:
-    return {Parameter.KINDS: ",".join(kind.name for kind in kinds)}
+def of_kinds(kinds: Iterable[ExchangeKind]) -> Parameters:
+    return {MessageParameter.KINDS: ",".join(kind.name for kind in kinds)}
 
 
-def kinds(parameters: Parameters) -> list[Kind]:
+def kinds(parameters: Parameters) -> list[ExchangeKind]:
     """As in GT, naming none means all."""
-    listed = parameters.get(Parameter.KINDS, "").strip()
+    listed = parameters.get(MessageParameter.KINDS, "").strip()
     return kinds_named(listed.split(",")) if listed else list(PRICE_KINDS)
 
 
-def kinds_named(names: Iterable[object]) -> list[Kind]:
+def kinds_named(names: Iterable[object]) -> list[ExchangeKind]:
     """GT writes a kind as its name, its number, or an object with its name."""
     spelled = {str(each.get("name") if isinstance(each, dict) else each).strip() for each in names}
     return [kind for kind in PRICE_KINDS if spelled & {kind.name, str(kind.value)}]

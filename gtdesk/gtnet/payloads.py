@@ -8,7 +8,7 @@ from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar
 from pydantic import AfterValidator, Field, PlainSerializer
 
 from gtdesk.gtnet.parameters import in_utc
-from gtdesk.gtnet.wire import Wire
+from gtdesk.gtnet.wire import WireModel
 from gtdesk.market.prices import Close, Quote
 
 CLOCK_SKEW = timedelta(minutes=5)
@@ -19,7 +19,7 @@ Moment = Annotated[
 Failures = Annotated[int, Field(ge=0, le=32767)]
 
 
-class Key(NamedTuple):
+class InstrumentKey(NamedTuple):
     """How peers name a security (ISIN and currency) or a currency pair."""
 
     isin: str | None
@@ -27,21 +27,21 @@ class Key(NamedTuple):
     to_currency: str | None
 
 
-class Item(Wire):
+class InstrumentItem(WireModel):
     isin: str | None = None
     currency: str = ""
     to_currency: Annotated[str | None, Field(alias="toCurrency")] = None
 
     @classmethod
-    def about(cls, key: Key, **fields: Any) -> Self:
+    def about(cls, key: InstrumentKey, **fields: Any) -> Self:
         return cls(**key._asdict(), **fields)
 
     @property
-    def key(self) -> Key:
-        return Key(self.isin, self.currency, None if self.isin else self.to_currency)
+    def key(self) -> InstrumentKey:
+        return InstrumentKey(self.isin, self.currency, None if self.isin else self.to_currency)
 
 
-class QuoteItem(Item):
+class QuoteItem(InstrumentItem):
     at: Annotated[Moment | None, Field(alias="timestamp")] = None
     open: float | None = None
     high: float | None = None
@@ -63,7 +63,7 @@ class QuoteItem(Item):
         return than is None or self.at.replace(microsecond=0) > than
 
 
-class Record(Wire):
+class Record(WireModel):
     day: Annotated[date | None, Field(alias="date")] = None
     open: float | None = None
     high: float | None = None
@@ -72,7 +72,7 @@ class Record(Wire):
     volume: int | float | None = None
 
 
-class HistoryItem(Item):
+class HistoryItem(InstrumentItem):
     first_day: Annotated[date | None, Field(alias="fromDate")] = None
     last_day: Annotated[date | None, Field(alias="toDate")] = None
     records: list[Record] | None = None
@@ -80,7 +80,7 @@ class HistoryItem(Item):
     wants_from: Annotated[date | None, Field(alias="wantsDataFromDate")] = None
 
     @classmethod
-    def holding(cls, key: Key, closes: list[Close]) -> Self:
+    def holding(cls, key: InstrumentKey, closes: list[Close]) -> Self:
         records = [Record(**close._asdict()) for close in closes]
         return cls.about(key, first_day=closes[0].day, last_day=closes[-1].day, records=records)
 
@@ -97,10 +97,10 @@ class HistoryItem(Item):
         return closes
 
 
-Listed = TypeVar("Listed", bound=Item)
+Listed = TypeVar("Listed", bound=InstrumentItem)
 
 
-class Lists(Wire, Generic[Listed]):
+class InstrumentLists(WireModel, Generic[Listed]):
     securities: Sequence[Listed] = ()
     pairs: Annotated[Sequence[Listed], Field(alias="currencypairs")] = ()
     accepted: Annotated[int | None, Field(alias="acceptedCount")] = None
@@ -117,11 +117,11 @@ class Lists(Wire, Generic[Listed]):
         return [*self.securities, *self.pairs]
 
 
-Quotes = Lists[QuoteItem]
-Histories = Lists[HistoryItem]
+Quotes = InstrumentLists[QuoteItem]
+Histories = InstrumentLists[HistoryItem]
 
 
-class OfferItem(Item):
+class OfferItem(InstrumentItem):
     sends_quotes: Annotated[bool, Field(alias="lastpriceSend")] = False
     sends_history: Annotated[bool, Field(alias="historicalSend")] = False
     quote_failures: Annotated[Failures | None, Field(alias="retryIntraLoad")] = None
@@ -132,12 +132,12 @@ class OfferItem(Item):
     ohl_percent: Annotated[float | None, Field(alias="ohlPercentage", allow_inf_nan=False)] = None
 
 
-class Offers(Wire):
+class Offers(WireModel):
     since: Annotated[Moment | None, Field(alias="sinceTimestamp")] = None
     items: Sequence[OfferItem] = ()
 
 
-class DataRequest(Wire):
+class DataRequest(WireModel):
     kinds: Annotated[Sequence[Any], Field(alias="entityKinds")] = ()
 
 

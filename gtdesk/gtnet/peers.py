@@ -12,7 +12,7 @@ from sqlalchemy.exc import StatementError
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses
-from gtdesk.gtnet.codes import Accepts, Kind, ServiceState, Status
+from gtdesk.gtnet.codes import Accepts, ExchangeKind, OnlineStatus, ServiceState
 from gtdesk.gtnet.settings import OWN_ID, TIMEOUT, TIMEOUTS
 from gtdesk.i18n import _
 from gtdesk.store.schema.gtnet import peer, peer_config, peer_link, service, terms
@@ -35,7 +35,7 @@ class Service:
 class Peer:
     id: int
     address: str
-    status: Status
+    status: OnlineStatus
     is_busy: bool
     daily_limit: int | None
     timeout: int
@@ -43,9 +43,9 @@ class Peer:
     allows_http: bool
     is_in_maintenance: bool
     synced_at: datetime | None
-    services: Mapping[Kind, Service]
+    services: Mapping[ExchangeKind, Service]
 
-    def service(self, kind: Kind) -> Service:
+    def service(self, kind: ExchangeKind) -> Service:
         return self.services.get(kind, Service())
 
     @property
@@ -54,15 +54,15 @@ class Peer:
 
     @property
     def gets_broadcasts(self) -> bool:
-        return self.has_exchange and self.status is not Status.OUT_OF_SERVICE
+        return self.has_exchange and self.status is not OnlineStatus.OUT_OF_SERVICE
 
     @property
-    def is_left_alone(self) -> bool:
-        return self.status is Status.OUT_OF_SERVICE or self.is_in_maintenance
+    def is_unavailable(self) -> bool:
+        return self.status is OnlineStatus.OUT_OF_SERVICE or self.is_in_maintenance
 
     @property
     def can_be_called(self) -> bool:
-        return self.has_token and not self.is_left_alone
+        return self.has_token and not self.is_unavailable
 
 
 def every_peer(db: Connection, only_id: int | None = None) -> list[Peer]:
@@ -89,7 +89,7 @@ def every_peer(db: Connection, only_id: int | None = None) -> list[Peer]:
         Peer(
             row.id,
             row.address,
-            Status(row.status),
+            OnlineStatus(row.status),
             row.is_busy,
             row.daily_limit,
             row.timeout or timeout,
@@ -141,9 +141,11 @@ def remove(db: Connection, peer_id: int) -> None:
     db.execute(delete(peer).filter_by(id=by_id(db, peer_id).id))
 
 
-def set_status(db: Connection, peer_id: int, status: Status) -> None:
+def set_status(db: Connection, peer_id: int, status: OnlineStatus) -> None:
     """Out of service stays: only a cancelled discontinuation lifts it."""
-    in_service = update(peer).where(peer.c.id == peer_id, peer.c.status != Status.OUT_OF_SERVICE)
+    in_service = update(peer).where(
+        peer.c.id == peer_id, peer.c.status != OnlineStatus.OUT_OF_SERVICE
+    )
     db.execute(in_service.where(peer.c.status != status).values(status=status))
 
 
@@ -154,25 +156,27 @@ def set_service_states(db: Connection, peer_id: int, state: ServiceState) -> Non
 def retire_discontinued(db: Connection) -> list[str]:
     """Put those out of service whose announced day has come. Returns their addresses."""
     due = update(peer).where(peer.c.closes_on <= clock.today(), peer.c.id != OWN_ID.read(db))
-    retiring = due.values(status=Status.OUT_OF_SERVICE, closes_on=None)
+    retiring = due.values(status=OnlineStatus.OUT_OF_SERVICE, closes_on=None)
     retired = dict(db.execute(retiring.returning(peer.c.id, peer.c.address)).all())
     closed = {"accepts": Accepts.CLOSED, "state": ServiceState.CLOSED}
     db.execute(update(service).where(service.c.peer_id.in_(retired)).values(closed))
     return list(retired.values())
 
 
-def set_grants(db: Connection, peer_id: int, kinds: Iterable[Kind], *, granted: bool) -> None:
+def set_grants(
+    db: Connection, peer_id: int, kinds: Iterable[ExchangeKind], *, granted: bool
+) -> None:
     for kind in kinds:
         save_terms(db, peer_id, kind, is_granted=granted)
     if granted:
         save_config(db, peer_id, synced_at=None)  # its next sync is a full one
 
 
-def save_terms(db: Connection, peer_id: int, kind: Kind, **values: object) -> None:
+def save_terms(db: Connection, peer_id: int, kind: ExchangeKind, **values: object) -> None:
     _save(db, terms, {"service_id": save_service(db, peer_id, kind)}, values)
 
 
-def save_service(db: Connection, peer_id: int, kind: Kind, **values: object) -> int:
+def save_service(db: Connection, peer_id: int, kind: ExchangeKind, **values: object) -> int:
     key = {"peer_id": peer_id, "kind": kind}
     _save(db, service, key, values)
     return db.scalars(select(service.c.id).filter_by(**key)).one()
@@ -205,11 +209,11 @@ def check_range(name: str, value: int | None, limits: tuple[int, int]) -> None:
         )
 
 
-def _services(db: Connection) -> dict[int, dict[Kind, Service]]:
-    found: dict[int, dict[Kind, Service]] = defaultdict(dict)
+def _services(db: Connection) -> dict[int, dict[ExchangeKind, Service]]:
+    found: dict[int, dict[ExchangeKind, Service]] = defaultdict(dict)
     for row in db.execute(select(service, terms).select_from(service.outerjoin(terms))):
         priority = Service.priority if row.priority is None else row.priority
-        found[row.peer_id][Kind(row.kind)] = Service(
+        found[row.peer_id][ExchangeKind(row.kind)] = Service(
             Accepts(row.accepts), ServiceState(row.state), row.limit, bool(row.is_granted), priority
         )
     return found

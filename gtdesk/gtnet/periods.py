@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from gtdesk.gtnet.codes import Period
+from gtdesk.gtnet.codes import LogPeriod
 
 
 class Counts(NamedTuple):
@@ -18,12 +18,12 @@ def total(counts: Iterable[Counts]) -> Counts:
     return Counts._make(map(sum, zip(Counts(0, 0, 0, 0), *counts, strict=True)))
 
 
-def start_of(period: Period, day: date) -> date:
+def start_of(period: LogPeriod, day: date) -> date:
     match period:
-        case Period.WEEK:
+        case LogPeriod.WEEK:
             return day - timedelta(days=day.weekday())
-        case Period.MONTH:
+        case LogPeriod.MONTH:
             return day.replace(day=1)
-        case Period.YEAR:
+        case LogPeriod.YEAR:
             return day.replace(month=1, day=1)
     return day

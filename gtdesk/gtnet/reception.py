@@ -11,20 +11,21 @@ from sqlalchemy import Connection, select
 
 from gtdesk import clock
 from gtdesk.gtnet import addresses, admission, entries, journal, own, peers, quotas, tokens, wire
-from gtdesk.gtnet.access import Access, Sequels
+from gtdesk.gtnet.access import FollowUps
 from gtdesk.gtnet.codes import (
     CANCELLATIONS,
     COUNTED,
     REQUESTS,
     RETRIED,
     Direction,
+    MessageCode,
     Reason,
-    Subject,
 )
 from gtdesk.gtnet.handlers import HANDLERS
+from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.payloads import CLOCK_SKEW
-from gtdesk.gtnet.visit import Visit
-from gtdesk.gtnet.wire import Content, Envelope, Refusal
+from gtdesk.gtnet.wire import Content, Envelope, MessageRefused
+from gtdesk.queue import Transactions
 from gtdesk.store.schema.gtnet_messages import peer_message
 
 
@@ -33,11 +34,13 @@ class Response(NamedTuple):
     envelope: dict[str, Any] | None = None
 
 
-def receive(access: Access, token: str | None, body: bytes, sequels: Sequels) -> Response:
+def receive(
+    access: Transactions, token: str | None, body: bytes, follow_ups: FollowUps
+) -> Response:
     """Every outcome within the protocol, a refusal too, has status 200."""
     if (fields := wire.parsed(body)) is None:
         return Response(HTTPStatus.BAD_REQUEST)
-    is_handshake = fields.get("messageCode") == Subject.HANDSHAKE
+    is_handshake = fields.get("messageCode") == MessageCode.HANDSHAKE
     with access.write() as db:
         if not own.is_on(db):
             return Response(HTTPStatus.SERVICE_UNAVAILABLE)
@@ -47,10 +50,10 @@ def receive(access: Access, token: str | None, body: bytes, sequels: Sequels) ->
         try:
             envelope = _checked(fields)
             if peer is None:
-                reply = admission.shake_hands(db, envelope, sequels)
+                reply = admission.shake_hands(db, envelope, follow_ups)
             else:
-                reply = _handle(Visit(db, peer, envelope, token, sequels))
-        except Refusal as refusal:
+                reply = _handle(Incoming(db, peer, envelope, token, follow_ups))
+        except MessageRefused as refusal:
             reply = refusal.reply
         if wire.is_old_dialect(fields):
             reply = reply.in_old_dialect()
@@ -67,63 +70,67 @@ def _authenticated(db: Connection, token: str | None, sender: object) -> peers.P
 
 def _checked(fields: Mapping[str, Any]) -> Envelope:
     code = fields.get("messageCode")
-    if isinstance(code, int) and Subject(code) is Subject.UNKNOWN:
-        raise Refusal(Reason.UNKNOWN_CODE, "The message code is unknown.")
+    if isinstance(code, int) and MessageCode(code) is MessageCode.UNKNOWN:
+        raise MessageRefused(Reason.UNKNOWN_CODE, "The message code is unknown.")
     try:
         envelope = Envelope.model_validate(fields)
     except ValidationError as error:
-        raise Refusal(Reason.INVALID, wire.fault_in("The envelope", error)) from None
+        raise MessageRefused(Reason.INVALID, wire.fault_in("The envelope", error)) from None
     if len(to_json(envelope.payload)) > wire.MOST_PAYLOAD_BYTES:
-        raise Refusal(Reason.TOO_LARGE, "The payload is larger than 2 MiB.")
+        raise MessageRefused(Reason.TOO_LARGE, "The payload is larger than 2 MiB.")
     if envelope.entry and not addresses.are_same(envelope.entry.address, envelope.sender):
-        raise Refusal(Reason.DOMAIN_MISMATCH, "The public entry names another domain.")
+        raise MessageRefused(Reason.DOMAIN_MISMATCH, "The public entry names another domain.")
     _check_ids(envelope, is_old=wire.is_old_dialect(fields))
     age = clock.now() - envelope.at
     if age < -CLOCK_SKEW or (age > CLOCK_SKEW and envelope.subject not in RETRIED):
-        raise Refusal(Reason.CLOCK_SKEW, "The clocks differ by more than five minutes.")
+        raise MessageRefused(Reason.CLOCK_SKEW, "The clocks differ by more than five minutes.")
     return envelope
 
 
 def _is_stored(envelope: Envelope) -> bool:
     """Only such a message needs an id, by which a repeat is known."""
-    return Subject.PING < envelope.code < Subject.QUOTE_QUERY
+    return MessageCode.PING < envelope.code < MessageCode.QUOTE_QUERY
 
 
 def _check_ids(envelope: Envelope, *, is_old: bool) -> None:
     if _is_stored(envelope) and envelope.id is None and not is_old:
-        raise Refusal(Reason.INVALID, "The message has no id.")
+        raise MessageRefused(Reason.INVALID, "The message has no id.")
     if (envelope.cancels_id is not None) != (envelope.subject in CANCELLATIONS.values()):
-        raise Refusal(Reason.INVALID, "A cancellation, and nothing else, names an original.")
+        raise MessageRefused(Reason.INVALID, "A cancellation, and nothing else, names an original.")
 
 
-def _handle(visit: Visit) -> Content:
-    db, peer, envelope = visit.db, visit.peer, visit.envelope
-    entries.take_over(db, peer.id, envelope)
+def _handle(incoming: Incoming) -> Content:
+    db, peer, envelope = incoming.db, incoming.peer, incoming.envelope
+    entries.store_peer_entry(db, peer.id, envelope)
     if (handler := HANDLERS.get(envelope.subject)) is None:
-        raise Refusal(Reason.NO_HANDLER, "This instance does not handle such messages.")
+        raise MessageRefused(Reason.NO_HANDLER, "This instance does not handle such messages.")
     if _is_stored(envelope) and (earlier := journal.received_as(db, peer.id, envelope.id)):
         return _repeated_answer(db, earlier)
-    if envelope.subject is Subject.DATA_REQUEST and _is_cooling_off(db, peer.id):
-        raise Refusal(Reason.COOLING_OFF, "It is too early to ask again.", Subject.DATA_REJECTED)
+    if envelope.subject is MessageCode.DATA_REQUEST and _is_cooling_off(db, peer.id):
+        raise MessageRefused(
+            Reason.COOLING_OFF, "It is too early to ask again.", MessageCode.DATA_REJECTED
+        )
     if envelope.subject in COUNTED and not quotas.may_receive(
         db, peer.id, own.setup_of(db).daily_limit
     ):
-        raise Refusal(Reason.DAILY_LIMIT, "The daily limit is used up.", Subject.DAILY_LIMIT)
-    return handler(visit)
+        raise MessageRefused(
+            Reason.DAILY_LIMIT, "The daily limit is used up.", MessageCode.DAILY_LIMIT
+        )
+    return handler(incoming)
 
 
-def _repeated_answer(db: Connection, earlier: journal.Message) -> Content:
+def _repeated_answer(db: Connection, earlier: journal.PeerMessage) -> Content:
     if earlier.subject not in REQUESTS:
-        outcome = Subject.PROCESSED
+        outcome = MessageCode.PROCESSED
     elif answer := journal.answer_to(db, earlier):
         return journal.content_of(db, answer).model_copy(update={"answers_id": None})
     else:
-        outcome = Subject.DEFERRED
+        outcome = MessageCode.DEFERRED
     return Content(code=outcome, reason=Reason.DUPLICATE.value, text="Already received")
 
 
 def _is_cooling_off(db: Connection, peer_id: int) -> bool:
     rejections = select(peer_message.c.at, peer_message.c.wait_days).filter_by(
-        peer_id=peer_id, direction=Direction.SENT, code=Subject.DATA_REJECTED
+        peer_id=peer_id, direction=Direction.SENT, code=MessageCode.DATA_REJECTED
     )
     return any(clock.now() < at + timedelta(days) for at, days in db.execute(rejections))

@@ -8,18 +8,18 @@ from sqlalchemy import Connection, select
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import journal
-from gtdesk.gtnet.codes import CANCELLATIONS, Direction, Subject
+from gtdesk.gtnet.codes import CANCELLATIONS, Direction, MessageCode
 from gtdesk.gtnet.delivery_rules import has_expired
-from gtdesk.gtnet.journal import Message
+from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.views.messages import is_open_request
 from gtdesk.i18n import _
 from gtdesk.store.schema.gtnet_messages import peer_message
 
 _ROUTINE = {
-    "LP": (Subject.QUOTE_QUERY, Subject.QUOTES),
-    "HP": (Subject.HISTORY_QUERY, Subject.HISTORY),
-    "SL": range(Subject.LOOKUP, Subject.BATCH_LOOKUP_FOUND + 1),
-    "SS": (Subject.GOING_OFFLINE, Subject.SETTINGS_CHANGED),
+    "LP": (MessageCode.QUOTE_QUERY, MessageCode.QUOTES),
+    "HP": (MessageCode.HISTORY_QUERY, MessageCode.HISTORY),
+    "SL": range(MessageCode.LOOKUP, MessageCode.BATCH_LOOKUP_FOUND + 1),
+    "SS": (MessageCode.GOING_OFFLINE, MessageCode.SETTINGS_CHANGED),
 }
 
 
@@ -50,7 +50,7 @@ def delete_threads(db: Connection, message_ids: Collection[int]) -> int:
     return journal.remove(db, chosen)
 
 
-def _is_in_force(db: Connection, message: Message) -> bool:
+def _is_in_force(db: Connection, message: PeerMessage) -> bool:
     """A cancellation is needed for as long as its announcement would stand without it."""
     now, is_ours = clock.now(), message.direction is Direction.SENT
     if is_ours and (original := journal.by_id(db, message.cancels_id)):

@@ -11,11 +11,11 @@ from gtdesk.gtnet.codes import (
     PRICE_KINDS,
     Accepts,
     AttemptStatus,
-    Kind,
-    Period,
+    ExchangeKind,
+    LogPeriod,
+    MessageCode,
+    OnlineStatus,
     ServiceState,
-    Status,
-    Subject,
 )
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.wire import Content, wrapped
@@ -33,10 +33,10 @@ def add_sample_traffic(db: Connection) -> None:
         "https://desk.sample.example", listens=True, served=PRICE_KINDS, keeps_log=True
     )
     own.set_up(db, setup)
-    healthy = _add_peer(db, "zurich", Status.ONLINE)
-    down = _add_peer(db, "vienna", Status.OFFLINE)
-    new = _add_peer(db, "hamburg", Status.UNKNOWN)
-    gone = _add_peer(db, "geneva", Status.OUT_OF_SERVICE)
+    healthy = _add_peer(db, "zurich", OnlineStatus.ONLINE)
+    down = _add_peer(db, "vienna", OnlineStatus.OFFLINE)
+    new = _add_peer(db, "hamburg", OnlineStatus.UNKNOWN)
+    gone = _add_peer(db, "geneva", OnlineStatus.OUT_OF_SERVICE)
     peers.save_config(db, new, handshake_at=None)
     status = AttemptStatus
     _announce(db, -9, {healthy: status.DELIVERED, down: status.EXPIRED, gone: status.DELIVERED})
@@ -45,21 +45,21 @@ def add_sample_traffic(db: Connection) -> None:
     _write(db, gone, _("Sample: will you keep serving prices?"), status.OUT_OF_SERVICE)
     _write(db, down, _("Sample: your server seems to be down."), status.QUEUED)
     question = _write(db, healthy, _("Sample: is your EUR/CHF feed down?"), status.DELIVERED)
-    answer = Content(code=Subject.ADMIN_MESSAGE, id=1, text=_("Sample: it is back since noon."))
+    answer = Content(code=MessageCode.ADMIN_MESSAGE, id=1, text=_("Sample: it is back since noon."))
     journal.record_received(db, healthy, answer, clock.now(), answers=question)
     _add_offers(db, healthy)
     _add_log(db, {healthy: 0, down: 6})
 
 
-def _add_peer(db: Connection, town: str, status: Status) -> int:
+def _add_peer(db: Connection, town: str, status: OnlineStatus) -> int:
     peer_id = peers.save(
         db, None, f"https://{town}.sample.example", allows_http=False, timeout=None
     )
     db.execute(update(tables.peer).filter_by(id=peer_id).values(status=status, daily_limit=1000))
     peers.save_config(db, peer_id, handshake_at=clock.now() - LOGGED_DAYS * DAY)
     peers.set_grants(db, peer_id, PRICE_KINDS, granted=True)
-    accepts = Accepts.CLOSED if status is Status.OUT_OF_SERVICE else Accepts.OPEN
-    state = ServiceState.OPEN if status is Status.ONLINE else ServiceState.CLOSED
+    accepts = Accepts.CLOSED if status is OnlineStatus.OUT_OF_SERVICE else Accepts.OPEN
+    state = ServiceState.OPEN if status is OnlineStatus.ONLINE else ServiceState.CLOSED
     for kind in PRICE_KINDS:
         peers.save_service(db, peer_id, kind, accepts=accepts, state=state)
     return peer_id
@@ -69,7 +69,7 @@ def _announce(db: Connection, in_days: int, statuses: dict[int, AttemptStatus]) 
     start = clock.now().replace(hour=20, minute=0, second=0, microsecond=0) + in_days * DAY
     end = start + timedelta(hours=2)
     content = Content(
-        code=Subject.MAINTENANCE,
+        code=MessageCode.MAINTENANCE,
         wrapped=wrapped(parameters.of_window(start, end)),
         text=_("Sample: disk swap"),
     )
@@ -81,7 +81,9 @@ def _announce(db: Connection, in_days: int, statuses: dict[int, AttemptStatus]) 
 
 
 def _write(db: Connection, peer_id: int, text: str, status: AttemptStatus) -> int:
-    message_id = journal.record_sent(db, peer_id, Content(code=Subject.ADMIN_MESSAGE, text=text))
+    message_id = journal.record_sent(
+        db, peer_id, Content(code=MessageCode.ADMIN_MESSAGE, text=text)
+    )
     _attempt(db, message_id, timedelta(hours=status.value), {peer_id: status})
     return message_id
 
@@ -110,7 +112,11 @@ def _add_offers(db: Connection, peer_id: int) -> None:
     switches.set_switches(db, ids[::3], {"sends_quotes": True, "sends_history": True})
     span = {"first_day": clock.today() - 3650 * DAY, "last_day": clock.today() - DAY}
     for instrument_id in ids[::2]:
-        about = {"peer_id": peer_id, "instrument_id": instrument_id, "kind": Kind.HISTORICAL_PRICES}
+        about = {
+            "peer_id": peer_id,
+            "instrument_id": instrument_id,
+            "kind": ExchangeKind.HISTORICAL_PRICES,
+        }
         offer_id = db.scalar(insert(tables.offer).values(about).returning(tables.offer.c.id))
         db.execute(insert(tables.history_offer).values(offer_id=offer_id, ohl_percent=98.5, **span))
     peers.save_config(db, peer_id, synced_at=clock.now() - timedelta(hours=5))
@@ -126,7 +132,7 @@ def _add_log(db: Connection, silent_days: dict[int, int]) -> None:
                 sent = requests * chance.randint(10, 12)
                 updated = round(sent * chance.uniform(0.8, 1))
                 about = {"peer_id": peer_id, "kind": kind, "as_supplier": as_supplier}
-                when = {"period": Period.DAY, "first_day": at.date(), "at": at}
+                when = {"period": LogPeriod.DAY, "first_day": at.date(), "at": at}
                 counts = {"sent": sent, "updated": updated, "in_response": updated}
                 rows.append(about | when | counts | {"requests": requests})
     db.execute(insert(tables.exchange_log), rows)

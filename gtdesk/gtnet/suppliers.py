@@ -4,7 +4,7 @@ import random
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from gtdesk.gtnet.codes import Accepts, Kind, ServiceState, Status
+from gtdesk.gtnet.codes import Accepts, ExchangeKind, OnlineStatus, ServiceState
 from gtdesk.gtnet.peers import Peer
 
 
@@ -14,16 +14,16 @@ class Supplier:
     instrument_ids: frozenset[int]  # those of the wanted that it may have
 
 
-def can_supply(peer: Peer, kind: Kind) -> bool:
+def can_supply(peer: Peer, kind: ExchangeKind) -> bool:
     service = peer.service(kind)
-    is_there = peer.can_be_called and peer.status is Status.ONLINE and not peer.is_busy
+    is_there = peer.can_be_called and peer.status is OnlineStatus.ONLINE and not peer.is_busy
     is_open = service.accepts is not Accepts.CLOSED and service.state is ServiceState.OPEN
     return is_there and is_open and service.is_granted and service.priority > 0
 
 
 def ranked(
     peers: Iterable[Peer],
-    kind: Kind,
+    kind: ExchangeKind,
     wanted: Collection[int],
     offered: Mapping[int, Collection[int]],
     success_rates: Mapping[int, float],
@@ -41,7 +41,7 @@ def ranked(
     return [supplier for _rank, supplier in sorted(found, key=lambda entry: entry[0])]
 
 
-def shared_out(
+def assign_instruments(
     suppliers: Iterable[Supplier], wanted: Collection[int], asked: Mapping[int, Collection[int]]
 ) -> list[Supplier]:
     """Each instrument goes to the best supplier that has not yet been asked for it."""

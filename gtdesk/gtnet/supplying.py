@@ -8,23 +8,23 @@ from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.gtnet import exchange_log, instruments, own, quotas
-from gtdesk.gtnet.codes import Kind, Reason, Subject
+from gtdesk.gtnet.codes import ExchangeKind, MessageCode, Reason
 from gtdesk.gtnet.gaps import Gap, fill, gaps_of
-from gtdesk.gtnet.payloads import Histories, HistoryItem, Item, Key, Quotes
+from gtdesk.gtnet.incoming import Incoming
+from gtdesk.gtnet.payloads import Histories, HistoryItem, InstrumentItem, InstrumentKey, Quotes
 from gtdesk.gtnet.periods import Counts
-from gtdesk.gtnet.visit import Visit
-from gtdesk.gtnet.wire import Content, Refusal
+from gtdesk.gtnet.wire import Content, MessageRefused
 from gtdesk.market.feeds import Withheld
 
 # Records and instruments in one message, so that it stays within the 256 KiB that GT can read.
 MOST_ENTRIES = 1800
 
 
-def quotes(visit: Visit) -> Content:
+def quotes(incoming: Incoming) -> Content:
     """A price that comes with the request is never adopted: we have not asked for it."""
-    query = visit.payload(Quotes)
-    _admit(visit, Kind.LAST_PRICE, query.items, Subject.TOO_MANY_QUOTES)
-    offered = instruments.shared(visit.db, instruments.SENDS_QUOTES)
+    query = incoming.payload(Quotes)
+    _admit(incoming, ExchangeKind.LAST_PRICE, query.items, MessageCode.TOO_MANY_QUOTES)
+    offered = instruments.shared(incoming.db, instruments.SENDS_QUOTES)
     newer = [
         ours.quote
         for item in query.items
@@ -32,14 +32,14 @@ def quotes(visit: Visit) -> Content:
         and ours.quote.as_quote(clock.now())
         and ours.quote.is_newer(item.at, query.earliest)
     ]
-    _log(visit, Kind.LAST_PRICE, Counts(len(query.items), len(newer), len(newer)))
-    return Content(code=Subject.QUOTES, payload=Quotes.of(newer).as_json())
+    _log(incoming, ExchangeKind.LAST_PRICE, Counts(len(query.items), len(newer), len(newer)))
+    return Content(code=MessageCode.QUOTES, payload=Quotes.of(newer).as_json())
 
 
-def history(visit: Visit) -> Content:
+def history(incoming: Incoming) -> Content:
     """A long reply is cut off at the newer end, and the peer asks again for the rest."""
-    db, asked = visit.db, visit.payload(Histories).items
-    _admit(visit, Kind.HISTORICAL_PRICES, asked, Subject.TOO_MUCH_HISTORY)
+    db, asked = incoming.db, incoming.payload(Histories).items
+    _admit(incoming, ExchangeKind.HISTORICAL_PRICES, asked, MessageCode.TOO_MUCH_HISTORY)
     offered = instruments.shared(db, instruments.SENDS_HISTORY)
     gaps = _gaps(db, asked)
     room = MOST_ENTRIES - len(asked)
@@ -55,40 +55,44 @@ def history(visit: Visit) -> Content:
                 HistoryItem.about(item.key, wants_push=True, wants_from=gap.need.first, records=[])
             )
     records = sum(len(item.records or ()) for item in served)
-    _log(visit, Kind.HISTORICAL_PRICES, Counts(len(asked), len(served), records))
-    return Content(code=Subject.HISTORY, payload=Histories.of(served + wishes).as_json())
+    _log(incoming, ExchangeKind.HISTORICAL_PRICES, Counts(len(asked), len(served), records))
+    return Content(code=MessageCode.HISTORY, payload=Histories.of(served + wishes).as_json())
 
 
-def take_pushed_history(visit: Visit) -> Content:
-    pushed = visit.payload(Histories).items
-    _admit(visit, Kind.HISTORICAL_PRICES, pushed, Subject.TOO_MUCH_HISTORY)
-    gaps, accepted = _gaps(visit.db, pushed), 0
+def take_pushed_history(incoming: Incoming) -> Content:
+    pushed = incoming.payload(Histories).items
+    _admit(incoming, ExchangeKind.HISTORICAL_PRICES, pushed, MessageCode.TOO_MUCH_HISTORY)
+    gaps, accepted = _gaps(incoming.db, pushed), 0
     for item in pushed:
         if gap := gaps.pop(item.key, None):
             with suppress(Withheld):
-                accepted += fill(visit.db, gap, item, visit.sequels)
-    _log(visit, Kind.HISTORICAL_PRICES, Counts(len(pushed), len(pushed), accepted))
-    return Content(code=Subject.HISTORY_TAKEN, payload=Histories(accepted=accepted).as_json())
+                accepted += fill(incoming.db, gap, item, incoming.follow_ups)
+    _log(incoming, ExchangeKind.HISTORICAL_PRICES, Counts(len(pushed), len(pushed), accepted))
+    return Content(code=MessageCode.HISTORY_TAKEN, payload=Histories(accepted=accepted).as_json())
 
 
-def _gaps(db: Connection, items: Sequence[HistoryItem]) -> dict[Key, Gap]:
+def _gaps(db: Connection, items: Sequence[HistoryItem]) -> dict[InstrumentKey, Gap]:
     wanted = instruments.shared(db, instruments.RECEIVES_HISTORY)
     return gaps_of(db, [wanted[item.key] for item in items if item.key in wanted])
 
 
-def _admit(visit: Visit, kind: Kind, items: Sequence[Item], over_limit: Subject) -> None:
-    setup = own.setup_of(visit.db)
+def _admit(
+    incoming: Incoming, kind: ExchangeKind, items: Sequence[InstrumentItem], over_limit: MessageCode
+) -> None:
+    setup = own.setup_of(incoming.db)
     if kind not in setup.served or setup.is_busy:
-        raise Refusal(Reason.NOT_ACCEPTING, "This instance does not serve these prices now.")
-    if not visit.peer.service(kind).is_granted:
-        raise Refusal(Reason.NO_GRANT, "No exchange of these prices is agreed.")
-    if quotas.is_blocked(visit.db, visit.peer.id):
-        raise Refusal(Reason.NOT_ACCEPTING, "You are blocked after too many oversized requests.")
+        raise MessageRefused(Reason.NOT_ACCEPTING, "This instance does not serve these prices now.")
+    if not incoming.peer.service(kind).is_granted:
+        raise MessageRefused(Reason.NO_GRANT, "No exchange of these prices is agreed.")
+    if quotas.is_blocked(incoming.db, incoming.peer.id):
+        raise MessageRefused(
+            Reason.NOT_ACCEPTING, "You are blocked after too many oversized requests."
+        )
     if len(items) > setup.query_limit:
-        quotas.note_violation(visit.db, visit.peer.id)
+        quotas.note_violation(incoming.db, incoming.peer.id)
         text = f"A request may name at most {setup.query_limit} instruments."
-        raise Refusal(None, text, over_limit)
+        raise MessageRefused(None, text, over_limit)
 
 
-def _log(visit: Visit, kind: Kind, counts: Counts) -> None:
-    exchange_log.record(visit.db, visit.peer.id, kind, counts, as_supplier=True)
+def _log(incoming: Incoming, kind: ExchangeKind, counts: Counts) -> None:
+    exchange_log.record(incoming.db, incoming.peer.id, kind, counts, as_supplier=True)

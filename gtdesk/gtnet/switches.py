@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import Connection, or_, update
 
 from gtdesk import clock
-from gtdesk.gtnet.codes import Kind
+from gtdesk.gtnet.codes import ExchangeKind
 from gtdesk.i18n import N_
 from gtdesk.store.schema.market import instrument
 
@@ -17,12 +17,17 @@ SWITCHES = {
 }
 
 
-def states_for(received: Collection[Kind] | None, sent: Collection[Kind] | None) -> dict[str, bool]:
+def states_for(
+    received: Collection[ExchangeKind] | None, sent: Collection[ExchangeKind] | None
+) -> dict[str, bool]:
     """None leaves both switches of that direction out."""
     return {
         f"{verb}_{noun}": kind in kinds
         for verb, kinds in (("receives", received), ("sends", sent))
-        for noun, kind in (("quotes", Kind.LAST_PRICE), ("history", Kind.HISTORICAL_PRICES))
+        for noun, kind in (
+            ("quotes", ExchangeKind.LAST_PRICE),
+            ("history", ExchangeKind.HISTORICAL_PRICES),
+        )
         if kinds is not None
     }
 

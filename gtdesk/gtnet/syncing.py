@@ -8,12 +8,13 @@ from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, se
 
 from gtdesk import clock
 from gtdesk.gtnet import calls, instruments, peers
-from gtdesk.gtnet.access import Access, side_by_side
-from gtdesk.gtnet.codes import Kind, Reason, Subject
+from gtdesk.gtnet.access import in_parallel
+from gtdesk.gtnet.codes import ExchangeKind, MessageCode, Reason
+from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.payloads import OfferItem, Offers
 from gtdesk.gtnet.peers import Peer
-from gtdesk.gtnet.visit import Visit
-from gtdesk.gtnet.wire import Content, Refusal
+from gtdesk.gtnet.wire import Content, MessageRefused
+from gtdesk.queue import Transactions
 from gtdesk.settings.marks import TimeMark
 from gtdesk.store.schema.gtnet import history_offer, offer, quote_offer
 from gtdesk.store.schema.market import instrument, price
@@ -21,29 +22,29 @@ from gtdesk.store.schema.market import instrument, price
 SYNCED_UNTIL = TimeMark("gt.gtnet.exchange.sync.timestamp")
 
 
-def sync(access: Access, *, in_full: bool) -> dict[str, str | None]:
+def sync(access: Transactions, *, in_full: bool) -> dict[str, str | None]:
     """Each peer's address, with the reason if it failed. A new peer gets everything anyway."""
     started_at = clock.now()
     with access.read() as db:
         targets = [peer for peer in peers.every_peer(db) if peer.gets_broadcasts]
         since = SYNCED_UNTIL.read(db)
-        in_full = in_full or _has_new_wishes(db, since)
-    problems = dict(side_by_side(partial(_sync_with, access, None if in_full else since), targets))
+        in_full = in_full or _has_new_receivers(db, since)
+    problems = dict(in_parallel(partial(_sync_with, access, None if in_full else since), targets))
     if targets and not any(problems.values()):
         with access.write() as db:
             SYNCED_UNTIL.write(db, started_at)
     return problems
 
 
-def answer(visit: Visit) -> Content:
-    theirs = visit.payload(Offers)
-    if not visit.peer.has_exchange:
-        raise Refusal(Reason.NO_GRANT, "No exchange of prices is agreed.")
-    _store(visit.db, visit.peer.id, theirs.items)
-    return Content(code=Subject.SYNC_REPLY, payload=_ours(visit.db, theirs.since).as_json())
+def answer(incoming: Incoming) -> Content:
+    theirs = incoming.payload(Offers)
+    if not incoming.peer.has_exchange:
+        raise MessageRefused(Reason.NO_GRANT, "No exchange of prices is agreed.")
+    _store(incoming.db, incoming.peer.id, theirs.items)
+    return Content(code=MessageCode.SYNC_REPLY, payload=_ours(incoming.db, theirs.since).as_json())
 
 
-def _has_new_wishes(db: Connection, since: datetime | None) -> bool:
+def _has_new_receivers(db: Connection, since: datetime | None) -> bool:
     """A peer may have offered such an instrument long ago, when we did not have it yet."""
     wishes = select(instrument.c.id).where(
         instrument.c.receives_quotes | instrument.c.receives_history,
@@ -52,12 +53,12 @@ def _has_new_wishes(db: Connection, since: datetime | None) -> bool:
     return since is not None and bool(db.scalar(wishes.where(instrument.c.switched_at >= since)))
 
 
-def _sync_with(access: Access, since: datetime | None, peer: Peer) -> tuple[str, str | None]:
+def _sync_with(access: Transactions, since: datetime | None, peer: Peer) -> tuple[str, str | None]:
     since = since if peer.synced_at else None
     with access.read() as db:
         ours = _ours(db, since)
     try:
-        theirs = calls.exchange(access, peer, Subject.SYNC, ours, Subject.SYNC_REPLY)
+        theirs = calls.exchange(access, peer, MessageCode.SYNC, ours, MessageCode.SYNC_REPLY)
     except calls.CallFailed as error:
         return peer.address, str(error)
     with access.write() as db:
@@ -108,15 +109,15 @@ def _store(db: Connection, peer_id: int, items: Iterable[OfferItem]) -> None:
         db.execute(delete(offer).filter_by(**about))
         if item.sends_quotes:
             details = {"failures": item.quote_failures or 0, "quoted_at": item.quoted_at}
-            offer_id = _add(db, about, Kind.LAST_PRICE)
+            offer_id = _add(db, about, ExchangeKind.LAST_PRICE)
             db.execute(insert(quote_offer).values(offer_id=offer_id, **details))
         if item.sends_history:
             details = item.model_dump(include={"first_day", "last_day", "ohl_percent"})
             details["failures"] = item.history_failures or 0
-            offer_id = _add(db, about, Kind.HISTORICAL_PRICES)
+            offer_id = _add(db, about, ExchangeKind.HISTORICAL_PRICES)
             db.execute(insert(history_offer).values(offer_id=offer_id, **details))
     peers.save_config(db, peer_id, synced_at=clock.now())
 
 
-def _add(db: Connection, about: dict[str, int], kind: Kind) -> int:
+def _add(db: Connection, about: dict[str, int], kind: ExchangeKind) -> int:
     return db.execute(insert(offer).values(kind=kind, **about).returning(offer.c.id)).scalar_one()

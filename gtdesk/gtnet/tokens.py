@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from gtdesk import clock
 from gtdesk.gtnet import peers
-from gtdesk.gtnet.codes import Status
+from gtdesk.gtnet.codes import OnlineStatus
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.store.masking import MASK, TOKEN_PARAMETER
 from gtdesk.store.schema.gtnet import peer_link
@@ -21,7 +21,7 @@ COLUMNS = ("their_token", "issued_digest", "former_digest", "former_until")
 _TOKEN = re.compile("[0-9a-fA-F]{32}")
 
 
-def invent() -> str:
+def generate() -> str:
     return secrets.token_hex(16)
 
 
@@ -34,7 +34,7 @@ def offered_in(parameters: Parameters) -> str | None:
     return token if _TOKEN.fullmatch(token) else None
 
 
-def hidden_in(text: str) -> str:
+def without_tokens(text: str) -> str:
     """A peer may quote a token in what it writes."""
     return _TOKEN.sub(MASK, text)
 
@@ -85,7 +85,7 @@ def discard(db: Connection, peer_id: int) -> None:
     """Forget both tokens, and allow one new handshake."""
     peers.save_link(db, peer_id, may_shake_hands=True, **dict.fromkeys(COLUMNS))
     peers.save_config(db, peer_id, handshake_at=None, reconnect_asked_at=None)
-    peers.set_status(db, peer_id, Status.UNKNOWN)
+    peers.set_status(db, peer_id, OnlineStatus.UNKNOWN)
 
 
 def _overlap(db: Connection, peer_id: int, digest: str | None) -> None:

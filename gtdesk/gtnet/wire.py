@@ -18,7 +18,7 @@ from pydantic_core import from_json
 
 from gtdesk.codes import Code
 from gtdesk.errors import DeskError
-from gtdesk.gtnet.codes import Accepts, Reason, ServiceState, Status, Subject
+from gtdesk.gtnet.codes import Accepts, MessageCode, OnlineStatus, Reason, ServiceState
 from gtdesk.gtnet.parameters import Parameters, in_utc
 from gtdesk.i18n import _
 from gtdesk.store.schema.base import LARGEST_ID
@@ -45,7 +45,7 @@ def _writes(prefix: str) -> PlainSerializer:
     return PlainSerializer(lambda member: prefix + member.name)
 
 
-class Wire(BaseModel):
+class WireModel(BaseModel):
     """A null counts as a field that is left out, and an unknown field is ignored."""
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, hide_input_in_errors=True)
@@ -61,10 +61,10 @@ class Wire(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-Payload = TypeVar("Payload", bound=Wire)
+Payload = TypeVar("Payload", bound=WireModel)
 
 
-class PublicService(Wire):
+class PublicService(WireModel):
     kind: Annotated[int, Field(alias="entityKind")]
     accepts: Annotated[
         Accepts, Field(alias="acceptRequest"), _reads(Accepts, "AC_"), _writes("AC_")
@@ -75,7 +75,7 @@ class PublicService(Wire):
     limit: Annotated[Id, Field(alias="maxLimit")] = 300
 
 
-class PublicEntry(Wire):
+class PublicEntry(WireModel):
     """What an instance says of itself."""
 
     id: Annotated[int | None, Field(alias="idGtNet")] = None
@@ -85,14 +85,14 @@ class PublicEntry(Wire):
     daily_limit: Annotated[Id | None, Field(alias="dailyRequestLimit")] = None
     is_busy: Annotated[bool, Field(alias="serverBusy")] = False
     status: Annotated[
-        Status, Field(alias="serverOnline"), _reads(Status, "SOS_"), _writes("SOS_")
-    ] = Status.UNKNOWN
+        OnlineStatus, Field(alias="serverOnline"), _reads(OnlineStatus, "SOS_"), _writes("SOS_")
+    ] = OnlineStatus.UNKNOWN
     admits_strangers: Annotated[bool, Field(alias="allowServerCreation")] = False
     services: Annotated[list[PublicService], Field(alias="gtNetEntities", max_length=16)] = []
     changed_at: Annotated[ZonelessMoment | None, Field(alias="lastModifiedTime")] = None
 
 
-class ParameterValue(Wire):
+class ParameterValue(WireModel):
     text: Annotated[str, Field(alias="paramValue", max_length=255)] = ""
 
 
@@ -103,7 +103,7 @@ def wrapped(parameters: Parameters) -> Wrapped | None:
     return {str(name): ParameterValue(text=text) for name, text in parameters.items()} or None
 
 
-class Content(Wire):
+class Content(WireModel):
     """What a message says, whoever sends it."""
 
     code: Annotated[int, Field(alias="messageCode")]
@@ -118,8 +118,8 @@ class Content(Wire):
     reason: Annotated[str | None, Field(alias="errorMsgCode", max_length=50)] = None
 
     @property
-    def subject(self) -> Subject:
-        return Subject(self.code)
+    def subject(self) -> MessageCode:
+        return MessageCode(self.code)
 
     @property
     def parameters(self) -> Parameters:
@@ -128,15 +128,15 @@ class Content(Wire):
     @property
     def is_refusal(self) -> bool:
         """Of a reply. V0.36 reports an error as a ping with a text."""
-        if self.subject is Subject.PING:
+        if self.subject is MessageCode.PING:
             return self.text is not None
-        return self.subject in (Subject.ERROR, Subject.DAILY_LIMIT)
+        return self.subject in (MessageCode.ERROR, MessageCode.DAILY_LIMIT)
 
     def in_old_dialect(self) -> "Content":
         """V0.36 knows none of the outcome codes."""
-        if self.subject in (Subject.PROCESSED, Subject.DEFERRED):
-            return Content(code=Subject.PING)
-        return Content(code=Subject.PING, text=self.text) if self.is_refusal else self
+        if self.subject in (MessageCode.PROCESSED, MessageCode.DEFERRED):
+            return Content(code=MessageCode.PING)
+        return Content(code=MessageCode.PING, text=self.text) if self.is_refusal else self
 
 
 class Envelope(Content):
@@ -150,10 +150,12 @@ class Envelope(Content):
         return cls(**dict(content), sender=entry.address, at=at, is_busy=entry.is_busy, entry=entry)
 
 
-class Refusal(Exception):
+class MessageRefused(Exception):
     """Ends the handling of a message with a reply. The text is for the peer, so it is English."""
 
-    def __init__(self, reason: Reason | None, text: str, subject: Subject = Subject.ERROR) -> None:
+    def __init__(
+        self, reason: Reason | None, text: str, subject: MessageCode = MessageCode.ERROR
+    ) -> None:
         super().__init__(text)
         self.reply = Content(code=subject, reason=reason and reason.value, text=text)
 

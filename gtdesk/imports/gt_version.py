@@ -3,7 +3,7 @@
 import re
 
 from gtdesk.i18n import _
-from gtdesk.imports.refusal import Refusal
+from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.script import Insert
 from gtdesk.imports.values import RowReader
 from gtdesk.store.schema.flyway import gt_migration
@@ -30,7 +30,7 @@ def versions_in(insert: Insert) -> list[Version]:
 
 def refuse_too_old(version: Version | None) -> None:
     if version is not None and version < OLDEST:
-        raise Refusal(
+        raise UnusableFile(
             _(
                 "The file is from GT {version}, whose tasks had other numbers; update GT to"
                 " {oldest} or later and export again."

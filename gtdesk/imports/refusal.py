@@ -4,12 +4,12 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 
 
-class Refusal(DeskError):
+class UnusableFile(DeskError):
     """The file is unusable."""
 
 
-def refusal_at(line: int, cause: str) -> Refusal:
-    return Refusal(_("Line {line}: {cause}").format(line=line, cause=cause))
+def unusable_at(line: int, cause: str) -> UnusableFile:
+    return UnusableFile(_("Line {line}: {cause}").format(line=line, cause=cause))
 
 
 def excerpt(text: str, length: int = 40) -> str:

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from gtdesk.i18n import _
 from gtdesk.imports.dialects import DUMP, EXPORT, Dialect
-from gtdesk.imports.refusal import Refusal, excerpt, refusal_at
-from gtdesk.imports.statements import Statement
+from gtdesk.imports.refusal import UnusableFile, excerpt, unusable_at
+from gtdesk.imports.statements import SqlStatement
 from gtdesk.store.schema.users import user_role
 
 BATCH_ROWS = 5000
@@ -36,7 +36,7 @@ class Batch:
     """Some rows of an INSERT, as they are written."""
 
     literals: list[tuple[str, ...]]  # column by column
-    statement: Statement
+    statement: SqlStatement
     positions: list[int]
 
     def __len__(self) -> int:
@@ -52,7 +52,7 @@ class Insert:
     table: str
     columns: tuple[str, ...] | None  # None if the file does not tell
     dialect: Dialect
-    statement: Statement
+    statement: SqlStatement
     values_start: int
 
     def batches(self, wanted: Sequence[bool]) -> Iterator[Batch]:
@@ -70,8 +70,8 @@ class Insert:
                 yield Batch(list(zip(*rows, strict=True)), self.statement, positions)
                 rows, positions = [], []
 
-    def _unreadable(self, position: int, count: int) -> Refusal:
-        return refusal_at(
+    def _unreadable(self, position: int, count: int) -> UnusableFile:
+        return unusable_at(
             self.statement.line_at(position),
             _("A row of {table} is damaged or does not have {count} values.").format(
                 table=self.table, count=count
@@ -107,7 +107,7 @@ class Script:
         self._database: str | None = None
         self._definitions: dict[str, tuple[str, ...]] = {}
 
-    def inserts(self, statements: Iterable[Statement]) -> Iterator[Insert]:
+    def inserts(self, statements: Iterable[SqlStatement]) -> Iterator[Insert]:
         last = None
         for last in statements:
             if head := _INSERT.match(last.text):
@@ -115,14 +115,14 @@ class Script:
             else:
                 self._note(last)
         if last is None:
-            raise Refusal(_("The file is empty or holds only comments."))
+            raise UnusableFile(_("The file is empty or holds only comments."))
         if self._is_inside_dump or (self.dialect is EXPORT and self.grant is None):
-            raise refusal_at(
+            raise unusable_at(
                 last.line_at(len(last.text) - 1),
                 _("The file is cut off: its closing statements are missing."),
             )
 
-    def _insert(self, statement: Statement, head: re.Match[str]) -> Insert:
+    def _insert(self, statement: SqlStatement, head: re.Match[str]) -> Insert:
         if (swallowed := statement.text.find("\nINSERT ")) >= 0:
             raise _unreadable(statement, swallowed)
         table = _bare(head["table"])
@@ -135,7 +135,7 @@ class Script:
             raise _unreadable(statement, 0)
         return Insert(self._database, table, columns, self.dialect, statement, head.end())
 
-    def _note(self, statement: Statement) -> None:
+    def _note(self, statement: SqlStatement) -> None:
         text = statement.text
         if grant := _GRANT.match(text):
             roles = re.findall(r"'(\w+)'", grant["roles"])
@@ -162,8 +162,8 @@ def _bare(name: str) -> str:
     return excerpt(name.strip().strip('`"').lower(), 64)
 
 
-def _unreadable(statement: Statement, position: int) -> Refusal:
-    return refusal_at(
+def _unreadable(statement: SqlStatement, position: int) -> UnusableFile:
+    return unusable_at(
         statement.line_at(position),
         _("The statement “{text}” cannot be read.").format(text=excerpt(statement.text)),
     )

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from gtdesk.i18n import _
-from gtdesk.imports.refusal import Refusal, excerpt
+from gtdesk.imports.refusal import UnusableFile, excerpt
 from gtdesk.store.backups import SQLITE_MAGIC
 
 LARGEST_UNPACKED = 32 * 2**30
@@ -71,11 +71,17 @@ def _unpacked(file: io.BufferedReader) -> Any:
     if magic.startswith(b"PK"):
         return _sql_member(zipfile.ZipFile(file))
     if magic.startswith(_OTHER_PACKINGS):
-        raise Refusal(_("The file is packed, but neither as ZIP nor with gzip; unpack it first."))
+        raise UnusableFile(
+            _("The file is packed, but neither as ZIP nor with gzip; unpack it first.")
+        )
     if magic.startswith(SQLITE_MAGIC):
-        raise Refusal(_("The file is a SQLite database; a GT Desk backup is restored instead."))
+        raise UnusableFile(
+            _("The file is a SQLite database; a GT Desk backup is restored instead.")
+        )
     if magic.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise Refusal(_("The file was saved as UTF-16; use the original, or save it as UTF-8."))
+        raise UnusableFile(
+            _("The file was saved as UTF-16; use the original, or save it as UTF-8.")
+        )
     return file
 
 
@@ -91,16 +97,16 @@ def _sql_member(archive: zipfile.ZipFile) -> IO[bytes]:
         member for _name, member in scripts
     ]
     if not candidates:
-        raise Refusal(_("The ZIP file holds no {name}.").format(name=EXPORT_DATA))
+        raise UnusableFile(_("The ZIP file holds no {name}.").format(name=EXPORT_DATA))
     if len(candidates) > 1:
         names = excerpt(", ".join(member.filename for member in candidates), 200)
-        raise Refusal(
+        raise UnusableFile(
             _("The ZIP file holds several scripts ({names}); unpack the right one.").format(
                 names=names
             )
         )
     if candidates[0].flag_bits & 1:
-        raise Refusal(_("The ZIP file is protected by a password; unpack it first."))
+        raise UnusableFile(_("The ZIP file is protected by a password; unpack it first."))
     _check_size(candidates[0].file_size)
     _check_swelling(candidates[0].compress_size, candidates[0].file_size)
     return archive.open(candidates[0])
@@ -108,14 +114,14 @@ def _sql_member(archive: zipfile.ZipFile) -> IO[bytes]:
 
 def _check_size(unpacked: int) -> None:
     if unpacked > LARGEST_UNPACKED:
-        raise Refusal(
+        raise UnusableFile(
             _("The file holds more than {limit} GB of SQL.").format(limit=LARGEST_UNPACKED // 2**30)
         )
 
 
 def _check_swelling(packed: int, unpacked: int) -> None:
     if unpacked > FREE_SWELLING + LARGEST_SWELLING * packed:
-        raise Refusal(
+        raise UnusableFile(
             _("The file unpacks to more than {limit} times its size.").format(
                 limit=LARGEST_SWELLING
             )
@@ -127,8 +133,8 @@ def _reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except _UNPACKING_ERRORS as error:
-        raise Refusal(_("The archive is damaged or cut off.")) from error
+        raise UnusableFile(_("The archive is damaged or cut off.")) from error
     except OSError as error:
-        raise Refusal(
+        raise UnusableFile(
             _("{file} cannot be read: {cause}.").format(file=path, cause=error.strerror or error)
         ) from error

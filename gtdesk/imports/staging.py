@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from gtdesk.i18n import _
 from gtdesk.imports import alert_nodes, gt_version, references
 from gtdesk.imports.dialects import EXPORT
-from gtdesk.imports.refusal import Refusal, refusal_at
+from gtdesk.imports.refusal import UnusableFile, unusable_at
 from gtdesk.imports.script import Grant, Insert, Script
 from gtdesk.imports.source import open_sql
 from gtdesk.imports.statements import statements
@@ -55,7 +55,7 @@ class Contents:
 
 
 def stage(path: Path, staging: Path, progress: Progress = lambda fraction: None) -> Contents:
-    """Create `staging` from the export or dump at `path`, or raise a `Refusal`."""
+    """Create `staging` from the export or dump at `path`, or raise a `UnusableFile`."""
     contents, script = Contents(), Script()
     with scratch_database(staging) as db:
         metadata.create_all(db)
@@ -65,7 +65,7 @@ def stage(path: Path, staging: Path, progress: Progress = lambda fraction: None)
         contents.is_export, contents.has_end_mark = script.dialect is EXPORT, script.has_end_mark
         contents.clients = count_rows(db, client)
         if not contents.clients:
-            raise Refusal(_("The file holds no GT client."))
+            raise UnusableFile(_("The file holds no GT client."))
         if script.grant is not None:
             _grant(db, script.grant)
         if contents.is_export:
@@ -84,13 +84,13 @@ def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> 
         elif found.table in GT_TABLES:
             databases.add(found.database)
             if len(databases) > 1:
-                raise refusal_at(
+                raise unusable_at(
                     found.statement.line, _("The dump holds several databases; dump only GT’s.")
                 )
             try:
                 _load(db, GT_TABLES[found.table], found, contents)
                 contents.switched_off_nodes |= alert_nodes.switched_off_in(found)
-            except Refusal:
+            except UnusableFile:
                 _blame_version(inserts, contents)
                 raise
         else:
@@ -108,7 +108,7 @@ def _load(db: Connection, table: Table[Any], found: Insert, contents: Contents) 
         try:
             insert_stored(db, table, reader.columns, rows)
         except IntegrityError as error:
-            raise refusal_at(
+            raise unusable_at(
                 batch.line_of(driver.total_changes - before),
                 _("A row of {table} repeats an earlier one in {columns}.").format(
                     table=table.name, columns=str(error.orig).rpartition(": ")[2]
@@ -123,7 +123,7 @@ def _note_version(found: Insert, contents: Contents) -> None:
 
 def _blame_version(rest: Iterator[Insert], contents: Contents) -> None:
     """A table that does not fit may come before the history that says why."""
-    with suppress(Refusal):
+    with suppress(UnusableFile):
         for found in rest:
             if found.table == gt_migration.name:
                 _note_version(found, contents)
@@ -134,7 +134,7 @@ def _blame_version(rest: Iterator[Insert], contents: Contents) -> None:
 
 def _grant(db: Connection, grant: Grant) -> None:
     if not db.scalar(select(exists().where(user.c.id == grant.user_id))):
-        raise refusal_at(
+        raise unusable_at(
             grant.line,
             _("The file lacks user {id}, whom it names as administrator.").format(id=grant.user_id),
         )
@@ -144,7 +144,9 @@ def _grant(db: Connection, grant: Grant) -> None:
     )
 
 
-def _dangling_refusal(path: Path, dangling: references.Dangling, progress: Progress) -> Refusal:
+def _dangling_refusal(
+    path: Path, dangling: references.Dangling, progress: Progress
+) -> UnusableFile:
     """Reads the file again to find the line, which is cheaper than remembering every row's."""
     table = dangling.column.table
     cause = _("A row of {table} refers to {target} {id}, which the file lacks.").format(
@@ -158,8 +160,8 @@ def _dangling_refusal(path: Path, dangling: references.Dangling, progress: Progr
                 for batch, rows in reader.batches():
                     for number, row in enumerate(rows):
                         if row[index] == dangling.value:
-                            return refusal_at(batch.line_of(number), cause)
-    return Refusal(cause)
+                            return unusable_at(batch.line_of(number), cause)
+    return UnusableFile(cause)
 
 
 def adapt(db: Connection, contents: Contents) -> None:

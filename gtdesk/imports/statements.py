@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gtdesk.i18n import _
-from gtdesk.imports.refusal import Refusal, excerpt, refusal_at
+from gtdesk.imports.refusal import UnusableFile, excerpt, unusable_at
 from gtdesk.imports.source import Read
 
 LONGEST_STATEMENT = 64 * 2**20
@@ -26,7 +26,7 @@ _END_OF_ROUTINES = re.compile(r"\nDELIMITER ;[ \t]*+\n")
 
 
 @dataclass(frozen=True)
-class Statement:
+class SqlStatement:
     text: str
     line: int
 
@@ -34,7 +34,7 @@ class Statement:
         return self.line + self.text.count("\n", 0, position)
 
 
-def statements(read: Read) -> Iterator[Statement]:
+def statements(read: Read) -> Iterator[SqlStatement]:
     """All statements but those in DELIMITER blocks, which define routines and triggers."""
     buffer, position, line = "", 0, 1
     at_end, any_found = False, False
@@ -52,7 +52,7 @@ def statements(read: Read) -> Iterator[Statement]:
         if end:
             position, any_found = end.end(), True
             if not is_routine:
-                yield Statement(buffer[start:position], line)
+                yield SqlStatement(buffer[start:position], line)
             line += buffer.count("\n", start, position)
         elif not at_end:
             block = read(min(max(BLOCK, pending), LONGEST_STATEMENT + BLOCK - pending))
@@ -60,13 +60,13 @@ def statements(read: Read) -> Iterator[Statement]:
             buffer, position = buffer[start:] + (block or "\n"), 0
         elif pending:
             last_line = line + buffer[start:].rstrip().count("\n")
-            raise refusal_at(last_line, _("The file is cut off in the middle of a statement."))
+            raise unusable_at(last_line, _("The file is cut off in the middle of a statement."))
         else:
             return
 
 
-def _foreign(line: int, text: str) -> Refusal:
-    return refusal_at(
+def _foreign(line: int, text: str) -> UnusableFile:
+    return unusable_at(
         line,
         _("“{text}” is not part of a GT export or a MariaDB dump.").format(
             text=excerpt(text.partition("\n")[0])
@@ -74,7 +74,7 @@ def _foreign(line: int, text: str) -> Refusal:
     )
 
 
-def _too_long(line: int) -> Refusal:
-    return refusal_at(
+def _too_long(line: int) -> UnusableFile:
+    return unusable_at(
         line, _("A statement is longer than {limit} MB.").format(limit=LONGEST_STATEMENT // 2**20)
     )

@@ -11,7 +11,7 @@ from sqlalchemy.dialects import sqlite
 
 from gtdesk.i18n import _
 from gtdesk.imports.dialects import Dialect
-from gtdesk.imports.refusal import excerpt, refusal_at
+from gtdesk.imports.refusal import excerpt, unusable_at
 from gtdesk.imports.script import Batch, Insert
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.calendars import closed_day
@@ -37,7 +37,7 @@ class RowReader:
 
     def __init__(self, table: Table[Any], insert: Insert) -> None:
         if insert.columns is None:
-            raise refusal_at(
+            raise unusable_at(
                 insert.statement.line,
                 _(
                     "The dump does not name the columns of {table}; make it again with its"
@@ -50,7 +50,7 @@ class RowReader:
         absent = [column for name, column in ours.items() if name not in insert.columns]
         for column in absent:
             if not (column.nullable or column.default is not None):
-                raise refusal_at(
+                raise unusable_at(
                     insert.statement.line,
                     _("The column {column} is missing.").format(column=_full_name(column)),
                 )
@@ -77,7 +77,7 @@ def _converted(batch: Batch, literals: tuple[str, ...], convert: Callable[[str],
         try:
             values[literal] = convert(literal)
         except _Unusable as error:
-            raise refusal_at(batch.line_of(literals.index(literal)), str(error)) from None
+            raise unusable_at(batch.line_of(literals.index(literal)), str(error)) from None
     return list(map(values.__getitem__, literals))
 
 

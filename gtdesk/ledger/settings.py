@@ -1,7 +1,7 @@
 """The ledger's settings."""
 
 from gtdesk.i18n import N_
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Holdings and bookings")
 
@@ -10,6 +10,6 @@ RETRY_DAYS = Setting(
     10,
     title=N_("Days for which a missing price is awaited"),
     explanation=N_("A day that lacks a price is valued again on every run for this many days."),
-    home=Home.GT,
+    home=SettingTable.GT,
     limits=(0, 3650),
 )

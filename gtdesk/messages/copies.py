@@ -9,7 +9,7 @@ from gtdesk.store.schema.messages import message
 
 
 @dataclass(frozen=True)
-class Letter:
+class MessageContent:
     sender_id: int
     subject: str
     body: str
@@ -19,6 +19,6 @@ class Letter:
     reply_kind: ReplyKind = ReplyKind.NORMAL
 
 
-def add_copy(db: Connection, side: str, letter: Letter) -> int:
+def add_copy(db: Connection, side: str, letter: MessageContent) -> int:
     added = insert(message).values(side=side, **asdict(letter))
     return db.execute(added.returning(message.c.id)).scalar_one()

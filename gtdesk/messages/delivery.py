@@ -8,7 +8,7 @@ from pathlib import PurePath
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, written_for
 from gtdesk.messages import outbox, settings
-from gtdesk.messages.smtp import MailFailure, MailRefused, Server, Session, session_with
+from gtdesk.messages.smtp import MailFailure, MailRefused, Session, SmtpServer, session_with
 from gtdesk.settings import Values
 from gtdesk.store import Store
 from gtdesk.users import directory
@@ -74,18 +74,18 @@ def _send(session: Session, store: Store, mail: outbox.Claimed) -> None:
     session.send(mail.recipient.email or "", f"GT: {mail.subject}", f"{origin}\n\n{mail.body}")
 
 
-def _saved_server(store: Store) -> Server:
+def _saved_server(store: Store) -> SmtpServer:
     with store.read() as db:
         values = {setting: setting.read(db) for setting in settings.OF_THE_SERVER}
         address = main_administrator(db).email or ""
     return _server(store, values, address, None)
 
 
-def _server(store: Store, values: Values, own_address: str, password: str | None) -> Server:
+def _server(store: Store, values: Values, own_address: str, password: str | None) -> SmtpServer:
     host, encryption, port, user, sender = (values[each] for each in settings.OF_THE_SERVER)
     try:
         password = (password or settings.SMTP_PASSWORD.require(store.name)) if user else ""
     except DeskError as missing:
         raise MailFailure(str(missing)) from None
     sender = sender or (user if is_address(user) else own_address)
-    return Server(host, port, encryption, sender, user, password)
+    return SmtpServer(host, port, encryption, sender, user, password)

@@ -19,7 +19,7 @@ _THREAD_KEY = func.coalesce(message.c.thread_id, message.c.id)
 
 
 @dataclass(frozen=True)
-class Message:
+class InboxMessage:
     id: int
     sender_id: int
     recipient_id: int | None
@@ -36,7 +36,7 @@ class Thread:
     key: int
     reader_id: int
     subject: str
-    messages: tuple[Message, ...]  # oldest first
+    messages: tuple[InboxMessage, ...]  # oldest first
     last_id: int  # of the rows that the reader saw, so that nothing newer is deleted unseen
 
     @property
@@ -174,12 +174,12 @@ class _Names:
         self._users[SYSTEM_USER_ID] = _("System")
         self._roles = directory.role_titles(db)
 
-    def message_of(self, row: Row[Any]) -> Message:
+    def message_of(self, row: Row[Any]) -> InboxMessage:
         if row.role_id is not None:
             addressee = self._roles[row.role_id]
         else:
             addressee = _("All users") if row.recipient_id is None else self._user(row.recipient_id)
-        return Message(
+        return InboxMessage(
             row.id,
             row.sender_id,
             row.recipient_id,

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from gtdesk import clock
 from gtdesk.i18n import _
 from gtdesk.messages.codes import RECEIVED, UNDELIVERED, MailState
-from gtdesk.messages.copies import Letter, add_copy
+from gtdesk.messages.copies import MessageContent, add_copy
 from gtdesk.messages.settings import MAIL_TO_ALL_USERS, SMTP_HOST
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.identity import identity_of
@@ -72,7 +72,7 @@ def obstacle(db: Connection, recipient_id: int) -> str | None:
     return None
 
 
-def add(db: Connection, letter: Letter, *, is_in_inbox: bool) -> int:
+def add(db: Connection, letter: MessageContent, *, is_in_inbox: bool) -> int:
     now = clock.now()
     db.execute(delete(mail).where(mail.c.due_at.is_(None), mail.c.written_at < now - RETENTION))
     added = db.execute(
@@ -178,7 +178,9 @@ def _withhold_if_forbidden(db: Connection, row: Row[Any]) -> bool:
 
 def _put_in_inbox(db: Connection, row: Row[Any]) -> None:
     if not row.is_in_inbox:
-        add_copy(db, RECEIVED, Letter(row.sender_id, row.subject, row.body, row.recipient_id))
+        add_copy(
+            db, RECEIVED, MessageContent(row.sender_id, row.subject, row.body, row.recipient_id)
+        )
         _change(db, row.id, is_in_inbox=True)
 
 

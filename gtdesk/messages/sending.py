@@ -17,7 +17,7 @@ from gtdesk.messages.codes import (
     MessageType,
     ReplyKind,
 )
-from gtdesk.messages.copies import Letter, add_copy
+from gtdesk.messages.copies import MessageContent, add_copy
 from gtdesk.messages.inbox import Thread, is_in_thread
 from gtdesk.store.schema.messages import message
 from gtdesk.store.schema.users import role, user_role
@@ -55,7 +55,7 @@ def notify(
 
     Returns the id of the copy in the inbox, or None if the recipient's channel makes none.
     """
-    letter = Letter(SYSTEM_USER_ID, subject[:SUBJECT_LENGTH], body[:BODY_LENGTH])
+    letter = MessageContent(SYSTEM_USER_ID, subject[:SUBJECT_LENGTH], body[:BODY_LENGTH])
     return _deliver(db, letter, recipient, type_)
 
 
@@ -80,7 +80,7 @@ def send(db: Connection, sender_id: int, to: Addressee, subject: str, body: str)
     _check(to, addressees(db, sender_id), body)
     if not subject.strip() or len(subject) > SUBJECT_LENGTH:
         raise DeskError(_("A subject has 1 to {limit} characters.").format(limit=SUBJECT_LENGTH))
-    letter = Letter(sender_id, subject, body, to.user_id, to.role_id)
+    letter = MessageContent(sender_id, subject, body, to.user_id, to.role_id)
     key = add_copy(db, SENT, letter)
     letter = replace(letter, thread_id=key)
     if to.user_id is None and to.role_id is None:
@@ -112,7 +112,9 @@ def reply_addressees(db: Connection, thread: Thread) -> list[Addressee]:
 def reply(db: Connection, thread: Thread, to: Addressee, body: str) -> None:
     """In a role's thread, a reply to the role reaches its opener too; one to a user is private."""
     _check(to, reply_addressees(db, thread), body)
-    letter = Letter(thread.reader_id, thread.subject, body, to.user_id, to.role_id, thread.key)
+    letter = MessageContent(
+        thread.reader_id, thread.subject, body, to.user_id, to.role_id, thread.key
+    )
     if (topic := _role_topic(db, thread.key)) is not None:
         opener_id, role_id = topic
         if to.user_id is not None:
@@ -125,7 +127,9 @@ def reply(db: Connection, thread: Thread, to: Addressee, body: str) -> None:
     add_copy(db, RECEIVED, letter)
 
 
-def _deliver(db: Connection, letter: Letter, recipient: User, type_: MessageType) -> int | None:
+def _deliver(
+    db: Connection, letter: MessageContent, recipient: User, type_: MessageType
+) -> int | None:
     channel = channel_of(db, recipient.id, type_)
     if channel is Channel.OFF:
         return None

@@ -28,7 +28,7 @@ class MailRefused(MailFailure):
 
 
 @dataclass(frozen=True)
-class Server:
+class SmtpServer:
     host: str
     port: int
     encryption: str
@@ -43,7 +43,7 @@ class Server:
 
 @dataclass(frozen=True)
 class Session:
-    server: Server
+    server: SmtpServer
     client: smtplib.SMTP
 
     def send(self, address: str, subject: str, text: str) -> None:
@@ -62,7 +62,7 @@ class Session:
 
 
 @contextmanager
-def session_with(server: Server) -> Iterator[Session]:
+def session_with(server: SmtpServer) -> Iterator[Session]:
     from gtdesk import web
 
     if not is_address(server.sender):
@@ -86,7 +86,7 @@ def session_with(server: Server) -> Iterator[Session]:
             client.quit()
 
 
-def _connect(server: Server) -> smtplib.SMTP:
+def _connect(server: SmtpServer) -> smtplib.SMTP:
     place = server.host, server.port, server.domain
     if server.encryption == TLS:
         context = ssl.create_default_context()
@@ -94,7 +94,7 @@ def _connect(server: Server) -> smtplib.SMTP:
     return smtplib.SMTP(*place, timeout=TIMEOUT_SECONDS)
 
 
-def _log_in(client: smtplib.SMTP, server: Server) -> None:
+def _log_in(client: smtplib.SMTP, server: SmtpServer) -> None:
     if (server.user + server.password).isascii():
         client.login(server.user, server.password)
         return
@@ -107,7 +107,7 @@ def _log_in(client: smtplib.SMTP, server: Server) -> None:
 
 
 @contextmanager
-def _explaining_failures(server: Server) -> Iterator[None]:
+def _explaining_failures(server: SmtpServer) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -4,7 +4,7 @@ import re
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Standing orders")
 
@@ -21,7 +21,7 @@ QUOTE_TOLERANCE = Setting(
     "-3:3",
     title=N_("Tolerance for a missing close"),
     explanation=N_("How many days from its date a standing order may be set to look for a close."),
-    home=Home.GT,
+    home=SettingTable.GT,
     check=tolerances,
 )
 
@@ -30,6 +30,6 @@ MOST_TRANSACTIONS = Setting(
     5000,
     title=N_("Transactions per client"),
     explanation=N_("The standing orders of a client with this many transactions stay due."),
-    home=Home.GT,
+    home=SettingTable.GT,
     limits=(1, 10_000_000),
 )

@@ -2,7 +2,16 @@
 
 from gtdesk.queue.codes import Cause, Priority, Queue, State, TaskId
 from gtdesk.queue.entities import Entity
-from gtdesk.queue.task import Duplicates, Link, Run, Schedule, Task, TaskType, task_type
+from gtdesk.queue.task import (
+    Duplicates,
+    Link,
+    Run,
+    Schedule,
+    Task,
+    TaskType,
+    Transactions,
+    task_type,
+)
 
 __all__ = [
     "Cause",
@@ -17,5 +26,6 @@ __all__ = [
     "Task",
     "TaskId",
     "TaskType",
+    "Transactions",
     "task_type",
 ]

@@ -1,7 +1,7 @@
 """The queue's settings."""
 
 from gtdesk.i18n import N_
-from gtdesk.settings import Home, Setting
+from gtdesk.settings import Setting, SettingTable
 
 TITLE = N_("Tasks")
 
@@ -20,7 +20,7 @@ RETENTION_DAYS = Setting(
     explanation=N_(
         "A task is deleted with its log this many days after its end. Its summary is kept a year."
     ),
-    home=Home.GT,
+    home=SettingTable.GT,
     limits=(1, 36500),
     former_keys=("g.task.data.days.preserve",),
 )

@@ -123,7 +123,17 @@ class Task:
     is_offline: bool = False  # it was started while the desk works offline
 
 
-class Run(Protocol):
+class Transactions(Protocol):
+    """A store or the run of a task, for code that works with either."""
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent snapshot of the store."""
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A short transaction. A run raises `Cancelled` if it no longer holds its claim."""
+
+
+class Run(Transactions, Protocol):
     """What a task's code is given. Raise `DeskError` to fail with a sentence for the user."""
 
     @property
@@ -132,12 +142,6 @@ class Run(Protocol):
     @property
     def store_name(self) -> str:
         """Under which the keyring holds this store's secrets."""
-
-    def read(self) -> AbstractContextManager[Connection]:
-        """One consistent snapshot of the store."""
-
-    def write(self) -> AbstractContextManager[Connection]:
-        """A short transaction. It raises `Cancelled` if this run no longer holds its claim."""
 
     def follow_up(
         self,

@@ -4,7 +4,7 @@ Such a module names its group in `TITLE`. The Settings page and the command line
 Its function `further_settings`, if it has one, adds those that other modules declare.
 """
 
-from gtdesk.settings.setting import DaySetting, Home, Setting, Values
+from gtdesk.settings.setting import DaySetting, Setting, SettingTable, Values
 from gtdesk.settings.settings import IS_IMPORTED_COPY
 
-__all__ = ["IS_IMPORTED_COPY", "DaySetting", "Home", "Setting", "Values"]
+__all__ = ["IS_IMPORTED_COPY", "DaySetting", "Setting", "SettingTable", "Values"]

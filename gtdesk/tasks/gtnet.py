@@ -7,7 +7,7 @@ from datetime import date
 from sqlalchemy import Connection, select
 
 from gtdesk.gtnet import own, peers
-from gtdesk.gtnet.codes import ANNOUNCEMENTS, OPEN_ATTEMPTS, Status, Subject
+from gtdesk.gtnet.codes import ANNOUNCEMENTS, OPEN_ATTEMPTS, MessageCode, OnlineStatus
 from gtdesk.gtnet.settings import AGGREGATION, RETENTION, aggregation_days, retention_days
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue import Cause, Duplicates, Link, Run, Schedule, TaskId, TaskType, rows, task_type
@@ -38,7 +38,7 @@ def CHECK_STATUS(run: Run) -> str:
     findings = statuses.check(run, targets)
     for finding in findings:
         run.log(finding.line)
-    online = sum(finding.status is Status.ONLINE for finding in findings)
+    online = sum(finding.status is OnlineStatus.ONLINE for finding in findings)
     return _("Online: {online} of {peers}").format(online=online, peers=_peers(len(findings)))
 
 
@@ -114,11 +114,11 @@ def DELIVER_ANNOUNCEMENTS(run: Run) -> str:
     with run.write() as db:
         if not own.is_on(db):
             return _off()
-        outbox.include_latecomers(db)
+        outbox.include_new_peers(db)
         outbox.drop_needless_cancellations(db)
         for address in peers.retire_discontinued(db):
             run.log(_("{peer} is out of service.").format(peer=address))
-        if _has_open_attempts(db, [Subject.ADMIN_MESSAGE]):
+        if _has_open_attempts(db, [MessageCode.ADMIN_MESSAGE]):
             run.follow_up(db, DELIVER_ADMIN_MESSAGES)
     return _deliver(run, ANNOUNCEMENTS)
 
@@ -133,11 +133,11 @@ def DELIVER_ANNOUNCEMENTS(run: Run) -> str:
     outcome=_DELIVERIES,
 )
 def DELIVER_ADMIN_MESSAGES(run: Run) -> str:
-    return _deliver(run, [Subject.ADMIN_MESSAGE]) if _is_on(run) else _off()
+    return _deliver(run, [MessageCode.ADMIN_MESSAGE]) if _is_on(run) else _off()
 
 
 @dataclass(frozen=True)
-class Sequels:
+class QueuedFollowUps:
     """What follows from an exchange with a peer. `parent_id` is the task that made it, if any."""
 
     parent_id: int | None = None
@@ -161,7 +161,7 @@ def load_from_peers(run: Run) -> list[str]:
     from gtdesk.gtnet.consuming import Consumer
 
     run.progress(0, 1, _("Asking GTNet peers"))
-    consumer = Consumer(run, Sequels(run.task.id), run.log)
+    consumer = Consumer(run, QueuedFollowUps(run.task.id), run.log)
     closes = sum(stoppable(consumer.load_histories, run.check_stop).values())
     quotes = len(stoppable(consumer.load_quotes, run.check_stop))
     return [
@@ -183,16 +183,16 @@ def queue_sync(db: Connection, note: str) -> None:
 def queue_deliveries(db: Connection, note: str) -> None:
     if _has_open_attempts(db, ANNOUNCEMENTS):
         queue(db, DELIVER_ANNOUNCEMENTS, note)
-    elif _has_open_attempts(db, [Subject.ADMIN_MESSAGE]):
+    elif _has_open_attempts(db, [MessageCode.ADMIN_MESSAGE]):
         queue(db, DELIVER_ADMIN_MESSAGES, note)
 
 
-def _has_open_attempts(db: Connection, subjects: Collection[Subject]) -> bool:
+def _has_open_attempts(db: Connection, subjects: Collection[MessageCode]) -> bool:
     are_open = attempt.c.status.in_(OPEN_ATTEMPTS) & peer_message.c.code.in_(subjects)
     return db.scalar(select(attempt.c.id).join(peer_message).where(are_open).limit(1)) is not None
 
 
-def _deliver(run: Run, subjects: Collection[Subject]) -> str:
+def _deliver(run: Run, subjects: Collection[MessageCode]) -> str:
     from gtdesk.gtnet import delivery
 
     ends = sorted(delivery.deliver(run, subjects).items())

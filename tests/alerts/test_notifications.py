@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import insert, update
 
 from gtdesk import clock
-from gtdesk.alerts.codes import AlertKind, Status
+from gtdesk.alerts.codes import AlertKind, NotificationStatus
 from gtdesk.alerts.delivery import deliver_due
 from gtdesk.alerts.settings import RETENTION, Retention
 from gtdesk.desk import alerts, mail, messages
@@ -63,16 +63,16 @@ def test_the_clients_owner_is_told_and_nobody_else(stage):
     assert bodies(owner)[0].endswith("This holds: price > 1. The price is 100.")
     assert bodies(stage.desk) == []
     (told,) = stage.notifications
-    assert (told.status, told.mailed_at) == (Status.DELIVERED, None)
+    assert (told.status, told.mailed_at) == (NotificationStatus.DELIVERED, None)
     assert told.error == "No mail server is set up."
 
 
 async def test_the_engine_sees_an_email_through(stage, server):
     fire(stage)
-    assert stage.notifications[0].status == Status.SENDING
+    assert stage.notifications[0].status == NotificationStatus.SENDING
     mail.send_due(stage.desk)
     async with running_engine(stage.desk):
-        await eventually(lambda: stage.notifications[0].status == Status.DELIVERED)
+        await eventually(lambda: stage.notifications[0].status == NotificationStatus.DELIVERED)
     assert stage.notifications[0].mailed_at is not None
     assert server.recipients == [ADMINISTRATOR_ADDRESS]
 
@@ -81,17 +81,17 @@ def test_a_refused_email_is_tried_eight_times_and_the_inbox_gets_one_copy(stage,
     server.refused.add(ADMINISTRATOR_ADDRESS)
     fire(stage)
     pauses = []
-    while (state := send(stage)).status == Status.RETRY:
+    while (state := send(stage)).status == NotificationStatus.RETRY:
         assert send(stage) == state
         pauses.append(round((state.next_attempt_at - clock.now()) / timedelta(minutes=1)))
         clock.travel_to(state.next_attempt_at)
 
     assert pauses == [5, 15, 60, 360, 360, 360, 360]
-    assert (state.status, state.failures) == (Status.FAILED, 8)
+    assert (state.status, state.failures) == (NotificationStatus.FAILED, 8)
     assert "550" in state.error
     server.refused.clear()
     alerts.retry_notification(stage.desk, state.id)
-    assert (send(stage).status, send(stage).failures) == (Status.DELIVERED, 0)
+    assert (send(stage).status, send(stage).failures) == (NotificationStatus.DELIVERED, 0)
     assert len(server.emails) == len(bodies(stage.desk)) == 1
 
 
@@ -101,12 +101,12 @@ def test_a_changed_recipient_needs_a_review_and_a_switched_off_alert_cancels(sta
     clock.travel_to(send(stage).next_attempt_at)
     moved = update(user).filter_by(email=ADMINISTRATOR_ADDRESS).values(email="new@example.org")
     stage.build.execute(moved)
-    assert send(stage).status == Status.REVIEW_REQUIRED
+    assert send(stage).status == NotificationStatus.REVIEW_REQUIRED
 
     alerts.retry_notification(stage.desk, send(stage).id)
     clock.travel_to(send(stage).next_attempt_at)
     alerts.switch(stage.desk, [id_], on=False)
-    assert send(stage).status == Status.CANCELLED
+    assert send(stage).status == NotificationStatus.CANCELLED
 
 
 def test_the_clean_up_is_queued_once_a_day_though_no_alert_is_due(stage):
@@ -134,9 +134,9 @@ def test_the_clean_up_spares_recent_and_unfinished_notifications(stage_on_each_d
 
     add("recent", 10, count=22)
     later = {"next_attempt_at": moment(99, 0)}
-    add("unfinished", 99, status=Status.RETRY, **later)
-    add("unfinished", 99, status=Status.PENDING, **later)
-    add("unfinished", 99, status=Status.RETRY, strategy_id=404, **later)
+    add("unfinished", 99, status=NotificationStatus.RETRY, **later)
+    add("unfinished", 99, status=NotificationStatus.PENDING, **later)
+    add("unfinished", 99, status=NotificationStatus.RETRY, strategy_id=404, **later)
     add("among the latest 20", 11, count=20, client_id=3)
     add("the 21st", 12, client_id=3)
     add("of another client", 30, client_id=2)
@@ -204,4 +204,4 @@ def test_an_import_brings_gts_alerts_and_sends_no_old_notification_again(local_d
     assert row.alert.context.endswith(" / Growth")
     assert alerts.other_strategies(local_desk) == 1
     (old,) = alerts.list_notifications(local_desk)
-    assert (old.security_name, old.status) == (name, Status.DELIVERED)
+    assert (old.security_name, old.status) == (name, NotificationStatus.DELIVERED)

@@ -6,7 +6,7 @@ import pytest
 
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.errors import DeskError, LoginNeeded
-from gtdesk.gtnet.codes import AttemptStatus, Kind, Period
+from gtdesk.gtnet.codes import AttemptStatus, ExchangeKind, LogPeriod
 from tests.support.gt_server import HASH, TOKEN
 from tests.support.running import gtdesk
 
@@ -26,7 +26,7 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
         assert (attempt.status, attempt.tries) == (AttemptStatus(0), None if gt.is_old else 0)
         assert gtnet_views.attempts_under(desk, peer.id) == [attempt]
         assert len(gtnet_views.mailings(desk)) == 1
-        (statistics,) = gtnet_views.statistics(desk, Kind(0), Period(1))
+        (statistics,) = gtnet_views.statistics(desk, ExchangeKind(0), LogPeriod(1))
         assert statistics.counts.sent == 12
         named = "UPDATE security SET isin = 'US0378331005' WHERE name LIKE 'Apple%' LIMIT 1"
         offered = "INSERT INTO gt_net_supplier_detail (id_gt_net, id_entity, entity_kind)"

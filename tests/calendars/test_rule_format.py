@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gtdesk.calendars.defaults import MAIN_EXCHANGES
 from gtdesk.calendars.rule_format import MOST_BYTES, MOST_RULES, Malformed, parse
-from gtdesk.calendars.rules import Kind, Rules
+from gtdesk.calendars.rules import RuleKind, Rules
 
 PARENT = """
 rules:
@@ -157,7 +157,7 @@ def test_all_mistakes_are_reported_at_once():
 
 PIECES = [
     *("rules", "note", "name", "type", "month", "day", "nth", "dates", "offset", "openDates"),
-    *("validTo", "halfDay", "authoritativeFrom", "dayOfWeek", "MONDAY", *Kind.__members__),
+    *("validTo", "halfDay", "authoritativeFrom", "dayOfWeek", "MONDAY", *RuleKind.__members__),
     *("0", "-1", "31", "2100", "9" * 5000, "2026-02-03", "0000-00-00", "null", "true", "٣"),
     *(": ", ", ", "- ", "? ", "\n", "\n  ", "\r", "\t", "\x85", "\u2028", "\ufeff", "\ud800"),
     *("[", "]", "{", "}", "'", '"', "#", "|", ">", "&a ", "*a", "<<", "---\n", "%", "\\", "\\U"),

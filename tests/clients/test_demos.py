@@ -197,7 +197,7 @@ def test_each_language_has_its_source_and_only_a_full_match_counts(build):
         ("no source", "source client does not exist"),
     ],
 )
-def test_a_client_that_may_be_real_is_left_alone(build, case, reason):
+def test_a_client_that_may_be_real_is_unavailable(build, case, reason):
     source = owner_with(build, "source@example.org", 1)
     target = owner_with(build, "demo1@example.org", 9)
     configure(build, source.client_id)
@@ -227,7 +227,7 @@ def test_a_client_that_may_be_real_is_left_alone(build, case, reason):
     assert amounts(build, target) == [(9,)]
 
 
-def test_a_client_that_gets_a_real_user_meanwhile_is_left_alone(build, monkeypatch):
+def test_a_client_that_gets_a_real_user_meanwhile_is_unavailable(build, monkeypatch):
     configure(build, owner_with(build, "source@example.org", 1).client_id)
     target = owner_with(build, "demo1@example.org", 9)
     monkeypatch.setattr(

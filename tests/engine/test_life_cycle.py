@@ -279,7 +279,7 @@ def test_a_paused_queue_starts_nothing_until_it_is_resumed(desk):
     assert [row.state for row in work_off_here(desk)] == [State.EXECUTED]
 
 
-def test_a_row_set_back_runs_again_and_an_unknown_state_is_left_alone(desk):
+def test_a_row_set_back_runs_again_and_an_unknown_state_is_unavailable(desk):
     again, odd = queue(desk, sample.crashes), queue(desk, sample.succeeds)
     work_off_here(desk)
     with desk.store.write() as db:

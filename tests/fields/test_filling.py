@@ -14,7 +14,7 @@ from gtdesk.engine.supervisor import RunReport
 from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.errors import DeskError
 from gtdesk.fields import scope, wikipedia
-from gtdesk.fields.cells import Origin
+from gtdesk.fields.cells import ValueOrigin
 from gtdesk.fields.codes import DataType, FillSource, GeneralKind
 from gtdesk.fields.settings import RECREATE_GENERAL
 from gtdesk.fields.value_types import ValueType
@@ -119,7 +119,12 @@ def test_a_template_fills_its_scope_and_leaves_what_people_decided(desk):
     (run,) = work_off_here(desk)
 
     assert (run.state, run.priority) == (State.EXECUTED, Priority.LOW)
-    assert origins_of(desk, link) == [Origin.MANUAL, Origin.AUTOMATIC, Origin.LOCKED, Origin.EMPTY]
+    assert origins_of(desk, link) == [
+        ValueOrigin.MANUAL,
+        ValueOrigin.AUTOMATIC,
+        ValueOrigin.LOCKED,
+        ValueOrigin.EMPTY,
+    ]
     assert stored(desk) == {
         NESTLE: {f"f{link}": "https://mine.example/"},
         APPLE: {"f99": True, f"f{link}": "https://quotes.example/AAPL"},
@@ -222,7 +227,7 @@ def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wiki
     article = fields.save(shares, ARTICLE)
     work_off_here(shares)
     assert values_of(shares, article) == found
-    assert origins_of(shares, article)[-1] is Origin.NOT_FOUND
+    assert origins_of(shares, article)[-1] is ValueOrigin.NOT_FOUND
 
     wikidata.searched.clear()
     clock.set_offset(timedelta(days=29))

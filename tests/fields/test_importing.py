@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from gtdesk.desk import Desk, backups, fields, language_models
 from gtdesk.fields.codes import DataType, FillSource, GeneralKind
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.providers import OPENAI
 from tests.support.fields import HOME, OWNER, add_owner
 from tests.support.scripts import export, import_script, rows_of
@@ -27,7 +27,9 @@ GT_DATA = {
 
 
 def test_an_import_brings_fields_but_revives_no_key(shares, tmp_path):
-    language_models.save_key(shares, Key(client_id=7, provider=OPENAI), "of the former client 7")
+    language_models.save_key(
+        shares, ModelKey(client_id=7, provider=OPENAI), "of the former client 7"
+    )
 
     import_script(shares, tmp_path, export(GT_DATA), replace=True)
 
@@ -50,9 +52,11 @@ def test_only_a_stores_own_backup_keeps_its_keys(shares, tmp_path):
         backups.restore(shares, tmp_path / "backup.db")
         return language_models.key_rows(shares)[0].is_entered
 
-    language_models.save_key(shares, Key(client_id=HOME, provider=OPENAI), "of our client")
+    language_models.save_key(shares, ModelKey(client_id=HOME, provider=OPENAI), "of our client")
     assert is_entered_after_restoring(shares)
     with Desk.open(tmp_path / "other.db") as other:
         add_owner(other, HOME, OWNER)
-        language_models.save_key(other, Key(client_id=HOME, provider=OPENAI), "of their client")
+        language_models.save_key(
+            other, ModelKey(client_id=HOME, provider=OPENAI), "of their client"
+        )
         assert not is_entered_after_restoring(other)

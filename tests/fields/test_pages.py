@@ -11,8 +11,8 @@ from gtdesk import web
 from gtdesk.fields import answers, numbers, pages
 from gtdesk.fields.answers import Answer
 from gtdesk.fields.codes import DataType
-from gtdesk.fields.pages import Fetcher, Page, Refused
-from gtdesk.fields.scope import Security
+from gtdesk.fields.pages import Fetcher, PageRefused, WebPage
+from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.value_types import ValueType
 from tests.support.models import PUBLIC_ADDRESS
 from tests.support.web import Reply, web_server
@@ -69,7 +69,7 @@ def test_only_plain_https_addresses_are_even_resolved(net):
         "https://a.example/" + "x" * 3000,
         "",
     ):
-        with pytest.raises(Refused, match="plain https"):
+        with pytest.raises(PageRefused, match="plain https"):
             net.fetch(url)
     assert not net.resolved
 
@@ -88,7 +88,7 @@ def test_one_address_that_is_not_public_refuses_the_host(net):
         *("::1", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::1"),
     ):
         net.addresses["a.example"] = [PUBLIC_ADDRESS, address]
-        with pytest.raises(Refused, match="public web"):
+        with pytest.raises(PageRefused, match="public web"):
             net.fetch("https://a.example/")
     assert not net.sent
 
@@ -98,7 +98,7 @@ def test_it_connects_to_the_checked_address_under_the_hosts_name_and_without_coo
         redirect("/new") if request.url.path == "/old" else httpx.Response(200, text=" a\n b")
     )
 
-    assert net.fetch("https://a.example/old") == Page("https://a.example/new", "a b")
+    assert net.fetch("https://a.example/old") == WebPage("https://a.example/new", "a b")
     assert net.resolved == ["a.example"] * 2
     for request in net.sent:
         assert request.url.host == PUBLIC_ADDRESS
@@ -114,7 +114,7 @@ def test_each_redirect_is_checked_and_three_are_the_most(net):
     ):
         net.sent.clear()
         net.respond = lambda request, target=target: redirect(target)
-        with pytest.raises(Refused, match=refusal):
+        with pytest.raises(PageRefused, match=refusal):
             net.fetch("https://a.example/")
         assert len(net.sent) == requests
 
@@ -128,7 +128,7 @@ def test_size_kind_status_and_time_are_limited(net, monkeypatch):
         (httpx.Response(404, text="gone"), "404"),
     ):
         net.respond = lambda request, response=response: response
-        with pytest.raises(Refused, match=refusal):
+        with pytest.raises(PageRefused, match=refusal):
             net.fetch("https://a.example/")
     assert net.sent[0].extensions["timeout"]["read"] == 10
     monkeypatch.setattr(pages, "TOTAL_SECONDS", 0)
@@ -145,11 +145,11 @@ def test_a_page_is_unpacked_once_at_most(net):
     assert net.fetch("https://a.example/").text == "fine"
     assert net.sent[0].headers["Accept-Encoding"] == "gzip"
     net.respond = packed(gzip.compress(b"fine") + bytes(web.MEGABYTE), "gzip")
-    with pytest.raises(Refused, match="too large"):
+    with pytest.raises(PageRefused, match="too large"):
         net.fetch("https://a.example/")
     for encoding in ("gzip, gzip", "br"):
         net.respond = packed(gzip.compress(gzip.compress(b"fine")), encoding)
-        with pytest.raises(Refused, match="cannot be read"):
+        with pytest.raises(PageRefused, match="cannot be read"):
             net.fetch("https://a.example/")
 
 
@@ -163,7 +163,7 @@ def test_a_page_with_a_wrong_charset_does_not_end_the_run(net):
         assert (net.fetch("https://a.example/").text == "Nestlé") is (charset == "iso-8859-1")
     for charset in ("hex", "idna"):
         net.respond = declaring(charset)
-        with pytest.raises(Refused, match="cannot be read"):
+        with pytest.raises(PageRefused, match="cannot be read"):
             net.fetch("https://a.example/")
 
 
@@ -245,9 +245,9 @@ def test_numbers_in_every_style():
 
 def verified(value, excerpt, page, as_of=None, kind=DataType.NUMBER, isin=ISIN, **others):
     def fetch(url):
-        return Page(f"{url}/final", others.get(url.rpartition("/")[2], page))
+        return WebPage(f"{url}/final", others.get(url.rpartition("/")[2], page))
 
-    fund = Security(0, 1, 1, "World Fund plc", isin, "WRLD", "USD", "XLON", None, False)
+    fund = SecurityFacts(0, 1, 1, "World Fund plc", isin, "WRLD", "USD", "XLON", None, False)
     given = {"value": value, "sourceUrl": SOURCE, "excerpt": excerpt, "asOfDate": as_of}
     answer = answers.parse(f"Sure:\n```json\n{httpx.Response(200, json=given).text}\n```")
     return answers.verified(answer, fund, ValueType(kind, (5, 2)), fetch)
@@ -282,5 +282,5 @@ def test_an_answer_that_its_source_bears_out():
     ids=lambda value: str(value)[:12],
 )
 def test_an_answer_that_fails_a_check(value, excerpt, page, options, objection):
-    with pytest.raises(Refused, match=objection):
+    with pytest.raises(PageRefused, match=objection):
         verified(value, excerpt, page, **options)

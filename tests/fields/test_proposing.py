@@ -13,7 +13,7 @@ from gtdesk.desk.field_trials import Watch
 from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.fields import limits, proposals, sdks
-from gtdesk.fields.cells import Cell, Fill, Origin
+from gtdesk.fields.cells import Cell, FillRecord, ValueOrigin
 from gtdesk.fields.codes import FillSource, FillState
 from gtdesk.fields.definitions import ONCE
 from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, GEMINI, OPENAI
@@ -132,13 +132,17 @@ def test_a_verified_answer_becomes_a_value_only_when_accepted(
     fields.decide(shares, cost, [berkshire], accept=False)
     fields.enter(shares, cost, NESTLE, "9")
     assert fields.decide(shares, cost, [apple, berkshire, nestle], accept=True) == 1
-    assert origins_of(shares, cost)[:3] == [Origin.MANUAL, Origin.AUTOMATIC, Origin.REJECTED]
+    assert origins_of(shares, cost)[:3] == [
+        ValueOrigin.MANUAL,
+        ValueOrigin.AUTOMATIC,
+        ValueOrigin.REJECTED,
+    ]
     assert values_of(shares, cost) == {NESTLE: "9", APPLE: "0.2", 4: "1.5", 5: "2.5"}
 
     assert ask(shares, cost).summary == "No security is due"
     assert ask(shares, cost, again=True).summary == "1 proposed"
     fields.save(shares, replace(COST, source=FillSource.MANUAL), cost)
-    assert origins_of(shares, cost)[1:3] == [Origin.AUTOMATIC, Origin.EMPTY]
+    assert origins_of(shares, cost)[1:3] == [ValueOrigin.AUTOMATIC, ValueOrigin.EMPTY]
 
 
 def test_empty_cells_come_first_then_the_oldest_values_and_a_failed_refresh_keeps(
@@ -178,7 +182,7 @@ def test_a_value_that_nobody_accepted_is_not_refreshed(shares):
     fields.save(shares, replace(LINK, source=FillSource.MODEL, period_months=1), link)
     assert fields.listed(shares)[0].field.rule_version == 1  # though the rule's text is the same
     clock.set_offset(timedelta(days=40))
-    assert origins_of(shares, link) == [Origin.AUTOMATIC] * 3
+    assert origins_of(shares, link) == [ValueOrigin.AUTOMATIC] * 3
     assert fields.prospects(shares, link).next_run_asks == 0
 
 
@@ -189,7 +193,7 @@ def test_which_empty_cells_are_asked_about_again(shares):
 
     def due_states(**record):
         def is_due(state):
-            cell = Cell(None, replace(Fill.of(field, state), **record))
+            cell = Cell(None, replace(FillRecord.of(field, state), **record))
             return proposals.due(field, [share], {share.id: cell})
 
         return {state for state in FillState if state is not FillState.APPLIED and is_due(state)}
@@ -236,8 +240,8 @@ def test_bad_answers_and_planted_instructions_store_no_value(shares, model, serv
     assert ask(shares, cost).state is State.EXECUTED
 
     assert origins_of(shares, cost) == [
-        *(Origin.NOT_FOUND, Origin.DISCARDED, Origin.EMPTY),
-        *(Origin.NOT_FOUND, Origin.NOT_FOUND, Origin.DISCARDED),
+        *(ValueOrigin.NOT_FOUND, ValueOrigin.DISCARDED, ValueOrigin.EMPTY),
+        *(ValueOrigin.NOT_FOUND, ValueOrigin.NOT_FOUND, ValueOrigin.DISCARDED),
     ]
     assert cells_of(shares, cost)[APPLE].fill.note == "The host does not exist."
     insatiable = [asked.body for asked in model.asked if asked.isin == "XX0000000005"]
@@ -302,7 +306,7 @@ def test_no_answer_fails_the_run_with_its_reason_and_without_the_key(
 
     assert logged(shares) == [(provider.name, 2)] * len(troubles)
     assert len(model.asked) == len(troubles)
-    assert origins_of(shares, cost) == [Origin.EMPTY] * 3
+    assert origins_of(shares, cost) == [ValueOrigin.EMPTY] * 3
     assert token not in caplog.text
     store = Path(shares.store.address)
     assert not any(token.encode() in file.read_bytes() for file in store.parent.glob("desk.db*"))
@@ -332,7 +336,11 @@ def test_limits_stop_the_run_and_the_rest_follows_the_next_day(shares, model, se
         "Every key of the client has reached its daily limit.",
     )
     assert logged(shares) == [("openai", 1), ("gemini", 1)]
-    assert origins_of(shares, cost) == [Origin.NOT_FOUND, Origin.NOT_FOUND, Origin.EMPTY]
+    assert origins_of(shares, cost) == [
+        ValueOrigin.NOT_FOUND,
+        ValueOrigin.NOT_FOUND,
+        ValueOrigin.EMPTY,
+    ]
 
     model.add_key(shares, COMPATIBLE, model="small")
     language_models.set_user_limit(shares, OWNER, 2)
@@ -521,7 +529,7 @@ def test_a_change_during_a_request_wins(shares, model, served):
     model.script = script
 
     assert ask(shares, cost).summary == "The field was changed meanwhile"
-    assert origins_of(shares, cost) == [Origin.MANUAL, Origin.EMPTY, Origin.EMPTY]
+    assert origins_of(shares, cost) == [ValueOrigin.MANUAL, ValueOrigin.EMPTY, ValueOrigin.EMPTY]
     assert len(model.asked) == 2
 
 
@@ -536,7 +544,7 @@ def test_trials_count_their_requests_and_store_nothing(shares, model, served):
     trials = field_trials.try_rule(shares, COST, cost, Watch())
 
     assert [trial.value for trial in trials] == ["0.2"] * 3 + [None] * 2
-    assert set(origins_of(shares, cost)) == {Origin.EMPTY}
+    assert set(origins_of(shares, cost)) == {ValueOrigin.EMPTY}
 
     example = (shares, OWNER, trials[1].security, "https://quotes.example/AAPL", Watch())
     model.script = lambda asked: {"rule": LINK.rule}

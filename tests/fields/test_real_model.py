@@ -8,7 +8,7 @@ from sqlalchemy import select
 from gtdesk.desk import fields, language_models
 from gtdesk.fields import sdks
 from gtdesk.fields.codes import RequestStatus
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.providers import COMPATIBLE
 from gtdesk.queue import State
 from gtdesk.store.schema.language_models import model_request
@@ -24,7 +24,9 @@ LIMIT = 2  # fewer than the three securities need
 def test_a_real_model_is_asked_within_the_limit_and_sets_no_value(shares, monkeypatch):
     monkeypatch.setattr(sdks, "SECONDS", 280)  # a model on one busy core writes 3 tokens a second
     model = os.environ["GTDESK_TEST_MODEL"]
-    key = Key(client_id=HOME, provider=COMPATIBLE, address=ADDRESS, model=model, daily_limit=LIMIT)
+    key = ModelKey(
+        client_id=HOME, provider=COMPATIBLE, address=ADDRESS, model=model, daily_limit=LIMIT
+    )
     language_models.save_key(shares, key, "any text")
     cost = fields.save(shares, COST)
     fields.ask_model(shares, cost)

@@ -2,7 +2,7 @@
 
 from gtdesk.desk import gtnet_views
 from gtdesk.gtnet import peers
-from gtdesk.gtnet.codes import Kind
+from gtdesk.gtnet.codes import ExchangeKind
 from tests.support.gtnet import befriend, envelope, peer_row, with_parameters
 from tests.support.running import gtdesk, work_off_here
 
@@ -25,7 +25,7 @@ def test_a_peer_is_looked_after_without_a_window(network, capsys):
     output_of("unblock", gt.address)
     output_of("revoke", gt.address, "--prices", "intraday")
     row = peer_row(desk, peer_id)
-    assert (row.violations, row.granted) == (0, [Kind.HISTORICAL_PRICES])
+    assert (row.violations, row.granted) == (0, [ExchangeKind.HISTORICAL_PRICES])
 
     announcement = output_of("discontinue", "2026-12-01")
     work_off_here(desk)

@@ -9,11 +9,11 @@ from sqlalchemy import update
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet import peers
-from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Kind, Period, Status
+from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, ExchangeKind, LogPeriod, OnlineStatus
 from gtdesk.gtnet.consuming import Consumer
 from gtdesk.store.schema.gtnet import offer
 from gtdesk.store.schema.market import instrument, security
-from gtdesk.tasks.gtnet import Sequels
+from gtdesk.tasks.gtnet import QueuedFollowUps
 from tests.support.gtnet import (
     RECEIVES,
     SENDS,
@@ -78,7 +78,7 @@ def test_the_desk_sends_each_request_and_understands_each_reply(network, is_old)
     fund = add_security(desk, closes={"2026-10-28": 99.0}, quote=known, **RECEIVES)
     dollar = add_pair(desk, "USD", "CHF", closes={"2026-10-28": 0.8012})
     add_pair(desk, "EUR", "CHF", quote=(at("2026-11-02T10:05"), 0.93), sends_quotes=True)
-    consumer = Consumer(desk.store, Sequels(), log=(problems := []).append)
+    consumer = Consumer(desk.store, QueuedFollowUps(), log=(problems := []).append)
 
     def from_gt(fields):
         fields = json.loads(json.dumps(fields).replace(GT, gt.address))
@@ -103,7 +103,7 @@ def test_the_desk_sends_each_request_and_understands_each_reply(network, is_old)
     played(1, lambda: gtnet.shake_hands(desk, peer_id))
     issued = gt.requests[0]["gtNetMessageParamMap"]["tokenThis"]["paramValue"]
     played(2, lambda: gtnet.check_status(desk, [peer_id]))
-    assert peer_row(desk, peer_id).status is Status.ONLINE
+    assert peer_row(desk, peer_id).status is OnlineStatus.ONLINE
     assert "will decide" in played(3, lambda: gtnet.request_data(desk, peer_id, PRICE_KINDS))
     assert (peer_row(desk, peer_id).awaited, peer_row(desk, peer_id).granted) == (1, [])
 
@@ -118,8 +118,8 @@ def test_the_desk_sends_each_request_and_understands_each_reply(network, is_old)
     played(5, lambda: work_off_here(desk))
     (row,) = gtnet_views.securities(desk)
     assert [(each.kind, each.last_day, each.ohl_percent) for each in row.offers] == [
-        (Kind.LAST_PRICE, None, None),
-        (Kind.HISTORICAL_PRICES, date(2026, 10, 30), 98.5),
+        (ExchangeKind.LAST_PRICE, None, None),
+        (ExchangeKind.HISTORICAL_PRICES, date(2026, 10, 30), 98.5),
     ]
 
     gtnet.set_switches(desk, [dollar], RECEIVES | {"sends_history": True})
@@ -160,10 +160,10 @@ def test_the_desk_sends_each_request_and_understands_each_reply(network, is_old)
     statuses = [each.status for each in gtnet_views.attempts_under(desk, peer_id)]
     assert statuses == [AttemptStatus.DELIVERED] * 3
 
-    played(12, lambda: gtnet.revoke(desk, peer_id, [Kind.LAST_PRICE]))
-    assert peer_row(desk, peer_id).granted == [Kind.HISTORICAL_PRICES]
+    played(12, lambda: gtnet.revoke(desk, peer_id, [ExchangeKind.LAST_PRICE]))
+    assert peer_row(desk, peer_id).granted == [ExchangeKind.HISTORICAL_PRICES]
     with desk.store.write() as db:
-        peers.set_grants(db, peer_id, [Kind.LAST_PRICE], granted=True)
+        peers.set_grants(db, peer_id, [ExchangeKind.LAST_PRICE], granted=True)
         db.execute(update(instrument).filter_by(id=dollar).values(receives_quotes=False))
         db.execute(update(instrument).values(quoted_at=None))
     assert played(13, consumer.load_quotes) == {}
@@ -220,14 +220,14 @@ def test_the_desk_answers_each_request_as_gt_does(network, is_old):
     assert_like(actual, expected)
     offers = {row.id: row.offers for row in gtnet_views.currency_pairs(desk)}
     assert [(each.kind, each.quoted_at) for each in offers[euro]] == [
-        (Kind.LAST_PRICE, at("2026-11-02T10:05"))
+        (ExchangeKind.LAST_PRICE, at("2026-11-02T10:05"))
     ]
 
     answered(6)
     answered(7)
     answered(8)
     assert closes_of(desk, dollar) == {"2026-10-27": 0.8, "2026-10-28": 0.8012}
-    logged = [gtnet_views.statistics(desk, kind, Period.DAY)[0].counts for kind in PRICE_KINDS]
+    logged = [gtnet_views.statistics(desk, kind, LogPeriod.DAY)[0].counts for kind in PRICE_KINDS]
     assert logged == [(2, 1, 1, 1), (2 + 1, 1 + 1, 2 + 1, 2)]
 
     answered(9)

@@ -10,7 +10,15 @@ from gtdesk import clock
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import parameters, peers
-from gtdesk.gtnet.codes import Accepts, AttemptStatus, Delivery, Kind, ServiceState, Status, Subject
+from gtdesk.gtnet.codes import (
+    Accepts,
+    AttemptStatus,
+    Delivery,
+    ExchangeKind,
+    MessageCode,
+    OnlineStatus,
+    ServiceState,
+)
 from gtdesk.gtnet.delivery_rules import delivery_of, has_expired, status_without_trying
 from gtdesk.queue import State
 from gtdesk.store.schema.gtnet import peer_config
@@ -63,12 +71,12 @@ def test_a_message_sums_up_its_attempts(statuses, delivery):
 
 @pytest.mark.parametrize("status", [QUEUED, WAITING, RETRYABLE])
 def test_an_open_attempt_ends_waits_or_is_sent(status):
-    ready = peers.Peer(1, "", Status.OFFLINE, False, None, 30, True, False, False, None, {})
+    ready = peers.Peer(1, "", OnlineStatus.OFFLINE, False, None, 30, True, False, False, None, {})
 
     def after(is_expired=False, **changes):
         return status_without_trying(status, replace(ready, **changes), is_expired=is_expired)
 
-    gone = {"status": Status.OUT_OF_SERVICE, "has_token": False}
+    gone = {"status": OnlineStatus.OUT_OF_SERVICE, "has_token": False}
     assert after(is_expired=True) is after(is_expired=True, **gone) is EXPIRED
     assert after(**gone) is OUT_OF_SERVICE
     assert after(has_token=False) is (RETRYABLE if status is RETRYABLE else WAITING)
@@ -83,10 +91,10 @@ def test_an_announcement_expires_once_it_is_over_and_no_other_message_does():
     def expired(subject, given, *hours):
         return [has_expired(subject, given, MONDAY + each * HOUR) for each in hours]
 
-    assert expired(Subject.MAINTENANCE, window, 1, 1.01) == [False, True]
-    assert expired(Subject.DISCONTINUATION, closing, 13.99, 14) == [False, True]
+    assert expired(MessageCode.MAINTENANCE, window, 1, 1.01) == [False, True]
+    assert expired(MessageCode.DISCONTINUATION, closing, 13.99, 14) == [False, True]
     for code in (26, 27, 30):
-        assert expired(Subject(code), {}, 10_000) == [False]
+        assert expired(MessageCode(code), {}, 10_000) == [False]
 
 
 def test_only_an_envelope_that_is_no_refusal_delivers(network):
@@ -123,7 +131,7 @@ def test_only_an_envelope_that_is_no_refusal_delivers(network):
         attempt.tried_at,
     )
     (message,) = gtnet_views.threads(desk)
-    assert (attempt.message_at, attempt.subject) == (message.at, Subject.ADMIN_MESSAGE)
+    assert (attempt.message_at, attempt.subject) == (message.at, MessageCode.ADMIN_MESSAGE)
     assert (attempt.tried_at.date(), message.delivery) == (date(2026, 11, 3), Delivery.DELIVERED)
     assert len({(each["idSourceGtNetMessage"], each["timestamp"]) for each in gt.requests}) == 1
 
@@ -202,7 +210,7 @@ def test_announcements_must_make_sense_and_stay_while_in_force(network):
     with pytest.raises(DeskError, match="not yet begun"):
         gtnet.cancel_announcement(desk, begun)
     gtnet.delete_messages(desk, [begun])
-    assert [each.subject for each in gtnet_views.threads(desk)] == [Subject.DISCONTINUATION]
+    assert [each.subject for each in gtnet_views.threads(desk)] == [MessageCode.DISCONTINUATION]
 
 
 def test_a_silent_peer_delays_no_other_and_is_waited_for_once(network):
@@ -247,11 +255,11 @@ def test_the_status_check_believes_only_the_protocol_and_leaves_maintenance_alon
 
     rows = [peer_row(desk, peer_id) for peer_id in ids]
     assert [(each.status, each.services[0].state) for each in rows] == [
-        (Status.ONLINE, ServiceState.OPEN),
-        (Status.ONLINE, ServiceState.CLOSED),
-        (Status.OFFLINE, ServiceState.CLOSED),
-        (Status.ONLINE, ServiceState.OPEN),
-        (Status.UNKNOWN, ServiceState.CLOSED),
+        (OnlineStatus.ONLINE, ServiceState.OPEN),
+        (OnlineStatus.ONLINE, ServiceState.CLOSED),
+        (OnlineStatus.OFFLINE, ServiceState.CLOSED),
+        (OnlineStatus.ONLINE, ServiceState.OPEN),
+        (OnlineStatus.UNKNOWN, ServiceState.CLOSED),
     ]
     assert (fine.codes, resting.codes, unknown.codes) == ([0], [], [])
     assert row.summary == "Online: 2 of 5 peers"
@@ -282,7 +290,7 @@ def test_the_status_check_skips_a_peer_that_is_out_of_service(network):
 
     assert (gone.codes, attempts(desk, gone_id)[0]) == ([25], (OUT_OF_SERVICE, 0))
     own, retired = gtnet_views.peer_rows(desk)
-    assert (own.status, retired.status) == (Status.ONLINE, Status.OUT_OF_SERVICE)
+    assert (own.status, retired.status) == (OnlineStatus.ONLINE, OnlineStatus.OUT_OF_SERVICE)
     assert {(each.accepts, each.state) for each in retired.services} == {
         (Accepts.CLOSED, ServiceState.CLOSED)
     }
@@ -312,7 +320,12 @@ def test_two_desks_converse_refresh_their_tokens_and_hear_of_new_settings(networ
     befriend(ours, (another := network.stand_in()).address)
     change_setup(ours, keeps_log=False)
     assert 24 not in [row.type.id for row in work_off_here(ours)]
-    changes = {"daily_limit": 7, "served": (Kind.LAST_PRICE,), "query_limit": 50, "is_busy": True}
+    changes = {
+        "daily_limit": 7,
+        "served": (ExchangeKind.LAST_PRICE,),
+        "query_limit": 50,
+        "is_busy": True,
+    }
     for name, value in changes.items():
         change_setup(ours, **{name: value})
         work_off_here(ours)
@@ -328,8 +341,8 @@ def test_a_desk_that_does_not_listen_gets_its_grant_by_asking_again(network):
     forth, back = connect(laptop, server)
     assert (peer_row(laptop, forth).granted, len(peer_row(server, back).granted)) == ([], 2)
 
-    assert gtnet.request_data(laptop, forth, [Kind.LAST_PRICE]) == "The exchange is agreed."
+    assert gtnet.request_data(laptop, forth, [ExchangeKind.LAST_PRICE]) == "The exchange is agreed."
     assert (peer_row(laptop, forth).granted, peer_row(laptop, forth).awaited) == (
-        [Kind.LAST_PRICE],
+        [ExchangeKind.LAST_PRICE],
         0,
     )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_engine, gtnet_views
 from gtdesk.gtnet import listener, peers
-from gtdesk.gtnet.codes import Kind, ServiceState, Status, Subject
+from gtdesk.gtnet.codes import ExchangeKind, MessageCode, OnlineStatus, ServiceState
 from gtdesk.gtnet.handlers import HANDLERS
 from gtdesk.gtnet.wire import Envelope
 from tests.support.gtnet import (
@@ -199,15 +199,15 @@ def test_a_replay_has_no_second_effect_and_a_rejected_peer_must_cool_off(host):
     assert host.outcome(50, **DATA_REQUEST) == (22, None)
     gtnet.answer_request(host.desk, gtnet_views.threads(host.desk)[0].id, accept=True)
     assert host.outcome(54, **revocation) == (21, "DUPLICATE_DELIVERY")
-    assert Kind.LAST_PRICE in host.peer.granted
+    assert ExchangeKind.LAST_PRICE in host.peer.granted
 
 
 def test_a_peer_can_neither_grant_itself_an_exchange_nor_answer_for_another(host, network):
     other = network.stand_in()
     other.reply = lambda request: envelope(other.address, 22)
     other_id = befriend(host.desk, other.address, granted=(), issued="c" * 32)
-    gtnet.request_data(host.desk, other_id, [Kind.LAST_PRICE])
-    gtnet.revoke(host.desk, host.peer_id, [Kind.LAST_PRICE])
+    gtnet.request_data(host.desk, other_id, [ExchangeKind.LAST_PRICE])
+    gtnet.revoke(host.desk, host.peer_id, [ExchangeKind.LAST_PRICE])
     request_id = other.requests[0]["idSourceGtNetMessage"]
 
     entry = example(4)["request"]["sourceGtNet"] | {"domainRemoteName": host.address}
@@ -246,7 +246,7 @@ def test_daily_query_and_rate_limits(host, monkeypatch):
 
 def test_prices_are_served_only_if_their_kind_is_open_and_the_desk_is_not_busy(host):
     refused = (23, "NOT_ACCEPTING")
-    change_setup(host.desk, served=(Kind.LAST_PRICE,))
+    change_setup(host.desk, served=(ExchangeKind.LAST_PRICE,))
     assert [host.outcome(code) for code in (60, 80, 82)] == [(61, None), refused, refused]
     change_setup(host.desk, is_busy=True)
     assert host.outcome(60) == refused
@@ -262,7 +262,7 @@ def test_a_peer_can_say_that_it_goes_offline_but_not_reveal_an_admins_thread(hos
     assert gtnet_views.threads(host.desk)[0].replies[0].is_for_admins
 
     assert host.outcome(20) == (21, None)
-    assert host.peer.status is Status.OFFLINE
+    assert host.peer.status is OnlineStatus.OFFLINE
     assert {each.state for each in host.peer.services} == {ServiceState.CLOSED}
 
 
@@ -294,10 +294,10 @@ def test_out_of_service_is_lifted_by_a_cancellation_and_not_by_a_ping(host):
     with host.desk.store.write() as db:
         assert peers.retire_discontinued(db) == [host.address]
     host.send(0)
-    assert host.peer.status is Status.OUT_OF_SERVICE
+    assert host.peer.status is OnlineStatus.OUT_OF_SERVICE
     assert host.outcome(26, idOriginalMessage=9) == (23, "ORIGINAL_MESSAGE_NOT_FOUND")
     assert host.outcome(27, idOriginalMessage=9) == (21, None)
-    assert (host.peer.status, host.peer.closes_on) == (Status.UNKNOWN, None)
+    assert (host.peer.status, host.peer.closes_on) == (OnlineStatus.UNKNOWN, None)
 
 
 def test_a_late_cancellation_leaves_the_next_discontinuation_standing(host):
@@ -361,7 +361,12 @@ def test_no_envelope_crashes_the_listener(host, monkeypatch):
 
     survives()
     assert gtnet_views.threads(host.desk)  # whatever was stored can be shown
-    assert codes >= {Subject.PROCESSED, Subject.ERROR, Subject.QUOTES, Subject.HISTORY_TAKEN}
+    assert codes >= {
+        MessageCode.PROCESSED,
+        MessageCode.ERROR,
+        MessageCode.QUOTES,
+        MessageCode.HISTORY_TAKEN,
+    }
 
 
 async def test_the_listener_runs_with_the_engine_if_it_is_wanted_and_online(network, monkeypatch):

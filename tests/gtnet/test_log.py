@@ -6,7 +6,7 @@ from sqlalchemy import insert, select
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet import exchange_log, journal
-from gtdesk.gtnet.codes import Kind, Period, Subject
+from gtdesk.gtnet.codes import ExchangeKind, LogPeriod, MessageCode
 from gtdesk.gtnet.periods import Counts, total
 from gtdesk.gtnet.wire import Content
 from gtdesk.store.schema.gtnet import exchange_log as log_table
@@ -19,7 +19,7 @@ PEER = "http://127.0.0.1/peer"
 
 
 def log(desk, peer_id, *rows):
-    about = {"peer_id": peer_id, "kind": Kind.LAST_PRICE, "as_supplier": True}
+    about = {"peer_id": peer_id, "kind": ExchangeKind.LAST_PRICE, "as_supplier": True}
     with desk.store.write() as db:
         db.execute(
             insert(log_table),
@@ -31,7 +31,9 @@ def stored(desk):
     columns = log_table.c["period", "first_day", "requests"]
     with desk.store.read() as db:
         rows = db.execute(select(*columns).order_by(log_table.c.first_day.desc()))
-        return [(Period(period).name, day.isoformat(), requests) for period, day, requests in rows]
+        return [
+            (LogPeriod(period).name, day.isoformat(), requests) for period, day, requests in rows
+        ]
 
 
 def aggregate(desk):
@@ -42,9 +44,9 @@ def aggregate(desk):
 def test_rows_move_up_as_they_age_and_routine_messages_go(desk):
     join(desk)
     peer_id, one = befriend(desk, PEER), Counts(5, 3, 4)
-    singles = [(Period.SINGLE, date(2026, 11, day), one) for day in (19, 19, 18, 18, 18, 12)]
-    older = [(Period.WEEK, date(2026, 11, 9), one), (Period.WEEK, date(2026, 9, 28), one)]
-    log(desk, peer_id, *singles, *older, (Period.MONTH, date(2025, 11, 1), one))
+    singles = [(LogPeriod.SINGLE, date(2026, 11, day), one) for day in (19, 19, 18, 18, 18, 12)]
+    older = [(LogPeriod.WEEK, date(2026, 11, 9), one), (LogPeriod.WEEK, date(2026, 9, 28), one)]
+    log(desk, peer_id, *singles, *older, (LogPeriod.MONTH, date(2025, 11, 1), one))
     clock.travel_to(FRIDAY)
     with desk.store.write() as db:
         for subject, age in ((28, 11), (28, 10), (60, 2), (30, 400)):
@@ -60,16 +62,16 @@ def test_rows_move_up_as_they_age_and_routine_messages_go(desk):
         ("YEAR", "2025-01-01", 1),
     ]
     kept = [each.subject for each in gtnet_views.threads(desk)]
-    assert kept == [Subject.ADMIN_MESSAGE, Subject.SETTINGS_CHANGED]
+    assert kept == [MessageCode.ADMIN_MESSAGE, MessageCode.SETTINGS_CHANGED]
 
     def sent_by(period):
-        (shown,) = gtnet_views.statistics(desk, Kind.LAST_PRICE, period)
+        (shown,) = gtnet_views.statistics(desk, ExchangeKind.LAST_PRICE, period)
         return " ".join(f"{each.period.name[0]}{each.counts.sent}" for each in shown.periods)
 
-    assert sent_by(Period.DAY) == "D10 D15 W10 M5 Y5"
-    assert sent_by(Period.WEEK) == "W25 W10 M5 Y5"
-    assert sent_by(Period.MONTH) == "M35 M5 Y5"
-    assert sent_by(Period.YEAR) == "Y40 Y5"
+    assert sent_by(LogPeriod.DAY) == "D10 D15 W10 M5 Y5"
+    assert sent_by(LogPeriod.WEEK) == "W25 W10 M5 Y5"
+    assert sent_by(LogPeriod.MONTH) == "M35 M5 Y5"
+    assert sent_by(LogPeriod.YEAR) == "Y40 Y5"
 
 
 def test_sums_stay_exact_however_often_and_late_the_task_runs(network):
@@ -77,12 +79,14 @@ def test_sums_stay_exact_however_often_and_late_the_task_runs(network):
     peer_id = befriend(desk, PEER)
     counts = [Counts(*(chance.randrange(300) for _ in range(3))) for _ in range(300)]
     days = [FRIDAY.date() - timedelta(chance.randrange(500)) for _ in counts]
-    log(desk, peer_id, *((Period.SINGLE, day, c) for day, c in zip(days, counts, strict=True)))
+    log(desk, peer_id, *((LogPeriod.SINGLE, day, c) for day, c in zip(days, counts, strict=True)))
 
     for later in (0, 0, 3, 40, 800):
         clock.travel_to(FRIDAY + timedelta(later))
         aggregate(desk)
-        assert gtnet_views.statistics(desk, Kind.LAST_PRICE, Period.DAY)[0].counts == total(counts)
+        assert gtnet_views.statistics(desk, ExchangeKind.LAST_PRICE, LogPeriod.DAY)[
+            0
+        ].counts == total(counts)
     assert [row[:2] for row in stored(desk)] == [("YEAR", "2026-01-01"), ("YEAR", "2025-01-01")]
 
 
@@ -94,12 +98,14 @@ def test_an_exchange_is_logged_only_if_the_setting_and_the_peers_switch_allow(ne
         with desk.store.write() as db:
             db.execute(log_table.delete())
             for role in (True, False):
-                exchange_log.record(db, peer_id, Kind.LAST_PRICE, Counts(1, 1, 1), as_supplier=role)
+                exchange_log.record(
+                    db, peer_id, ExchangeKind.LAST_PRICE, Counts(1, 1, 1), as_supplier=role
+                )
             return db.scalars(select(log_table.c.as_supplier)).all()
 
     assert logged_roles() == [True, False]
     gtnet.set_terms(
-        desk, peer_id, Kind.LAST_PRICE, priority=5, logs_supplier=False, logs_consumer=True
+        desk, peer_id, ExchangeKind.LAST_PRICE, priority=5, logs_supplier=False, logs_consumer=True
     )
     assert logged_roles() == [False]
     change_setup(desk, keeps_log=False)

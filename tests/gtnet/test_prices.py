@@ -7,7 +7,14 @@ from sqlalchemy import insert, select, update
 from gtdesk import clock
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet import exchange_log, peers, suppliers, supplying
-from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, Kind, Period, ServiceState, Status
+from gtdesk.gtnet.codes import (
+    PRICE_KINDS,
+    Accepts,
+    ExchangeKind,
+    LogPeriod,
+    OnlineStatus,
+    ServiceState,
+)
 from gtdesk.gtnet.consuming import Consumer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.market.codes import Source
@@ -42,7 +49,7 @@ WEEK = {f"2026-10-{day}": float(day) for day in range(26, 31)}
 
 
 def consumer(desk, log=print):
-    return Consumer(desk.store, tasks.Sequels(), log)
+    return Consumer(desk.store, tasks.QueuedFollowUps(), log)
 
 
 def supplier_of(network, desk, *instrument_ids):
@@ -94,11 +101,11 @@ def test_two_desks_sync_and_exchange_in_requests_that_fit_the_limits(desk, netwo
     assert closes_of(ours, ids[-1]) == {"2026-10-23": 1} | WEEK
     assert closes_of(ours, dollar) == {"2026-10-29": 0.8, "2026-10-30": 0.81}
     assert 37 in [row.type.id for row in all_tasks(ours)]  # rates have changed
-    (consumed,) = gtnet_views.statistics(ours, Kind.LAST_PRICE, Period.DAY)
-    (supplied,) = gtnet_views.statistics(theirs, Kind.LAST_PRICE, Period.DAY)
+    (consumed,) = gtnet_views.statistics(ours, ExchangeKind.LAST_PRICE, LogPeriod.DAY)
+    (supplied,) = gtnet_views.statistics(theirs, ExchangeKind.LAST_PRICE, LogPeriod.DAY)
     assert (consumed.as_supplier, supplied.as_supplier) == (False, True)
     for each, role in ((ours, False), (theirs, True)):
-        (history,) = gtnet_views.statistics(each, Kind.HISTORICAL_PRICES, Period.DAY)
+        (history,) = gtnet_views.statistics(each, ExchangeKind.HISTORICAL_PRICES, LogPeriod.DAY)
         assert history.as_supplier is role
     # The second time they came again, since we do not tell what we have.
     assert (consumed.counts, supplied.counts) == ((24, 11, 22, 4), (24, 22, 22, 4))
@@ -117,11 +124,11 @@ def test_an_incremental_sync_sends_what_was_switched_and_a_full_one_removes(netw
     gtnet.set_switches(ours, ids, {"sends_history": False})
     gtnet.set_switches(ours, ids[1:], {"sends_quotes": False})
     work_off_here(ours)
-    assert offers(theirs) == {first: [Kind.LAST_PRICE], second: list(PRICE_KINDS)}
+    assert offers(theirs) == {first: [ExchangeKind.LAST_PRICE], second: list(PRICE_KINDS)}
     nightly = tasks.SYNC.schedule
     queue(theirs, tasks.SYNC, nightly.entity, nightly.entity_id)
     assert work_off_here(theirs)[-1].object_name == "Full"
-    assert offers(theirs) == {first: [Kind.LAST_PRICE], second: []}
+    assert offers(theirs) == {first: [ExchangeKind.LAST_PRICE], second: []}
 
     def synced_until():
         with ours.store.read() as db:
@@ -308,7 +315,9 @@ def test_a_peer_that_has_failed_to_deliver_loses_its_place_for_thirty_days(netwo
     large, small = supplier_of(network, desk, *ids), supplier_of(network, desk, ids[0])
     replies_with(large), replies_with(small)
     with desk.store.write() as db:
-        exchange_log.record(db, large.id, Kind.LAST_PRICE, Counts(100, 1, 1), as_supplier=False)
+        exchange_log.record(
+            db, large.id, ExchangeKind.LAST_PRICE, Counts(100, 1, 1), as_supplier=False
+        )
 
     def first_asked_of_large(days):
         clock.travel_to(MONDAY + timedelta(days))
@@ -322,7 +331,7 @@ def test_a_peer_that_has_failed_to_deliver_loses_its_place_for_thirty_days(netwo
 
 
 def test_hubs_rank_by_priority_and_the_others_by_what_they_deliver(network):
-    desk, kind = network.desk(), Kind.LAST_PRICE
+    desk, kind = network.desk(), ExchangeKind.LAST_PRICE
     names = ("small", "large", "unreliable", "hub", "better hub", "unwanted", "offline")
     names += ("busy", "not agreed", "not serving", "closed", "without token")
     ids = {name: befriend(desk, f"http://127.0.0.1/{n}") for n, name in enumerate(names)}
@@ -330,7 +339,7 @@ def test_hubs_rank_by_priority_and_the_others_by_what_they_deliver(network):
         for name, priority in (("hub", 10), ("better hub", 2), ("unwanted", 0)):
             peers.save_service(db, ids[name], kind, accepts=Accepts.PUSH_OPEN)
             peers.save_terms(db, ids[name], kind, priority=priority)
-        peers.set_status(db, ids["offline"], Status.OFFLINE)
+        peers.set_status(db, ids["offline"], OnlineStatus.OFFLINE)
         db.execute(update(peer).filter_by(id=ids["busy"]).values(is_busy=True))
         peers.set_grants(db, ids["not agreed"], [kind], granted=False)
         peers.save_service(db, ids["not serving"], kind, accepts=Accepts.CLOSED)

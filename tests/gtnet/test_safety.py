@@ -6,7 +6,7 @@ from gtdesk import clock
 from gtdesk.desk import Desk, backups, gtnet, gtnet_views
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import addresses, tokens
-from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Delivery, Kind, Period
+from gtdesk.gtnet.codes import PRICE_KINDS, AttemptStatus, Delivery, ExchangeKind, LogPeriod
 from gtdesk.gtnet.own import Setup
 from gtdesk.gtnet.settings import IS_USED, aggregation_days
 from gtdesk.queue import State
@@ -138,7 +138,7 @@ def test_an_import_brings_the_tables_but_no_token_and_never_acts_as_its_server(n
     assert secret not in repr(rows_of(desk))
     statuses = [each.status for each in gtnet_views.attempts_under(desk, 2)]
     assert statuses == [AttemptStatus.QUEUED, AttemptStatus.DELIVERED]
-    assert gtnet_views.statistics(desk, Kind.LAST_PRICE, Period.DAY)[0].counts.sent == 40
+    assert gtnet_views.statistics(desk, ExchangeKind.LAST_PRICE, LogPeriod.DAY)[0].counts.sent == 40
     with pytest.raises(DeskError, match="is a copy"):
         change_setup(desk, is_used=True)
     with desk.store.write() as db:
@@ -193,7 +193,7 @@ def test_no_message_id_is_used_twice_and_a_copy_has_no_token(network, tmp_path, 
     with listening(local_desk) as post:
         assert post(envelope(gt.address, 0)).status_code == 401
     with local_desk.store.write() as db:
-        tokens.establish(db, peer_id, issued=tokens.invent(), theirs=tokens.invent())
+        tokens.establish(db, peer_id, issued=tokens.generate(), theirs=tokens.generate())
     gtnet.retry_now(local_desk)
     work_off_here(local_desk)
     assert gtnet_views.threads(local_desk)[0].delivery is Delivery.DELIVERED
@@ -204,11 +204,11 @@ def test_no_message_id_is_used_twice_and_a_copy_has_no_token(network, tmp_path, 
 
 def test_a_backup_holds_no_token_and_its_restore_keeps_those_of_today(network, tmp_path):
     desk, gt, distrusted = network.desk(), network.stand_in(), network.stand_in()
-    ids = befriend(desk, gt.address, issued=tokens.invent()), befriend(desk, distrusted.address)
+    ids = befriend(desk, gt.address, issued=tokens.generate()), befriend(desk, distrusted.address)
     backups.back_up(desk, backup := tmp_path / "backup.db")
     assert OUR_TOKEN.encode() not in backup.read_bytes()
     with desk.store.write() as db:
-        tokens.refresh(db, ids[0], issued=tokens.invent(), theirs=(newer := tokens.invent()))
+        tokens.refresh(db, ids[0], issued=tokens.generate(), theirs=(newer := tokens.generate()))
     gtnet.allow_new_handshake(desk, ids[1])
 
     backups.restore(desk, backup)

@@ -15,7 +15,7 @@ from gtdesk.desk.bug_report import bug_report
 from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import tokens
-from gtdesk.gtnet.codes import AttemptStatus, Kind
+from gtdesk.gtnet.codes import AttemptStatus, ExchangeKind
 from gtdesk.store.schema.gtnet import peer_link
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
 from gtdesk.tasks import gtnet as tasks
@@ -46,7 +46,7 @@ def test_a_token_that_a_peer_quotes_is_kept_and_shown_nowhere(network, caplog, m
 
     reports = [bug_report(desk, row.id) for row in work_off_here(desk)]
     with pytest.raises(DeskError) as refused:
-        gtnet.request_data(desk, peer_id, [Kind.LAST_PRICE])
+        gtnet.request_data(desk, peer_id, [ExchangeKind.LAST_PRICE])
     with listening(desk) as post:
         telling = {"message": quoted, "errorMsgCode": OUR_TOKEN, **with_parameters(note=quoted)}
         assert post(envelope(gt.address, 30, idSourceGtNetMessage=1, **telling)).is_success
@@ -75,7 +75,7 @@ def test_the_trace_of_a_failed_write_quotes_no_token(network):
         )
 
     with pytest.raises(DatabaseError) as failed, desk.store.write() as db:
-        tokens.establish(db, peer_id, issued=THEIR_TOKEN, theirs=(new := tokens.invent()))
+        tokens.establish(db, peer_id, issued=THEIR_TOKEN, theirs=(new := tokens.generate()))
 
     assert new not in "".join(traceback.format_exception(failed.value))
 

@@ -4,7 +4,7 @@ import csv
 
 from sqlalchemy import create_engine, inspect
 
-from gtdesk.gtnet.codes import AttemptStatus, Kind, Period
+from gtdesk.gtnet.codes import AttemptStatus, ExchangeKind, LogPeriod
 from gtdesk.gtnet.sample import add_sample_traffic
 from gtdesk.gtnet.views import attempts, exchange, log, messages, peers
 from tests.support import DATA
@@ -40,5 +40,5 @@ def test_the_views_need_nothing_that_an_old_server_lacks(local_desk):
         assert [
             len(row.offers) for row in exchange.securities(db) + exchange.currency_pairs(db)
         ] == [1, 0]
-        assert len(log.statistics(db, Kind.LAST_PRICE, Period.WEEK)) == 4
+        assert len(log.statistics(db, ExchangeKind.LAST_PRICE, LogPeriod.WEEK)) == 4
     engine.dispose()

@@ -2,7 +2,7 @@ from sqlalchemy import update
 
 from gtdesk import clock
 from gtdesk.alerts import terms
-from gtdesk.alerts.codes import Status
+from gtdesk.alerts.codes import NotificationStatus
 from gtdesk.gui.alerts.form import AlertForm
 from gtdesk.store.schema.alerts import notification
 from tests.support.alerts import moment, staged
@@ -58,7 +58,9 @@ async def test_an_alert_is_added_evaluated_and_followed_to_its_delivery(local_de
             await eventually(lambda: work_off_here(local_desk))
             await eventually(lambda: cells(view.evaluations, "outcome") == ["Evaluated"])
 
-            stage.build.execute(update(notification).values(status=Status.FAILED, error="Refused"))
+            stage.build.execute(
+                update(notification).values(status=NotificationStatus.FAILED, error="Refused")
+            )
             view.ui.tabs.setCurrentWidget(view.notifications)
             await select_row(view.notifications, stage.notifications[0].id)
             assert view.ui.details.text().startswith("This holds: price > 99.")

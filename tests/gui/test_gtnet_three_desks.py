@@ -14,7 +14,7 @@ import pytest
 
 from gtdesk import clock
 from gtdesk.desk import Desk, engine, gtnet_views
-from gtdesk.gtnet.codes import Kind, Period, Status
+from gtdesk.gtnet.codes import ExchangeKind, LogPeriod, OnlineStatus
 from gtdesk.gui.theme import Tone
 from gtdesk.queue import Queue
 from gtdesk.queue.codes import FAILURES, UNFINISHED
@@ -134,7 +134,7 @@ def exchange_prices(ours, supplier, other, output_of):
             closes,
             101.8,
         )
-    logged = gtnet_views.statistics(ours.desk, Kind.LAST_PRICE, Period.DAY)
+    logged = gtnet_views.statistics(ours.desk, ExchangeKind.LAST_PRICE, LogPeriod.DAY)
     roles = {(each.address, each.as_supplier, each.counts.updated) for each in logged}
     assert roles == {(supplier.address, False, 1), (other.address, True, 1)}
 
@@ -202,5 +202,8 @@ async def reach_every_status(ours, supplier, other, output_of, window):
     statuses = {
         row["address"]: row["status"] for row in output_of(ours, "gtnet", "peers", "--json")
     }
-    assert statuses == {supplier.address: Status.ONLINE, other.address: Status.OUT_OF_SERVICE}
+    assert statuses == {
+        supplier.address: OnlineStatus.ONLINE,
+        other.address: OnlineStatus.OUT_OF_SERVICE,
+    }
     assert len(gtnet_views.peer_rows(supplier.desk)[1].windows) == 2

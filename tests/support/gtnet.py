@@ -14,7 +14,7 @@ from sqlalchemy import insert, select, update
 from gtdesk import clock
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.gtnet import peers, tokens
-from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, ServiceState, Status
+from gtdesk.gtnet.codes import PRICE_KINDS, Accepts, OnlineStatus, ServiceState
 from gtdesk.gtnet.listener import Listener
 from gtdesk.gtnet.own import Setup
 from gtdesk.market import prices
@@ -22,7 +22,7 @@ from gtdesk.market.codes import Source
 from gtdesk.market.pairs import ensure_pair
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import asset_class, instrument, security
-from gtdesk.tasks.gtnet import Sequels
+from gtdesk.tasks.gtnet import QueuedFollowUps
 from tests.support import DATA
 from tests.support.servers import free_port
 
@@ -59,7 +59,7 @@ def listening(desk):
     """Yields a function that posts to the desk's listener."""
     port = gtnet.setup(desk).port
     with (
-        closing(Listener(desk.store, "127.0.0.1", port, Sequels())),
+        closing(Listener(desk.store, "127.0.0.1", port, QueuedFollowUps())),
         httpx.Client(trust_env=False, verify=False, timeout=60) as client,
     ):
 
@@ -85,7 +85,7 @@ def befriend(desk, address, granted=PRICE_KINDS, issued=THEIR_TOKEN, **options):
     peer_id = gtnet.save_peer(desk, None, address, **options)
     with desk.store.write() as db:
         tokens.establish(db, peer_id, issued=issued, theirs=OUR_TOKEN)
-        peers.set_status(db, peer_id, Status.ONLINE)
+        peers.set_status(db, peer_id, OnlineStatus.ONLINE)
         peers.set_grants(db, peer_id, granted, granted=True)
         for kind in PRICE_KINDS:
             peers.save_service(db, peer_id, kind, accepts=Accepts.OPEN, state=ServiceState.OPEN)

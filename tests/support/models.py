@@ -9,7 +9,7 @@ import httpx
 from gtdesk import web
 from gtdesk.desk import language_models
 from gtdesk.fields import pages
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.providers import OPENAI
 from tests.support.fields import HOME
 from tests.support.web import Reply, web_server
@@ -52,7 +52,7 @@ class Model:
         self.address = None
 
     def add_key(self, desk, provider=OPENAI, client_id=HOME, **options):
-        key = Key(client_id=client_id, provider=provider, address=self.address, **options)
+        key = ModelKey(client_id=client_id, provider=provider, address=self.address, **options)
         return language_models.save_key(desk, key, token_of(provider, client_id))
 
     def answer(self, request):

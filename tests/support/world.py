@@ -22,7 +22,7 @@ from gtdesk.desk import (
     schedules,
     settings,
 )
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, OPENAI
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import Feed
@@ -166,7 +166,7 @@ class World:
             (HOUSEHOLD, ITS_USER, OPENAI),
             (NEIGHBOUR, NEIGHBOURS_USER, ANTHROPIC),
         ):
-            key = Key(client_id=client_id, provider=provider, address=self.model.address)
+            key = ModelKey(client_id=client_id, provider=provider, address=self.model.address)
             monkeypatch.setenv(key.secret.variable, token_of(provider, client_id))
             language_models.save_key(self.desk, replace(key, provider=COMPATIBLE, model="m"), None)
             language_models.save_key(self.desk, replace(key, priority=2), None)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, Subject
+from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, Delivery, MessageCode
 from gtdesk.gtnet.delivery_rules import delivery_of
 from gtdesk.gtnet.parameters import Parameters
 from gtdesk.gtnet.views.features import features_of, if_present
@@ -26,7 +26,7 @@ class AttemptRow:
     id: int
     message_id: int
     message_at: datetime
-    subject: Subject
+    subject: MessageCode
     about: str
     target: str
     status: AttemptStatus
@@ -94,7 +94,7 @@ def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[AttemptRow]:
             row.id,
             row.message_id,
             row.at,
-            Subject(row.code),
+            MessageCode(row.code),
             _about(given[row.message_id], row.wording),
             masked(row.address),
             _status(row.status, is_delivered=row.is_delivered, has_lapsed=row.message_id in lapsed),

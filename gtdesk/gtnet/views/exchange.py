@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection, select
 
-from gtdesk.gtnet.codes import Kind
+from gtdesk.gtnet.codes import ExchangeKind
 from gtdesk.gtnet.switches import SWITCHES
 from gtdesk.market.codes import Category, InstrumentKind
 from gtdesk.store.masking import masked
@@ -20,7 +20,7 @@ _SWITCH_COLUMNS = [instrument.c[name] for name in SWITCHES]
 class OfferRow:
     id: int
     address: str
-    kind: Kind
+    kind: ExchangeKind
     failures: int | None
     first_day: date | None
     last_day: date | None
@@ -115,8 +115,8 @@ def _offers(db: Connection) -> dict[int, list[OfferRow]]:
             OfferRow(
                 row.id,
                 masked(row.address),
-                Kind(row.kind),
-                row.quote_failures if row.kind == Kind.LAST_PRICE else row.history_failures,
+                ExchangeKind(row.kind),
+                row.quote_failures if row.kind == ExchangeKind.LAST_PRICE else row.history_failures,
                 row.first_day,
                 row.last_day,
                 row.ohl_percent,

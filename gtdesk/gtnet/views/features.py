@@ -12,7 +12,7 @@ from gtdesk.store.schema.gtnet_messages import attempt, maintenance, message_par
 
 
 @dataclass(frozen=True)
-class Features:
+class GtnetFeatures:
     attempt_status: bool  # with try count and last error; else only whether it has arrived
     maintenance: bool  # windows, and the day of a discontinuation
     parameters: bool  # GT keeps tokens among them, so an account is better off without
@@ -20,12 +20,12 @@ class Features:
     links: bool  # the desk's own table, without which it cannot act as a peer
 
 
-_known: WeakKeyDictionary[Engine, Features] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Engine, GtnetFeatures] = WeakKeyDictionary()
 
 
-def features_of(db: Connection) -> Features:
+def features_of(db: Connection) -> GtnetFeatures:
     if db.engine not in _known:
-        _known[db.engine] = Features(
+        _known[db.engine] = GtnetFeatures(
             attempt_status=_has(db, attempt.c.status),
             maintenance=_has(db, maintenance.c.id) and _has(db, peer.c.closes_on),
             parameters=_has(db, message_parameter.c.name),

@@ -6,7 +6,7 @@ from datetime import date
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk.gtnet.codes import Kind, Period
+from gtdesk.gtnet.codes import ExchangeKind, LogPeriod
 from gtdesk.gtnet.periods import Counts, start_of, total
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import exchange_log, peer
@@ -14,7 +14,7 @@ from gtdesk.store.schema.gtnet import exchange_log, peer
 
 @dataclass(frozen=True)
 class PeriodSums:
-    period: Period
+    period: LogPeriod
     first_day: date
     counts: Counts
 
@@ -32,15 +32,15 @@ class Statistics:
         return total(each.counts for each in self.periods)
 
 
-def statistics(db: Connection, kind: Kind, shortest: Period) -> list[Statistics]:
+def statistics(db: Connection, kind: ExchangeKind, shortest: LogPeriod) -> list[Statistics]:
     """What task 22 has summed up into a longer period stays in that."""
     keys = (peer.c.address, *exchange_log.c["as_supplier", "period", "first_day"])
     sums = (func.sum(exchange_log.c[name]) for name in Counts._fields)
     query = select(*keys, *sums).join_from(exchange_log, peer).where(exchange_log.c.kind == kind)
-    found: dict[tuple[str, bool], dict[tuple[date, Period], list[Counts]]]
+    found: dict[tuple[str, bool], dict[tuple[date, LogPeriod], list[Counts]]]
     found = defaultdict(lambda: defaultdict(list))
     for address, as_supplier, stored, day, *counts in db.execute(query.group_by(*keys)):
-        period = max(Period(stored), shortest)
+        period = max(LogPeriod(stored), shortest)
         found[address, as_supplier][start_of(period, day), period].append(
             Counts._make(map(int, counts))
         )

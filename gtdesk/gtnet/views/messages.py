@@ -15,12 +15,12 @@ from gtdesk.gtnet.codes import (
     RETRIED,
     Delivery,
     Direction,
-    Parameter,
-    Subject,
+    MessageCode,
+    MessageParameter,
 )
 from gtdesk.gtnet.delivery_rules import has_begun, has_expired
 from gtdesk.gtnet.parameters import Parameters
-from gtdesk.gtnet.tokens import hidden_in
+from gtdesk.gtnet.tokens import without_tokens
 from gtdesk.gtnet.views.features import features_of
 from gtdesk.i18n import _
 from gtdesk.store.masking import masked
@@ -38,7 +38,7 @@ class MessageRow:
     address: str
     at: datetime
     direction: Direction
-    subject: Subject
+    subject: MessageCode
     text: str
     detail: str  # its parameters in words
     is_for_admins: bool
@@ -58,7 +58,7 @@ def is_open_request() -> ColumnElement[bool]:
     """A request of ours is also over once we have asked again."""
     other = peer_message.alias("other")
     is_answered = exists().where(
-        other.c.answers_id == _MESSAGE.id, other.c.code != Subject.ADMIN_MESSAGE
+        other.c.answers_id == _MESSAGE.id, other.c.code != MessageCode.ADMIN_MESSAGE
     )
     is_repeated = exists().where(
         *(other.c[name] == _MESSAGE[name] for name in ("peer_id", "direction", "code")),
@@ -72,7 +72,7 @@ def is_open_request() -> ColumnElement[bool]:
 
 def is_unread(*, as_admin: bool) -> ColumnElement[bool]:
     """GT leaves routine messages unread, which are no news."""
-    is_news = _MESSAGE.code.in_((*RETRIED, Subject.DATA_REVOKED)) & _shown(as_admin)
+    is_news = _MESSAGE.code.in_((*RETRIED, MessageCode.DATA_REVOKED)) & _shown(as_admin)
     return is_news & (_MESSAGE.direction == Direction.RECEIVED) & ~_MESSAGE.is_read
 
 
@@ -94,7 +94,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
     roots: dict[int, int] = {}
     members: dict[int, list[MessageRow]] = defaultdict(list)
     for row in reversed(found):
-        subject, is_ours = Subject(row.code), row.direction == Direction.SENT
+        subject, is_ours = MessageCode(row.code), row.direction == Direction.SENT
         is_cancelled = (
             row.peer_id,
             row.direction,
@@ -125,7 +125,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
 
 
 def without_secrets(text: str | None) -> str:
-    return hidden_in(masked(text or ""))
+    return without_tokens(masked(text or ""))
 
 
 def lapsed_announcements(db: Connection) -> set[int]:
@@ -139,7 +139,7 @@ def lapsed_announcements(db: Connection) -> set[int]:
     return {
         row.id
         for row in db.execute(select(_MESSAGE.id, _MESSAGE.code).where(is_open))
-        if given[row.id] and has_expired(Subject(row.code), given[row.id], clock.now())
+        if given[row.id] and has_expired(MessageCode(row.code), given[row.id], clock.now())
     }
 
 
@@ -148,7 +148,7 @@ def parameters_of(db: Connection, *conditions: ColumnElement[bool]) -> dict[int,
     found: dict[int, dict[str, str]] = defaultdict(dict)
     if not features_of(db).parameters:
         return found
-    known = message_parameter.c.name.in_([name.value for name in Parameter])
+    known = message_parameter.c.name.in_([name.value for name in MessageParameter])
     query = select(message_parameter).join(peer_message).where(known, *conditions)
     for message_id, name, value in db.execute(query):
         found[message_id][name] = value
@@ -161,7 +161,7 @@ def in_words(given: Parameters) -> str:
         return _("{start} to {end}").format(start=start, end=end)
     if day := parameters.closing_day(given):
         return _("From {day}").format(day=day)
-    if Parameter.KINDS in given:
+    if MessageParameter.KINDS in given:
         return ", ".join(kind.label for kind in parameters.kinds(given))
     return ""
 

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from sqlalchemy import Connection, select
 
 from gtdesk import clock
-from gtdesk.gtnet.codes import Accepts, Direction, Kind, ServiceState, Status
+from gtdesk.gtnet.codes import Accepts, Direction, ExchangeKind, OnlineStatus, ServiceState
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.views.features import features_of, if_present
 from gtdesk.gtnet.views.messages import is_open_request, is_unread
@@ -19,7 +19,7 @@ from gtdesk.store.schema.gtnet_messages import maintenance, peer_message
 @dataclass(frozen=True)
 class ServiceRow:
     peer_id: int
-    kind: Kind
+    kind: ExchangeKind
     accepts: Accepts
     state: ServiceState
     limit: int
@@ -30,7 +30,7 @@ class ServiceRow:
 
 
 @dataclass(frozen=True)
-class Window:
+class MaintenanceWindow:
     id: int
     starts_at: datetime
     ends_at: datetime
@@ -41,7 +41,7 @@ class PeerRow:
     id: int
     address: str
     is_own: bool
-    status: Status
+    status: OnlineStatus
     is_busy: bool
     time_zone: str
     may_be_listed: bool
@@ -59,10 +59,10 @@ class PeerRow:
     unread: int
     is_in_maintenance: bool
     services: tuple[ServiceRow, ...]
-    windows: tuple[Window, ...]
+    windows: tuple[MaintenanceWindow, ...]
 
     @property
-    def granted(self) -> list[Kind]:
+    def granted(self) -> list[ExchangeKind]:
         return [each.kind for each in self.services if each.is_granted and not self.is_own]
 
 
@@ -89,7 +89,7 @@ def peer_rows(db: Connection, *, as_admin: bool) -> list[PeerRow]:
             id=row.id,
             address=masked(row.address),
             is_own=row.id == own_id,
-            status=Status(row.status),
+            status=OnlineStatus(row.status),
             is_busy=row.is_busy,
             time_zone=row.time_zone,
             may_be_listed=row.may_be_listed,
@@ -122,7 +122,7 @@ def _services(db: Connection) -> dict[int, list[ServiceRow]]:
         found[row.peer_id].append(
             ServiceRow(
                 row.peer_id,
-                Kind(row.kind),
+                ExchangeKind(row.kind),
                 Accepts(row.accepts),
                 ServiceState(row.state),
                 row.limit,
@@ -135,8 +135,8 @@ def _services(db: Connection) -> dict[int, list[ServiceRow]]:
     return found
 
 
-def _windows(db: Connection) -> dict[int, list[Window]]:
+def _windows(db: Connection) -> dict[int, list[MaintenanceWindow]]:
     found = defaultdict(list)
     for row in db.execute(select(maintenance).order_by(maintenance.c.starts_at.desc())):
-        found[row.peer_id].append(Window(row.id, row.starts_at, row.ends_at))
+        found[row.peer_id].append(MaintenanceWindow(row.id, row.starts_at, row.ends_at))
     return found

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from gtdesk.alerts.codes import Outcome, Status, label
+from gtdesk.alerts.codes import NotificationStatus, Outcome, label
 from gtdesk.alerts.notifications import Notification
 from gtdesk.desk import alerts
 from gtdesk.desk.alerts import EvaluationRow
@@ -22,13 +22,13 @@ _BADGES: dict[str | None, Badge] = {
     Outcome.EVALUATED: Badge("check-circle", Tone.GOOD),
     Outcome.PARTIAL: Badge("circle-half-full", Tone.WARNING),
     Outcome.UNAVAILABLE: Badge("alert", Tone.WARNING),
-    Status.PENDING: Badge("clock-outline", Tone.MUTED),
-    Status.SENDING: Badge("progress-clock", Tone.ACTIVE),
-    Status.RETRY: Badge("refresh", Tone.WARNING),
-    Status.DELIVERED: Badge("check-circle", Tone.GOOD),
-    Status.FAILED: Badge("alert-circle", Tone.BAD),
-    Status.REVIEW_REQUIRED: Badge("account-question", Tone.WARNING),
-    Status.CANCELLED: Badge("cancel", Tone.MUTED),
+    NotificationStatus.PENDING: Badge("clock-outline", Tone.MUTED),
+    NotificationStatus.SENDING: Badge("progress-clock", Tone.ACTIVE),
+    NotificationStatus.RETRY: Badge("refresh", Tone.WARNING),
+    NotificationStatus.DELIVERED: Badge("check-circle", Tone.GOOD),
+    NotificationStatus.FAILED: Badge("alert-circle", Tone.BAD),
+    NotificationStatus.REVIEW_REQUIRED: Badge("account-question", Tone.WARNING),
+    NotificationStatus.CANCELLED: Badge("cancel", Tone.MUTED),
 }
 
 

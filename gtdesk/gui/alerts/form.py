@@ -5,7 +5,7 @@ from typing import Any
 
 from gtdesk.alerts.codes import AlertKind
 from gtdesk.alerts.definitions import Alert
-from gtdesk.alerts.terms import EXPRESSION, PARAMETERS, Parameter
+from gtdesk.alerts.terms import EXPRESSION, PARAMETERS, AlertParameter
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import (
     ChoiceField,
@@ -89,7 +89,7 @@ class AlertForm(FormDialog):
         self.ui.explanation.setText(text)
 
 
-def _field(parameter: Parameter, old: Alert | None) -> Field[Any]:
+def _field(parameter: AlertParameter, old: Alert | None) -> Field[Any]:
     title, value = _(parameter.title), parameter.usual
     if old is not None and parameter in PARAMETERS[old.kind]:
         stored = old.parameters.get(parameter.key)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFontDatabase, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QListWidgetItem, QTextEdit, QWidget
 
 from gtdesk import clock
-from gtdesk.calendars.rule_format import Problem
+from gtdesk.calendars.rule_format import RuleMistake
 from gtdesk.calendars.rule_sets import RuleSet
 from gtdesk.desk import calendars
 from gtdesk.desk.calendars import Preview
@@ -76,7 +76,7 @@ class RuleEditor(QWidget):
             self.ui.problems.setVisible(bool(problems))
         self.ui.text.setExtraSelections([self._highlight(problem) for problem in problems])
 
-    def _highlight(self, problem: Problem) -> QTextEdit.ExtraSelection:
+    def _highlight(self, problem: RuleMistake) -> QTextEdit.ExtraSelection:
         tint = QColor(theme.colour(Tone.BAD))
         tint.setAlphaF(0.18)
         line = QTextEdit.ExtraSelection()
@@ -90,7 +90,7 @@ class RuleEditor(QWidget):
         self.ui.text.setTextCursor(self._start_of(problem))
         self.ui.text.setFocus()
 
-    def _start_of(self, problem: Problem) -> QTextCursor:
+    def _start_of(self, problem: RuleMistake) -> QTextCursor:
         document = self.ui.text.document()
         return QTextCursor(document.findBlockByNumber(min(problem.line, document.blockCount()) - 1))
 

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from gtdesk import clock, i18n
 from gtdesk.calendars.exchanges import Exchange
-from gtdesk.calendars.year import Day, Standing
+from gtdesk.calendars.year import Day, DayStatus
 from gtdesk.desk import calendars
 from gtdesk.generated.exchange_year import Ui_ExchangeYear
 from gtdesk.gui import theme
@@ -103,7 +103,7 @@ class YearView(QWidget):
         if cells != self._cells:
             self._fill(cells)
         self.ui.grid.setEnabled(bool(days))
-        trading = sum(state.standing is Standing.OPEN for state in days.values())
+        trading = sum(state.standing is DayStatus.OPEN for state in days.values())
         self._hint = counted("{n} trading day", "{n} trading days", trading) if days else ""
         legend = _("Filled days are closed, round ones by a user’s mark. Select one to see why.")
         self.ui.note.setText(
@@ -127,17 +127,17 @@ class YearView(QWidget):
 
     def _explain(self) -> None:
         selected = self._selected()
-        standing = selected[1].standing if selected else Standing.NO_CANDIDATE
+        standing = selected[1].standing if selected else DayStatus.NO_CANDIDATE
         self.ui.reason.setText(_described(*selected) if selected else self._hint)
-        is_marked = standing is Standing.MARKED
+        is_marked = standing is DayStatus.MARKED
         self.ui.mark.setText(_("Remove mark") if is_marked else _("Mark as closed"))
-        self.ui.mark.setEnabled(self._live.can_write and standing is not Standing.NO_CANDIDATE)
+        self.ui.mark.setEnabled(self._live.can_write and standing is not DayStatus.NO_CANDIDATE)
 
     async def _toggle_mark(self) -> None:
         if self._exchange is not None and (selected := self._selected()):
             day, state = selected
             change = (
-                calendars.unmark_day if state.standing is Standing.MARKED else calendars.mark_day
+                calendars.unmark_day if state.standing is DayStatus.MARKED else calendars.mark_day
             )
             await self._live.call(change, self._exchange.id, day)
 
@@ -157,7 +157,7 @@ class _DayPainter(QStyledItemDelegate):
     ) -> None:
         if index.data(_STANDING) is None:
             return
-        standing, colours = Standing(index.data(_STANDING)), theme.colours()
+        standing, colours = DayStatus(index.data(_STANDING)), theme.colours()
         whole = QRectF(option.rect)  # type: ignore[attr-defined]
         box, ink = whole.adjusted(1, 1, -1, -1), colours.text
         font = QFont(painter.font())
@@ -165,11 +165,11 @@ class _DayPainter(QStyledItemDelegate):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        if standing is Standing.NO_CANDIDATE:
+        if standing is DayStatus.NO_CANDIDATE:
             ink = colours.faint
             painter.fillRect(whole, QColor(colours.stripe))
-        elif standing is not Standing.OPEN:
-            ink, is_marked = colours.base, standing is Standing.MARKED
+        elif standing is not DayStatus.OPEN:
+            ink, is_marked = colours.base, standing is DayStatus.MARKED
             radius = box.height() / 2 if is_marked else 2
             font.setBold(True)
             painter.setBrush(QColor(colours.accent if is_marked else colours.warning))

@@ -10,7 +10,7 @@ from gtdesk.desk import fields
 from gtdesk.errors import DeskError
 from gtdesk.fields import definitions
 from gtdesk.fields.codes import DataType, FillSource
-from gtdesk.fields.definitions import ONCE, PERIODS, Definition, Field
+from gtdesk.fields.definitions import ONCE, PERIODS, Definition, UserField
 from gtdesk.fields.templates import RULE_LENGTH
 from gtdesk.fields.value_types import DEFAULT_SIZES, ValueType
 from gtdesk.gui import forms
@@ -82,7 +82,7 @@ class ScopeField(forms.Field[frozenset[int]]):
 
 
 class FieldEditor(FormDialog):
-    def __init__(self, live: LiveDesk, owners: Mapping[int, str], field: Field | None) -> None:
+    def __init__(self, live: LiveDesk, owners: Mapping[int, str], field: UserField | None) -> None:
         self._field_id = field.id if field else None
         old = field.definition if field else _new_definition(next(iter(owners)))
         title = _("Edit field") if field else _("New field")

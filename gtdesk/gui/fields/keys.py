@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from gtdesk.desk import field_trials, language_models, tasks
 from gtdesk.desk.language_models import KeyRow, UserUse
 from gtdesk.errors import DeskError
-from gtdesk.fields.keys import Key
+from gtdesk.fields.keys import ModelKey
 from gtdesk.fields.providers import ANTHROPIC, PROVIDERS
 from gtdesk.generated.titled_table import Ui_TitledTable
 from gtdesk.gui import dialogs
@@ -113,7 +113,7 @@ class KeysView(ListWithDetails[KeyRow]):
         clients = (await self._live.call(tasks.object_names, [CLIENT]))[CLIENT]
         if not clients:
             raise DeskError(_("A key belongs to a client. Add one under Data > Clients."))
-        old = row.key if row else Key(client_id=next(iter(clients)), provider=ANTHROPIC)
+        old = row.key if row else ModelKey(client_id=next(iter(clients)), provider=ANTHROPIC)
         providers = [
             (each, _(each.title)) for each in dict.fromkeys([*PROVIDERS.values(), old.provider])
         ]

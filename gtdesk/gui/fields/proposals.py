@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox
 from gtdesk.desk import Desk, fields
 from gtdesk.desk.fields import Prospects
 from gtdesk.errors import DeskError
-from gtdesk.fields.definitions import Field
+from gtdesk.fields.definitions import UserField
 from gtdesk.fields.proposals import Proposal
 from gtdesk.generated.proposals import Ui_Proposals
 from gtdesk.gui import dialogs
@@ -28,7 +28,7 @@ def _site(proposal: Proposal) -> str:
 
 
 class ProposalsDialog(QDialog):
-    def __init__(self, live: LiveDesk, field: Field) -> None:
+    def __init__(self, live: LiveDesk, field: UserField) -> None:
         super().__init__(live.window)
         self._live = live
         self._field = field

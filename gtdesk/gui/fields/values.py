@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QWidget
 from gtdesk.desk import Desk, fields
 from gtdesk.desk.fields import ValueRow
 from gtdesk.fields import numbers
-from gtdesk.fields.cells import Origin
+from gtdesk.fields.cells import ValueOrigin
 from gtdesk.fields.codes import DataType, FillSource
-from gtdesk.fields.definitions import Field
+from gtdesk.fields.definitions import UserField
 from gtdesk.fields.value_types import is_web_address
 from gtdesk.generated.titled_table import Ui_TitledTable
 from gtdesk.gui import dialogs, forms
@@ -27,19 +27,19 @@ from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import N_, _, counted, localised
 
 ORIGIN_BADGES = {
-    Origin.EMPTY: Badge("circle-outline", Tone.MUTED),
-    Origin.MANUAL: Badge("pencil", Tone.PLAIN),
-    Origin.LOCKED: Badge("lock", Tone.WARNING),
-    Origin.AUTOMATIC: Badge("auto-fix", Tone.GOOD),
-    Origin.PROPOSED: Badge("lightbulb-on-outline", Tone.ACTIVE),
-    Origin.NOT_FOUND: Badge("magnify-close", Tone.MUTED),
-    Origin.REJECTED: Badge("thumb-down-outline", Tone.MUTED),
-    Origin.DISCARDED: Badge("shield-alert-outline", Tone.WARNING),
+    ValueOrigin.EMPTY: Badge("circle-outline", Tone.MUTED),
+    ValueOrigin.MANUAL: Badge("pencil", Tone.PLAIN),
+    ValueOrigin.LOCKED: Badge("lock", Tone.WARNING),
+    ValueOrigin.AUTOMATIC: Badge("auto-fix", Tone.GOOD),
+    ValueOrigin.PROPOSED: Badge("lightbulb-on-outline", Tone.ACTIVE),
+    ValueOrigin.NOT_FOUND: Badge("magnify-close", Tone.MUTED),
+    ValueOrigin.REJECTED: Badge("thumb-down-outline", Tone.MUTED),
+    ValueOrigin.DISCARDED: Badge("shield-alert-outline", Tone.WARNING),
 }
 _NUMBERS = (DataType.NUMBER, DataType.INTEGER)
 
 
-def shown(field: Field, value: str | None) -> str:
+def shown(field: UserField, value: str | None) -> str:
     data_type = field.definition.type.data_type
     if value is None:
         return ""
@@ -66,7 +66,9 @@ def _origin(row: ValueRow) -> str:
 def _remark(row: ValueRow) -> str | None:
     fill = row.cell.fill
     return (
-        None if fill is None or row.cell.origin is Origin.MANUAL else fill.note or fill.source_url
+        None
+        if fill is None or row.cell.origin is ValueOrigin.MANUAL
+        else fill.note or fill.source_url
     )
 
 
@@ -78,7 +80,7 @@ class ValueGrid(QWidget):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self._live = live
-        self._field: Field | None = None
+        self._field: UserField | None = None
         self.ui = Ui_TitledTable()
         self.ui.setupUi(self)
         self.table = DataTable(
@@ -93,7 +95,7 @@ class ValueGrid(QWidget):
         self.ui.table_area.addWidget(self.table)
         self._add_actions()
 
-    def show_field(self, field: Field | None) -> None:
+    def show_field(self, field: UserField | None) -> None:
         if field != self._field:
             self._field = field
             texts = (field.name, not field.general_kind and field.definition.help) if field else ()
@@ -151,7 +153,7 @@ class ValueGrid(QWidget):
             self.ui.tools.addWidget(ActionButton(action))
 
     @property
-    def _shown(self) -> Field:
+    def _shown(self) -> UserField:
         assert self._field is not None  # without one there are no rows to act on
         return self._field
 
@@ -215,7 +217,7 @@ def _ids(rows: list[ValueRow]) -> list[int]:
 
 
 def _held_by_hand(rows: list[ValueRow]) -> list[ValueRow]:
-    return [row for row in rows if row.cell.origin in (Origin.MANUAL, Origin.LOCKED)]
+    return [row for row in rows if row.cell.origin in (ValueOrigin.MANUAL, ValueOrigin.LOCKED)]
 
 
 def _address(row: ValueRow) -> str | None:
@@ -223,7 +225,7 @@ def _address(row: ValueRow) -> str | None:
     return next((text for text in texts if text and is_web_address(text)), None)
 
 
-def _entry(field: Field, value: str | None) -> forms.Field[Any]:
+def _entry(field: UserField, value: str | None) -> forms.Field[Any]:
     data_type = field.definition.type.data_type
     if data_type is DataType.FLAG:
         choices = [(each, shown(field, each)) for each in (None, "true", "false")]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QWidget
 
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.desk.gtnet_views import Standing
-from gtdesk.gtnet.views.peers import PeerRow, ServiceRow, Window
+from gtdesk.gtnet.views.peers import MaintenanceWindow, PeerRow, ServiceRow
 from gtdesk.gui import timers
 from gtdesk.gui.gtnet import setup_forms
 from gtdesk.gui.gtnet.attempt_columns import ATTEMPTS
@@ -35,7 +35,7 @@ SERVICES = Shape[ServiceRow](
     ],
     key=attrgetter("kind"),
 )
-WINDOWS = Shape[Window](
+WINDOWS = Shape[MaintenanceWindow](
     [
         Column("starts_at", N_("Start"), attrgetter("starts_at"), width=170),
         Column("ends_at", N_("End"), attrgetter("ends_at"), stretches=True),

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from gtdesk import clock
 from gtdesk.desk import gtnet_views, settings
-from gtdesk.gtnet.codes import PRICE_KINDS, Kind, Period
+from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind, LogPeriod
 from gtdesk.gtnet.periods import Counts, start_of, total
 from gtdesk.gtnet.settings import KEEPS_LOG
 from gtdesk.gtnet.views.log import PeriodSums, Statistics
@@ -70,8 +70,10 @@ class LogView(View):
         self._statistics: list[Statistics] = []
         self._drawn: object = None
         self.notice = Banner("information-outline", (_("Switch it on"), live.slot(self._switch_on)))
-        self.kind = ChoiceField[Kind](_("Prices"), [(kind, kind.label) for kind in PRICE_KINDS])
-        self.period = ChoiceField[Period](_("Period"), [(p, p.label) for p in Period if p])
+        self.kind = ChoiceField[ExchangeKind](
+            _("Prices"), [(kind, kind.label) for kind in PRICE_KINDS]
+        )
+        self.period = ChoiceField[LogPeriod](_("Period"), [(p, p.label) for p in LogPeriod if p])
         self.chart = TimeChart(_("Instruments updated in each period"))
         source = Listed(lambda desk: _lines(self._statistics))
         self.table = DataTable(live, "gtnet-log", _("Exchange log"), SHAPE, source)
@@ -133,7 +135,7 @@ class LogView(View):
         await self.live.call(settings.change, {KEEPS_LOG: True})
 
 
-def _starts(period: Period, first: date) -> list[date]:
+def _starts(period: LogPeriod, first: date) -> list[date]:
     days = range(max((clock.today() - first).days, 0) + 1)
     return sorted({start_of(period, first + timedelta(days=count)) for count in days})
 
@@ -155,10 +157,10 @@ def _role_line(each: Statistics) -> Line:
 def _name(sums: PeriodSums) -> str:
     day = sums.first_day
     match sums.period:
-        case Period.WEEK:
+        case LogPeriod.WEEK:
             return _("Week from {day}").format(day=day)
-        case Period.MONTH:
+        case LogPeriod.MONTH:
             return _("Month {month}").format(month=f"{day:%Y-%m}")
-        case Period.YEAR:
+        case LogPeriod.YEAR:
             return _("Year {year}").format(year=day.year)
     return day.isoformat()

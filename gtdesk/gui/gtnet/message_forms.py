@@ -6,7 +6,7 @@ from typing import Any
 
 from gtdesk import clock
 from gtdesk.desk import gtnet
-from gtdesk.gtnet.codes import PRICE_KINDS, Kind
+from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind
 from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.gui import dialogs
@@ -119,8 +119,10 @@ def _optional_text() -> TextField:
     return TextField(_("Text"), optional=True)
 
 
-def _kinds(offered: Sequence[Kind], ticked: Sequence[Kind]) -> SetField[Kind]:
-    return SetField[Kind](_("Prices"), [(kind, kind.label) for kind in offered], ticked)
+def _kinds(
+    offered: Sequence[ExchangeKind], ticked: Sequence[ExchangeKind]
+) -> SetField[ExchangeKind]:
+    return SetField[ExchangeKind](_("Prices"), [(kind, kind.label) for kind in offered], ticked)
 
 
 async def _send(

@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from gtdesk.gtnet.codes import Status
+from gtdesk.gtnet.codes import OnlineStatus
 from gtdesk.gtnet.quotas import MOST_VIOLATIONS
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.gui.table import Badge, Column, Shape
@@ -10,10 +10,10 @@ from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _, counted
 
 _BADGES = {
-    Status.UNKNOWN: Badge("help-circle-outline", Tone.MUTED),
-    Status.ONLINE: Badge("check-circle", Tone.GOOD),
-    Status.OFFLINE: Badge("lan-disconnect", Tone.WARNING),
-    Status.OUT_OF_SERVICE: Badge("power-plug-off-outline", Tone.MUTED),
+    OnlineStatus.UNKNOWN: Badge("help-circle-outline", Tone.MUTED),
+    OnlineStatus.ONLINE: Badge("check-circle", Tone.GOOD),
+    OnlineStatus.OFFLINE: Badge("lan-disconnect", Tone.WARNING),
+    OnlineStatus.OUT_OF_SERVICE: Badge("power-plug-off-outline", Tone.MUTED),
 }
 
 
@@ -27,7 +27,7 @@ def _status(row: PeerRow) -> tuple[str, Badge]:
 
 def _remark(row: PeerRow) -> str:
     """What needs attention, or comes next."""
-    is_peer = not row.is_own and row.status is not Status.OUT_OF_SERVICE
+    is_peer = not row.is_own and row.status is not OnlineStatus.OUT_OF_SERVICE
     remarks = [
         row.to_answer and counted("{n} request to answer", "{n} requests to answer", row.to_answer),
         row.unread and counted("{n} unread message", "{n} unread messages", row.unread),

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from gtdesk.desk import gtnet
-from gtdesk.gtnet.codes import PRICE_KINDS, Kind
+from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind
 from gtdesk.gtnet.own import Setup
 from gtdesk.gtnet.peers import Service
 from gtdesk.gtnet.views.peers import PeerRow, ServiceRow
@@ -24,7 +24,9 @@ async def set_up(live: LiveDesk) -> None:
     listens.explanation = _("Needed to serve prices and to get messages.")
     host, port = TextField(_("Interface"), now.host), IntegerField(_("Port"), now.port)
     host.explanation = _("Keep 127.0.0.1 behind a reverse proxy that adds HTTPS.")
-    served = SetField[Kind](_("Serve"), [(kind, kind.label) for kind in PRICE_KINDS], now.served)
+    served = SetField[ExchangeKind](
+        _("Serve"), [(kind, kind.label) for kind in PRICE_KINDS], now.served
+    )
     served.is_required = False
     daily_limit = IntegerField(_("Requests per peer and day"), now.daily_limit, optional=True)
     daily_limit.hint = _("No limit")

@@ -7,7 +7,7 @@ from gtdesk import formats
 from gtdesk.gui import theme
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _
-from gtdesk.messages.inbox import Message, Thread
+from gtdesk.messages.inbox import InboxMessage, Thread
 
 
 def show(view: QTextEdit, thread: Thread | None) -> None:
@@ -26,7 +26,7 @@ def show(view: QTextEdit, thread: Thread | None) -> None:
     view.moveCursor(QTextCursor.MoveOperation.Start)
 
 
-def _heading(message: Message) -> str:
+def _heading(message: InboxMessage) -> str:
     if message.is_private:
         heading = _("{sender} to {addressee}, in private")
     else:

@@ -23,11 +23,11 @@ POLL_SECONDS = 0.1
 Result = TypeVar("Result")
 
 
-def stage_apart(path: Path, staging: Path, progress: Progress) -> Contents:
-    return run_apart(partial(stage, path, staging), progress, scratch=staging.parent)
+def stage_in_process(path: Path, staging: Path, progress: Progress) -> Contents:
+    return run_in_process(partial(stage, path, staging), progress, scratch=staging.parent)
 
 
-def run_apart(
+def run_in_process(
     work: Callable[[Progress], Result], progress: Progress, *, scratch: Path | None = None
 ) -> Result:
     """`progress` is called here and often, and ends the work by raising.

@@ -6,27 +6,27 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from gtdesk.gtnet import journal
-from gtdesk.gtnet.access import Sequels
+from gtdesk.gtnet.access import FollowUps
 from gtdesk.gtnet.codes import Delivery, Reason
 from gtdesk.gtnet.peers import Peer
-from gtdesk.gtnet.wire import Content, Envelope, Payload, Refusal, fault_in
+from gtdesk.gtnet.wire import Content, Envelope, MessageRefused, Payload, fault_in
 
 
 @dataclass(frozen=True)
-class Visit:
-    """A handler raises `Refusal` before it stores the message, since nothing is rolled back."""
+class Incoming:
+    """Nothing is rolled back, so a handler raises `MessageRefused` before it calls `store`."""
 
     db: Connection
     peer: Peer
     envelope: Envelope
     token: str | None = field(repr=False)
-    sequels: Sequels
+    follow_ups: FollowUps
 
     def payload(self, kind: type[Payload]) -> Payload:
         try:
             return kind.model_validate(self.envelope.payload or {})
         except ValidationError as error:
-            raise Refusal(Reason.INVALID, fault_in("The payload", error)) from None
+            raise MessageRefused(Reason.INVALID, fault_in("The payload", error)) from None
 
     def store(self, content: Content | None = None, *, answers: int | None = None) -> int:
         """Keep the message, or `content` in its place."""

@@ -15,6 +15,7 @@ from gtdesk.alerts.terms import Terms
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.prices import Quote
+from gtdesk.rounding import significant
 
 DOWN, UP = -1, 1
 WARM_UP = 50  # closes that an indicator sees beyond its period
@@ -165,7 +166,7 @@ def _expression(result: Evaluation, terms: Terms, quote: Quote, market: MarketDa
 
 
 def _scaled(figure: float, factor: float) -> float:
-    return float(f"{figure * factor:.15g}")  # 33.3 times 3 is 99.9, and not just below it
+    return significant(figure * factor)
 
 
 _JUDGES: dict[AlertKind, Callable[[Evaluation, Terms, Quote, MarketData], None]] = {

@@ -12,6 +12,7 @@ from gtdesk.ledger import marks
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import portfolio_with
 from gtdesk.market.currencies import known_currency
+from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused
 from gtdesk.store.schema.accounts import account, cash_account, security_account, trading_period
 from gtdesk.store.schema.bookings import standing_order, transaction
@@ -44,9 +45,9 @@ ACCOUNTS = select(
 
 
 def account_with(db: Connection, account_id: int) -> Account:
-    if (row := db.execute(ACCOUNTS.where(account.c.id == account_id)).first()) is None:
-        raise DeskError(_("This account no longer exists."))
-    return Account(*row)
+    for row in records(db, ACCOUNTS.where(account.c.id == account_id)):
+        return Account(**row)
+    raise DeskError(_("This account no longer exists."))
 
 
 def save_account(db: Connection, edited: Account) -> int:

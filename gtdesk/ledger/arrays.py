@@ -1,17 +1,21 @@
 """The few array operations from which the ledger's rules are made."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from gtdesk.store.columns import Array, Rows
+from gtdesk.store.columns import Array, Field, Rows
+
+WithId = TypeVar("WithId", bound=Rows[Literal["id"]])
 
 ONE_DAY = np.timedelta64(1, "D")
 _FIRST_DAY = np.datetime64("0001-01-01")
 _DAYS_PER_GROUP = 1 << 22  # more than lie between the years 1 and 9999
 
 
-def rows_of(**fields: Array) -> Rows:
+def rows_of(**fields: Array) -> Rows[Any]:
     """Join arrays of one length into records."""
     length = len(next(iter(fields.values())))
     rows = np.empty(length, [(name, values.dtype) for name, values in fields.items()])
@@ -20,7 +24,11 @@ def rows_of(**fields: Array) -> Rows:
     return rows
 
 
-def by_id(rows: Rows, ids: Array) -> Rows:
+def joined(parts: Sequence[Rows[Field]]) -> Rows[Field]:
+    return cast(Rows[Field], np.concatenate(parts))
+
+
+def by_id(rows: WithId, ids: Array) -> WithId:
     """The row for each id. `rows` is sorted by id and has them all."""
     return rows.take(np.searchsorted(rows["id"], ids))
 
@@ -39,7 +47,7 @@ def day_keys(groups: Array, days: Array) -> Array:
     return np.asarray(groups * _DAYS_PER_GROUP + (days - _FIRST_DAY).astype(np.int64))
 
 
-def series_keys(rows: Rows) -> Array:
+def series_keys(rows: Rows[Any]) -> Array:
     """One integer for each account or, in rows about securities, each account and security."""
     if "security_id" in (rows.dtype.names or ()):
         return np.asarray((rows["account_id"] << 32) + rows["security_id"])
@@ -61,13 +69,11 @@ def running_sums(groups: Array, values: Array) -> Array:
     return sums
 
 
-def covered_days(periods: Rows, days: Array) -> tuple[Array, Array]:
+def covered_days(
+    periods: Rows[Literal["first_day", "last_day"]], days: Array
+) -> tuple[Array, Array]:
     """For every day that a period covers: the index of the period and that of the day."""
     starts = np.searchsorted(days, periods["first_day"])
     lengths = np.maximum(np.searchsorted(days, periods["last_day"], side="right") - starts, 0)
     skipped = np.repeat(lengths.cumsum() - lengths - starts, lengths)
     return np.repeat(np.arange(len(periods)), lengths), np.arange(len(skipped)) - skipped
-
-
-def round_half_up(values: Array, decimals: int) -> Array:
-    return np.asarray(np.floor(values * 10.0**decimals + 0.5) / 10.0**decimals)

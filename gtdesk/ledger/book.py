@@ -1,9 +1,9 @@
-"""The values that the rules work on. `reading` shows which fields each array has."""
+"""The values that the rules work on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,69 @@ from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.store.columns import NO_ID, Array, Rows
 
 NO_SUCH_PAIR = -1
-# Amounts are converted twice: to the client's currency and to the portfolio's.
-SCOPES = ("client", "portfolio")
+
+# The fields of each kind of array.
+Span = Literal["first_day", "last_day"]
+Owners = Literal["client_id", "portfolio_id"]
+Currencies = Literal["client_currency", "portfolio_currency"]
+Converted = Literal["in_client_currency", "in_portfolio_currency"]
+AccountField = Literal["id", "currency", Owners, Currencies]
+PaymentField = Literal["account_id", "day", "type", "amount"]
+TransferField = Literal[PaymentField, "id", "connected_id", "cost", "pair_id", "rate"]
+TradeField = Literal[
+    "id",
+    "account_id",
+    "security_id",
+    "day",
+    "type",
+    "units",
+    "price",
+    "value_per_point",
+    "connected_id",
+]
+SecurityField = Literal[
+    "id",
+    "currency",
+    "leverage",
+    "exchange_id",
+    "active_from",
+    "active_until",
+    "instrument_kind",
+    "calendar_known_until",
+    "is_quoted",
+]
+CloseField = Literal["instrument_id", "day", "close"]
+PeriodField = Literal["account_id", Owners, Span]
+BalanceField = Literal[PeriodField, "balance", "dividends", "interest", "trades", "fees"]
+PositionField = Literal[PeriodField, "security_id", "units", "split_factor", "margin_average_price"]
+
+Accounts = Rows[AccountField]
+Payments = Rows[PaymentField]
+Transfers = Rows[TransferField]
+Trades = Rows[TradeField]
+Securities = Rows[SecurityField]
+Splits = Rows[Literal["security_id", "day", "factor"]]
+Closes = Rows[CloseField]
+ClosedDays = Rows[Literal["exchange_id", "day"]]
+Periods = Rows[PeriodField]
+Deposits = Rows[Literal[PeriodField, "deposit", Converted]]
+Positions = Rows[PositionField]
+
+
+class Scope(NamedTuple):
+    """Amounts are converted twice, for the client and for the portfolio. These are its fields."""
+
+    owner_id: Owners
+    currency: Currencies
+    converted: Converted
+    pair_id: str
+
+
+CLIENT_SCOPE = Scope("client_id", "client_currency", "in_client_currency", "client_pair_id")
+PORTFOLIO_SCOPE = Scope(
+    "portfolio_id", "portfolio_currency", "in_portfolio_currency", "portfolio_pair_id"
+)
+SCOPES = (CLIENT_SCOPE, PORTFOLIO_SCOPE)
 
 Value = float | int | date | None
 
@@ -39,22 +100,29 @@ class Pairs:
 class Book:
     """All that one client's holdings are derived from."""
 
-    accounts: Rows  # by id
-    payments: Rows  # every transaction's effect on cash, by account and day
-    transfers: Rows  # deposits and withdrawals, by account and day
-    trades: Rows
-    securities: Rows  # the traded ones, by id
-    splits: Rows
+    accounts: Accounts  # by id
+    payments: Payments  # every transaction's effect on cash, by account and day
+    transfers: Transfers  # deposits and withdrawals, by account and day
+    trades: Trades
+    securities: Securities  # the traded ones, by id
+    splits: Splits
     pairs: Pairs
-    rates: Mapping[int, Rows]  # the closes of the pairs that transfers may need, by day
+    rates: Mapping[int, Closes]  # the closes of the pairs that transfers may need, by day
 
 
 class Holdings(NamedTuple):
     """Rows of the three holding tables, in the order of `HoldingTable`."""
 
-    balances: Rows
-    deposits: Rows
-    positions: Rows
+    balances: Rows[BalanceField]
+    deposits: Deposits
+    positions: Positions
+
+    def by_table(self) -> dict[HoldingTable, Rows[Any]]:
+        tables: tuple[Rows[Any], ...] = self
+        return dict(zip(HoldingTable, tables, strict=True))
+
+    def where(self, is_kept: Callable[[Periods], Array]) -> "Holdings":
+        return Holdings(*(rows[is_kept(rows)] for rows in self.by_table().values()))
 
 
 class Finding(NamedTuple):

@@ -1,8 +1,8 @@
 """Compares stored holdings with the expected ones, row by row."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -10,25 +10,8 @@ from gtdesk.ledger.arrays import ONE_DAY, by_id, day_keys, find, series_keys
 from gtdesk.ledger.book import Book, Finding, Value
 from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.ledger.expected import BALANCE_CATEGORIES, position_events
+from gtdesk.ledger.tolerances import AMOUNT, EXACT, QUANTITY, SPLIT_FACTOR, Tolerance
 from gtdesk.store.columns import OPEN, Array, Rows, is_null
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    absolute: float = 0.0
-    relative: float = 0.0
-
-    def exceeded(self, expected: Array, actual: Array) -> Array:
-        if expected.dtype.kind != "f":
-            return np.asarray(expected != actual)
-        allowed = np.maximum(self.absolute, self.relative * np.abs(expected))
-        agrees = np.abs(actual - expected) <= allowed
-        return np.asarray(~(agrees | (np.isnan(expected) & np.isnan(actual))))
-
-
-EXACT = Tolerance()
-AMOUNT = Tolerance(absolute=1e-6, relative=1e-9)
-QUANTITY = Tolerance(absolute=1e-6, relative=1e-6)
 
 # The columns that each kind covers. A row counts once per kind, by its first column that is off.
 Columns = Mapping[Kind, Mapping[str, Tolerance]]
@@ -53,7 +36,7 @@ STANDARD: Standard = {
     },
     HoldingTable.POSITIONS: {
         Kind.VALUES: {"margin_average_price": QUANTITY},
-        Kind.ROW_HOLDINGS: {"units": QUANTITY, "split_factor": Tolerance(1e-8, 1e-6)},
+        Kind.ROW_HOLDINGS: {"units": QUANTITY, "split_factor": SPLIT_FACTOR},
         Kind.PERIOD_CHAIN: _END,
         Kind.ORPHAN_DATE: {"first_day": EXACT},
         Kind.TENANT_PORTFOLIO: _OWNERS | _PAIRS,
@@ -68,15 +51,24 @@ _MAIN_AMOUNT = {
 
 
 def compare(
-    book: Book, table: HoldingTable, expected: Rows, stored: Rows, columns: Columns
+    book: Book, table: HoldingTable, expected: Rows[Any], stored: Rows[Any], columns: Columns
 ) -> Iterator[Finding]:
     """One damaged row gives one finding per kind, and none for its neighbours."""
 
-    def finding(kind: Kind, row: Rows, column: str | None, wanted: Value, actual: Value) -> Finding:
-        client_id = int(by_id(book.accounts, row["account_id"])["client_id"])
-        security_id = int(row["security_id"]) if table is HoldingTable.POSITIONS else None
-        place = (client_id, int(row["account_id"]), security_id, row["first_day"].item())
-        return Finding(table, kind, *place, column, wanted, actual)
+    def finding(
+        kind: Kind, row: Rows[Any], column: str | None, wanted: Value, actual: Value
+    ) -> Finding:
+        return Finding(
+            table=table,
+            kind=kind,
+            client_id=int(by_id(book.accounts, row["account_id"])["client_id"]),
+            account_id=int(row["account_id"]),
+            security_id=int(row["security_id"]) if table is HoldingTable.POSITIONS else None,
+            day=row["first_day"].item(),
+            column=column,
+            expected=wanted,
+            actual=actual,
+        )
 
     partners = matching(expected, stored)
     orphans = np.zeros(len(stored), bool)
@@ -106,7 +98,7 @@ def compare(
                 yield finding(kind, stored[at], column, _plain(wanted[at]), _plain(actual[at]))
 
 
-def first_difference(expected: Rows, stored: Rows) -> date:
+def first_difference(expected: Rows[Any], stored: Rows[Any]) -> date:
     """The first day for which the rows of one table disagree; `date.max` if there is none."""
     partners = matching(expected, stored)
     matched = partners >= 0
@@ -122,7 +114,7 @@ def first_difference(expected: Rows, stored: Rows) -> date:
     return first
 
 
-def matching(expected: Rows, stored: Rows, day: str = "first_day") -> Array:
+def matching(expected: Rows[Any], stored: Rows[Any], day: str = "first_day") -> Array:
     """For each stored row, the index of the expected one of its series and day, or -1."""
     series = np.concatenate([series_keys(expected), series_keys(stored)])
     days = np.concatenate([expected[day], stored["first_day"]])
@@ -130,7 +122,7 @@ def matching(expected: Rows, stored: Rows, day: str = "first_day") -> Array:
     return find(keys[: len(expected)], keys[len(expected) :])
 
 
-def _adopt(expected: Rows, stored: Rows, partners: Array, orphans: Array) -> None:
+def _adopt(expected: Rows[Any], stored: Rows[Any], partners: Array, orphans: Array) -> None:
     """A row that starts on a wrong day stands for the missing one that ends when it does."""
     unmatched = np.delete(np.arange(len(expected)), partners[partners >= 0])
     expected_series, stored_series = series_keys(expected), series_keys(stored)

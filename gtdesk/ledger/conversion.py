@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gtdesk.ledger.arrays import by_id, find
-from gtdesk.ledger.book import Book
+from gtdesk.ledger.book import Accounts, Book, Closes, Scope, Transfers
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.store.columns import NO_ID, Array, Rows
+from gtdesk.store.columns import NO_ID, Array
 
 
 class Legs(NamedTuple):
@@ -20,14 +20,14 @@ class Legs(NamedTuple):
     targets: Array
 
 
-def converted(book: Book, scope: str) -> Array:
+def converted(book: Book, scope: Scope) -> Array:
     """Each deposit or withdrawal in the scope's currency; NaN if there is no rate at all."""
     legs = deciding_legs(book.transfers, book.accounts, scope)
     pair_ids = book.pairs.between(legs.currencies, legs.targets)
     return np.asarray(legs.amounts * latest_rates(book.rates, pair_ids, legs.days))
 
 
-def deciding_legs(transfers: Rows, accounts: Rows, scope: str) -> Legs:
+def deciding_legs(transfers: Transfers, accounts: Accounts, scope: Scope) -> Legs:
     """One leg decides for both, so that a transfer cancels out.
 
     It is the deposit if that is in the target currency, and otherwise the withdrawal.
@@ -41,18 +41,18 @@ def deciding_legs(transfers: Rows, accounts: Rows, scope: str) -> Legs:
     return Legs(*(np.where(own_decides, *fields) for fields in zip(own, other, strict=True)))
 
 
-def both_legs(transfers: Rows, accounts: Rows, scope: str) -> tuple[Legs, Legs]:
+def both_legs(transfers: Transfers, accounts: Accounts, scope: Scope) -> tuple[Legs, Legs]:
     """Each transaction by itself, and as its counterpart shows it. A lone one is its own."""
     owners = by_id(accounts, transfers["account_id"])
     net = transfers["amount"] + np.nan_to_num(transfers["cost"])
-    own = Legs(net, transfers["day"], owners["currency"], owners[f"{scope}_currency"])
+    own = Legs(net, transfers["day"], owners["currency"], owners[scope.currency])
     counterpart = find(transfers["id"], transfers["connected_id"])
     other = np.where(counterpart < 0, np.arange(len(transfers)), counterpart)
     mirrored = np.where(counterpart < 0, net, -net[other])
     return own, Legs(mirrored, own.days[other], own.currencies[other], own.targets)
 
 
-def noted_legs(transfers: Rows, accounts: Rows, counterparts: Legs) -> Legs:
+def noted_legs(transfers: Transfers, accounts: Accounts, counterparts: Legs) -> Legs:
     """The counterparts, each aimed at its own portfolio's currency if it changes currency."""
     counterpart = find(transfers["id"], transfers["connected_id"])
     theirs = by_id(accounts, transfers["account_id"])["portfolio_currency"][counterpart]
@@ -60,7 +60,7 @@ def noted_legs(transfers: Rows, accounts: Rows, counterparts: Legs) -> Legs:
     return counterparts._replace(targets=np.where(is_exchange, theirs, counterparts.targets))
 
 
-def latest_rates(rates: Mapping[int, Rows], pair_ids: Array, days: Array) -> Array:
+def latest_rates(rates: Mapping[int, Closes], pair_ids: Array, days: Array) -> Array:
     """The close of each day or else the last one before it; NaN if there is none."""
     found = np.where(pair_ids == NO_ID, 1.0, np.nan)
     for pair_id, closes in rates.items():

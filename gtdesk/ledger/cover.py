@@ -16,6 +16,7 @@ from gtdesk.ledger.entitlement import Entitlement
 from gtdesk.ledger.entries import Entry, entries_where
 from gtdesk.ledger.facts import Facts
 from gtdesk.ledger.levels import Level, Movement
+from gtdesk.rounding import UNIT_DECIMALS
 from gtdesk.store.schema.bookings import transaction
 
 
@@ -94,7 +95,7 @@ class Cover:
         for trade in trades:
             closed[trade.connected_id] += self._units_today(trade)
         return [
-            Lot(trade, round(self._units_today(trade) - closed[trade.id], 8))
+            Lot(trade, round(self._units_today(trade) - closed[trade.id], UNIT_DECIMALS))
             for trade in trades
             if trade.connected_id is None
         ]

@@ -19,6 +19,7 @@ from gtdesk.ledger.drafts import (
 )
 from gtdesk.ledger.entries import Entry
 from gtdesk.ledger.facts import Account, Facts, Security
+from gtdesk.rounding import significant
 
 # Beyond this a double no longer holds cents.
 LARGEST_NUMBER = 1e13
@@ -245,7 +246,7 @@ def _check_figures(values: Mapping[str, object]) -> None:
 
 
 def _check_decimals(amount: float, facts: Facts, account: Account) -> None:
-    if facts.precision.rounded(amount, account.currency) != float(f"{amount:.15g}"):
+    if facts.precision.rounded(amount, account.currency) != significant(amount):
         decimals = facts.precision.decimals(account.currency)
         raise Refused(
             _("An amount in {currency} can have {decimals}.").format(

@@ -13,8 +13,7 @@ from gtdesk.ledger.drafts import Refused
 from gtdesk.ledger.entries import Entry
 from gtdesk.ledger.facts import Security
 from gtdesk.ledger.levels import Level, Movement
-
-ROUNDING = 1e-6  # spreadsheets save a long fraction with fewer digits
+from gtdesk.ledger.tolerances import DIVIDEND_UNITS
 
 
 class Entitlement:
@@ -45,10 +44,10 @@ class Entitlement:
         weakened = [
             (day, units)
             for day, units in dividends
-            if day >= since and held.peak(day) < self._held.peak(day) * (1 - ROUNDING)
+            if day >= since and held.peak(day) < self._held.peak(day) * (1 - DIVIDEND_UNITS)
         ]
         for day, units in (*weakened, *(each for each in added if each not in removed)):
-            if units > held.peak(day) * (1 + ROUNDING):
+            if units > held.peak(day) * (1 + DIVIDEND_UNITS):
                 raise self._refusal(day, units, held.peak(day))
         return Entitlement(security, held, dividends + added)
 

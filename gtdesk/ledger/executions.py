@@ -8,10 +8,9 @@ import math
 
 from sqlalchemy import ColumnElement, Connection
 
+from gtdesk.ledger import tolerances
 from gtdesk.ledger.entries import Entry, entries_where
 from gtdesk.store.schema.bookings import transaction
-
-AMOUNT_TOLERANCE = 0.02  # the bank's costs and exchange rate differ from the order's estimate
 
 
 def same_execution(db: Connection, entry: Entry, *among: ColumnElement[bool]) -> list[Entry]:
@@ -22,7 +21,7 @@ def same_execution(db: Connection, entry: Entry, *among: ColumnElement[bool]) ->
     """
     keys = ("day", "type", "cash_account_id", "security_account_id", "security_id")
     alike = entries_where(db, *(transaction.c[key] == getattr(entry, key) for key in keys), *among)
-    tolerance = AMOUNT_TOLERANCE if entry.is_trade else 0
+    tolerance = tolerances.ORDER_AMOUNT if entry.is_trade else 0
     found = (
         each
         for each in alike

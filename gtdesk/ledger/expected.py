@@ -1,5 +1,7 @@
 """Derives what the holding tables must contain. Rebuilds write it and checks compare with it."""
 
+from typing import Any, Literal
+
 import numpy as np
 
 from gtdesk.errors import DeskError
@@ -10,17 +12,27 @@ from gtdesk.ledger.arrays import (
     by_id,
     ends_run,
     find,
-    round_half_up,
+    joined,
     rows_of,
     running_sums,
     series_keys,
 )
-from gtdesk.ledger.book import NO_SUCH_PAIR, SCOPES, Book, Holdings
+from gtdesk.ledger.book import (
+    NO_SUCH_PAIR,
+    SCOPES,
+    BalanceField,
+    Book,
+    Deposits,
+    Holdings,
+    Positions,
+    Splits,
+    Trades,
+)
 from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
 from gtdesk.market.codes import MARGIN_KINDS
+from gtdesk.rounding import round_held_units
 from gtdesk.store.columns import NO_ID, OPEN, Array, Rows
 
-UNIT_DECIMALS = 8
 BALANCE_CATEGORIES = {
     "transfers": TRANSFERS,
     "interest": (TransactionType.INTEREST,),
@@ -29,6 +41,8 @@ BALANCE_CATEGORIES = {
     "dividends": (TransactionType.DIVIDEND,),
     "finance_costs": (TransactionType.FINANCE_COST,),
 }
+
+Events = Rows[Literal["account_id", "security_id", "day", "units", "stake"]]
 
 
 def expected_holdings(book: Book) -> Holdings:
@@ -46,8 +60,8 @@ def missing_pairs(book: Book) -> set[tuple[str, str]]:
     for scope in SCOPES:
         legs = conversion.deciding_legs(book.transfers, book.accounts, scope)
         for sources, targets in (
-            (payers["currency"], payers[f"{scope}_currency"]),
-            (traded_in, holders[f"{scope}_currency"]),
+            (payers["currency"], payers[scope.currency]),
+            (traded_in, holders[scope.currency]),
             (legs.currencies, legs.targets),
         ):
             absent = book.pairs.between(sources, targets) == NO_SUCH_PAIR
@@ -55,7 +69,7 @@ def missing_pairs(book: Book) -> set[tuple[str, str]]:
     return missing
 
 
-def position_events(book: Book) -> Rows:
+def position_events(book: Book) -> Events:
     """The trades and the splits that concern them, ordered by account, security and day.
 
     `units` are in today's units, so that a split is no more than a day on which a row starts.
@@ -82,11 +96,11 @@ def position_events(book: Book) -> Rows:
     split_events["day"] = book.splits["day"][split]
     split_events["units"] = split_events["stake"] = 0.0
 
-    events = np.concatenate([events, split_events])
+    events = joined([events, split_events])
     return events.take(np.lexsort((events["day"], series_keys(events))))
 
 
-def _balances(book: Book) -> Rows:
+def _balances(book: Book) -> Rows[BalanceField]:
     types, amounts = book.payments["type"], book.payments["amount"]
     by_category = {
         name: np.where(np.isin(types, members), amounts, 0.0)
@@ -97,16 +111,16 @@ def _balances(book: Book) -> Rows:
     return rows_of(**fields, **_pair_ids(book, fields["account_id"], currencies))
 
 
-def _deposits(book: Book) -> Rows:
-    amounts = {f"in_{scope}_currency": conversion.converted(book, scope) for scope in SCOPES}
+def _deposits(book: Book) -> Deposits:
+    amounts = {scope.converted: conversion.converted(book, scope) for scope in SCOPES}
     return rows_of(**_periods(book, book.transfers, deposit=book.transfers["amount"], **amounts))
 
 
-def _positions(book: Book) -> Rows:
+def _positions(book: Book) -> Positions:
     events = position_events(book)
     fields = _periods(book, events, units=events["units"], stake=events["stake"])
     factors = _later_splits(book.splits, fields["security_id"], fields["first_day"])
-    fields["units"] = round_half_up(fields["units"] / factors, UNIT_DECIMALS)
+    fields["units"] = round_held_units(fields["units"] / factors)
     fields["split_factor"] = factors
 
     held = fields["units"] != 0
@@ -120,7 +134,7 @@ def _positions(book: Book) -> Rows:
     )
 
 
-def _periods(book: Book, events: Rows, **amounts: Array) -> dict[str, Array]:
+def _periods(book: Book, events: Rows[Any], **amounts: Array) -> dict[str, Array]:
     """One period for each series and day with events, with the running sums at that day's end."""
     series = series_keys(events)
     sums = running_sums(series, np.column_stack(list(amounts.values())))
@@ -142,9 +156,7 @@ def _periods(book: Book, events: Rows, **amounts: Array) -> dict[str, Array]:
 def _pair_ids(book: Book, account_ids: Array, currencies: Array) -> dict[str, Array]:
     owners = by_id(book.accounts, account_ids)
     return {
-        f"{scope}_pair_id": np.maximum(
-            book.pairs.between(currencies, owners[f"{scope}_currency"]), NO_ID
-        )
+        scope.pair_id: np.maximum(book.pairs.between(currencies, owners[scope.currency]), NO_ID)
         for scope in SCOPES
     }
 
@@ -155,7 +167,7 @@ def _is_margin(book: Book, security_ids: Array) -> Array:
     return np.isin(security_ids, margin_ids)
 
 
-def _later_splits(splits: Rows, security_ids: Array, days: Array) -> Array:
+def _later_splits(splits: Splits, security_ids: Array, days: Array) -> Array:
     """How many of today's units one unit of each day has become."""
     factors = np.ones(len(days))
     for split in splits:
@@ -163,7 +175,7 @@ def _later_splits(splits: Rows, security_ids: Array, days: Array) -> Array:
     return factors
 
 
-def _openings(trades: Rows, is_margin: Array) -> Array:
+def _openings(trades: Trades, is_margin: Array) -> Array:
     """The index of the opening that a margin trade closes; for any other trade, its own."""
     closes = is_margin & (trades["connected_id"] != NO_ID)
     openings = np.arange(len(trades))

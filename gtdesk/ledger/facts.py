@@ -13,6 +13,7 @@ from gtdesk.market.codes import MARGIN_KINDS
 from gtdesk.market.currencies import Precision
 from gtdesk.market.settings import CURRENCY_PRECISION
 from gtdesk.market.splits import Split, factor_since, splits_of
+from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import account, cash_account, portfolio, trading_period
 from gtdesk.store.schema.calendars import candidate_day
 from gtdesk.store.schema.market import asset_class, security
@@ -95,35 +96,23 @@ class Facts:
         return self._securities[security_id]
 
     def _read_account(self, account_id: int) -> Account:
-        found = self._db.execute(
-            select(
-                account.c.id,
-                account.c.name,
-                portfolio.c.client_id,
-                func.coalesce(portfolio.c.closed_until, client.c.closed_until),
-                account.c.active_until,
-                func.coalesce(cash_account.c.currency, ""),
-                cash_account.c.borrowing_rate.is_not(None),
-            )
-            .select_from(account.join(portfolio).join(client).outerjoin(cash_account))
-            .where(account.c.id == account_id)
-        ).first()
-        if found is None:
-            raise Refused(_("Account {id} does not exist.").format(id=account_id))
+        query = select(
+            *account.c["id", "name", "active_until"],
+            portfolio.c.client_id,
+            func.coalesce(portfolio.c.closed_until, client.c.closed_until).label("closed_until"),
+            func.coalesce(cash_account.c.currency, "").label("currency"),
+            cash_account.c.borrowing_rate.is_not(None).label("may_be_overdrawn"),
+        ).select_from(account.join(portfolio).join(client).outerjoin(cash_account))
         periods = select(*trading_period.c[TradingPeriod._fields]).filter_by(account_id=account_id)
-        return Account(*found, [TradingPeriod(*row) for row in self._db.execute(periods)])
+        for row in records(self._db, query.where(account.c.id == account_id)):
+            allowed = [TradingPeriod(**each) for each in records(self._db, periods)]
+            return Account(**row, trading_periods=allowed)
+        raise Refused(_("Account {id} does not exist.").format(id=account_id))
 
     def _read_security(self, security_id: int) -> Security:
-        found = self._db.execute(
-            select(
-                security.c.name,
-                security.c.currency,
-                asset_class.c.category,
-                asset_class.c.instrument_kind,
-            )
-            .join_from(security, asset_class)
-            .where(security.c.id == security_id)
-        ).first()
-        if found is None:
-            raise Refused(_("Security {id} does not exist.").format(id=security_id))
-        return Security(security_id, *found, splits_of(self._db, security_id))
+        query = select(
+            *security.c["id", "name", "currency"], *asset_class.c["category", "instrument_kind"]
+        ).join_from(security, asset_class)
+        for row in records(self._db, query.where(security.c.id == security_id)):
+            return Security(**row, splits=splits_of(self._db, security_id))
+        raise Refused(_("Security {id} does not exist.").format(id=security_id))

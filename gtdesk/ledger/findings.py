@@ -11,21 +11,12 @@ from gtdesk.ledger.book import Finding, Value
 from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
+from gtdesk.store.records import records
 from gtdesk.store.schema.holdings import check, finding, revision
 from gtdesk.store.schema.users import client
 
-_FIELDS = finding.c[
-    "holding_table",
-    "kind",
-    "client_id",
-    "account_id",
-    "security_id",
-    "day",
-    "column_key",
-    "expected",
-    "actual",
-    "by_gt_rule",
-]
+_RENAMED = {"table": "holding_table", "column": "column_key"}
+_COLUMNS = {name: finding.c[_RENAMED.get(name, name)] for name in Finding._fields}
 
 
 class Kept(NamedTuple):
@@ -43,7 +34,7 @@ def record(
     if gone:
         by_id = delete(finding).where(finding.c.id == bindparam("gone"))
         db.execute(by_id, [{"gone": id_} for id_ in gone.values()])
-    insert_rows(db, finding, list(_FIELDS), map(_encoded, new))
+    insert_rows(db, finding, list(_COLUMNS.values()), map(_encoded, new))
     replace_row(db, check, {"client_id": client_id}, checked_at=at, revision=seen_revision)
 
 
@@ -69,13 +60,15 @@ def lowest_seen_revision(db: Connection) -> int | None:
 
 
 def kept(db: Connection, client_id: int | None = None) -> list[Kept]:
-    query = select(finding.c.id, finding.c.acknowledged_at, *_FIELDS).order_by(
+    query = select(finding.c.id, finding.c.acknowledged_at, *_COLUMNS.values()).order_by(
         *finding.c["holding_table", "client_id", "account_id", "security_id", "day", "kind"]
     )
     if client_id is not None:
         query = query.where(finding.c.client_id == client_id)
-    rows: Iterable[Any] = db.execute(query)
-    return [Kept(id_, at, _decoded(*fields)) for id_, at, *fields in rows]
+    return [
+        Kept(id=row["id"], acknowledged_at=row["acknowledged_at"], finding=_decoded(row))
+        for row in records(db, query)
+    ]
 
 
 def count_of(db: Connection, client_id: int) -> int:
@@ -121,17 +114,16 @@ def set_acknowledged(db: Connection, ids: Collection[int], at: datetime | None) 
 
 
 def _encoded(found: Finding) -> tuple[Any, ...]:
-    table, kind, *place, expected, actual, by_gt_rule = found
-    values = (json.dumps(value, default=date.isoformat) for value in (expected, actual))
-    return (int(table), int(kind), *place, *values, by_gt_rule)
+    row = found._asdict() | {"table": int(found.table), "kind": int(found.kind)}
+    row |= {key: json.dumps(row[key], default=date.isoformat) for key in ("expected", "actual")}
+    return tuple(row[name] for name in _COLUMNS)
 
 
-def _decoded(table: int, kind: int, *fields: Any) -> Finding:
-    client_id, account_id, security_id, day, column, expected, actual, by_gt_rule = fields
-    place = (client_id, account_id, security_id, day, column)
-    return Finding(
-        HoldingTable(table), Kind(kind), *place, _value(expected), _value(actual), by_gt_rule
-    )
+def _decoded(row: dict[str, Any]) -> Finding:
+    fields = {name: row[column.key] for name, column in _COLUMNS.items()}
+    fields |= {"table": HoldingTable(fields["table"]), "kind": Kind(fields["kind"])}
+    fields |= {key: _value(fields[key]) for key in ("expected", "actual")}
+    return Finding(**fields)
 
 
 def _value(text: str) -> Value:

@@ -1,10 +1,12 @@
 """Which prices and rates are absent on which days, and from when totals are out of date."""
 
 from datetime import date
+from typing import Literal
 
 import numpy as np
 
-from gtdesk.ledger.arrays import by_id, covered_days, day_keys, rows_of
+from gtdesk.ledger.arrays import by_id, covered_days, day_keys, joined, rows_of
+from gtdesk.ledger.book import ClosedDays, Periods, Scope
 from gtdesk.ledger.codes import Absence
 from gtdesk.ledger.valuation import Estate, pair_ids
 from gtdesk.store.columns import NO_ID, OPEN, Array, Rows
@@ -12,8 +14,10 @@ from gtdesk.store.columns import NO_ID, OPEN, Array, Rows
 # A gap may still be filled, so its day is tried again. The other absences are as they should be.
 GAPS = (Absence.NO_PRICE, Absence.NO_RATE)
 
+Absences = Rows[Literal["client_id", "day", "reason", "security_id", "currency"]]
 
-def absences(estate: Estate, closed_days: Rows, scope: str, today: date) -> Rows:
+
+def absences(estate: Estate, closed_days: ClosedDays, scope: Scope, today: date) -> Absences:
     """A row for each holding and day that lacks a quote.
 
     It names a `security_id` or, for a rate, the `currency` that cannot be converted.
@@ -21,7 +25,7 @@ def absences(estate: Estate, closed_days: Rows, scope: str, today: date) -> Rows
     balances, _deposits, positions = estate.holdings
     held = by_id(estate.securities, positions["security_id"])
     cash_currencies = by_id(estate.accounts, balances["account_id"])["currency"]
-    return np.concatenate(
+    return joined(
         [
             _absent_prices(estate, closed_days, np.datetime64(today)),
             _absent_rates(estate, balances, cash_currencies, scope, np.datetime64(today)),
@@ -30,7 +34,9 @@ def absences(estate: Estate, closed_days: Rows, scope: str, today: date) -> Rows
     )
 
 
-def first_changes(periods: Rows, instrument_ids: Array, changes: Rows) -> Array:
+def first_changes(
+    periods: Periods, instrument_ids: Array, changes: Rows[Literal["instrument_id", "day"]]
+) -> Array:
     """For each period, the first day within it on which its instrument's close has changed."""
     changed = np.sort(day_keys(changes["instrument_id"], changes["day"]))
     starts = day_keys(instrument_ids, periods["first_day"])
@@ -41,7 +47,7 @@ def first_changes(periods: Rows, instrument_ids: Array, changes: Rows) -> Array:
     return days
 
 
-def _absent_prices(estate: Estate, closed_days: Rows, today: np.datetime64) -> Rows:
+def _absent_prices(estate: Estate, closed_days: ClosedDays, today: np.datetime64) -> Absences:
     positions = estate.holdings.positions
     row, days = _unquoted(estate, positions, positions["security_id"])
     securities = by_id(estate.securities, positions["security_id"][row])
@@ -62,8 +68,8 @@ def _absent_prices(estate: Estate, closed_days: Rows, today: np.datetime64) -> R
 
 
 def _absent_rates(
-    estate: Estate, periods: Rows, currencies: Array, scope: str, today: np.datetime64
-) -> Rows:
+    estate: Estate, periods: Periods, currencies: Array, scope: Scope, today: np.datetime64
+) -> Absences:
     pairs = pair_ids(periods, estate.accounts, estate.securities, estate.pairs, scope)
     row, days = _unquoted(estate, periods, pairs)
     reasons = np.where(days < today, Absence.NO_RATE, Absence.NOT_YET)
@@ -71,7 +77,7 @@ def _absent_rates(
     return _rows(estate, periods["account_id"][row], days, reasons, no_security, currencies[row])
 
 
-def _unquoted(estate: Estate, periods: Rows, instrument_ids: Array) -> tuple[Array, Array]:
+def _unquoted(estate: Estate, periods: Periods, instrument_ids: Array) -> tuple[Array, Array]:
     row, day = covered_days(periods, estate.days)
     absent = np.isnan(estate.quotes.of(instrument_ids, row, day))
     return row[absent], estate.days[day[absent]]
@@ -84,7 +90,7 @@ def _rows(
     reasons: Array,
     security_ids: Array,
     currencies: Array,
-) -> Rows:
+) -> Absences:
     return rows_of(
         client_id=by_id(estate.accounts, account_ids)["client_id"],
         day=days,

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtdesk.ledger.book import Book
+from gtdesk.ledger.book import Book, Positions, Splits
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.store.columns import NO_ID, Array, Rows
+from gtdesk.store.columns import NO_ID, Array
 
 Factors = dict[date, float]
 
@@ -29,7 +29,7 @@ class Trade(NamedTuple):
     price: float
 
 
-def average_prices(book: Book, positions: Rows, counted_splits: Rows) -> Array:
+def average_prices(book: Book, positions: Positions, counted_splits: Splits) -> Array:
     """GT's for each of `positions`, whose quantities follow the factors of `counted_splits`.
 
     It applies exact factors to prices, whichever it applies to quantities.
@@ -76,5 +76,5 @@ def _trades(book: Book, account_id: int, security_id: int) -> dict[int, Trade]:
     return {trade.id: trade for trade in map(Trade, *(field.tolist() for field in fields))}
 
 
-def _factors(splits: Rows, security_id: int) -> Factors:
+def _factors(splits: Splits, security_id: int) -> Factors:
     return dict(splits[splits["security_id"] == security_id][["day", "factor"]].tolist())

@@ -7,19 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from gtdesk.ledger import conversion, gt_margin
-from gtdesk.ledger.book import SCOPES, Book, Finding, Holdings
+from gtdesk.ledger.book import SCOPES, Book, Deposits, Finding, Holdings, Positions, Scope
 from gtdesk.ledger.codes import HoldingTable, Kind
-from gtdesk.ledger.comparison import STANDARD, Columns, Standard, Tolerance, compare, matching
+from gtdesk.ledger.comparison import STANDARD, Columns, Standard, compare, matching
 from gtdesk.ledger.expected import expected_holdings
-from gtdesk.store.columns import NO_ID, Rows
+from gtdesk.ledger.tolerances import INTRADAY_MOVE, Tolerance
+from gtdesk.store.columns import NO_ID
 
 GT_SPLIT_DECIMALS = 4
 # Bounds the work on a long run of damaged rows, each of which leaves more choices open.
 MOST_OPEN_CHOICES = 64
-# How far a last price may lie outside the range of the closes.
-INTRADAY_MOVE = 0.03
 
-Span = tuple[float, float]
+Interval = tuple[float, float]
 
 
 def findings_in(book: Book, stored: Holdings, standard: Standard = STANDARD) -> list[Finding]:
@@ -36,7 +35,9 @@ def findings_in(book: Book, stored: Holdings, standard: Standard = STANDARD) -> 
     return sorted(found, key=lambda f: (f.table, f.account_id, f.security_id or 0, f.day, f.kind))
 
 
-def _in_positions(book: Book, expected: Rows, stored: Rows, columns: Columns) -> list[Finding]:
+def _in_positions(
+    book: Book, expected: Positions, stored: Positions, columns: Columns
+) -> list[Finding]:
     """What vanishes with GT's margin prices, and maybe its cut split factors, is GT's doing."""
     table = HoldingTable.POSITIONS
     found = list(compare(book, table, expected, stored, columns))
@@ -48,12 +49,12 @@ def _in_positions(book: Book, expected: Rows, stored: Rows, columns: Columns) ->
     return [f._replace(by_gt_rule=_place(f) not in remaining) for f in found]
 
 
-def _as_gt(book: Book, expected: Rows) -> Iterator[Rows]:
+def _as_gt(book: Book, expected: Positions) -> Iterator[Positions]:
     """The positions that GT may have written: with exact split factors, and with cut ones."""
     variants = [(book.splits, expected.copy())]
     cut = book.splits.copy()
     cut["factor"] = cut["factor"].round(GT_SPLIT_DECIMALS)
-    if (cut != book.splits).any() and cut["factor"].all():
+    if (cut["factor"] != book.splits["factor"]).any() and cut["factor"].all():
         variants.append((cut, expected_holdings(replace(book, splits=cut)).positions))
     for splits, positions in variants:
         positions["margin_average_price"] = gt_margin.average_prices(book, positions, splits)
@@ -64,13 +65,15 @@ def _place(found: Finding) -> tuple[object, ...]:
     return found.kind, found.account_id, found.security_id, found.day
 
 
-def _in_deposits(book: Book, expected: Rows, stored: Rows, columns: Columns) -> Iterator[Finding]:
+def _in_deposits(
+    book: Book, expected: Deposits, stored: Deposits, columns: Columns
+) -> Iterator[Finding]:
     """Another conversion shifts all later sums, so it is listed once, on the day it happens."""
     table = HoldingTable.DEPOSITS
     partners = matching(expected, stored)
     accepted = expected.copy()
     for scope in SCOPES:
-        column = f"in_{scope}_currency"
+        column = scope.converted
         actual = expected[column].copy()
         actual[partners[partners >= 0]] = stored[column][partners >= 0]
         tolerance = columns[Kind.VALUES][column]
@@ -93,15 +96,15 @@ def _in_deposits(book: Book, expected: Rows, stored: Rows, columns: Columns) -> 
                 if is_new:
                     wanted = float(expected[column][at])
                     yield Finding(
-                        table,
-                        Kind.VALUES,
-                        int(expected["client_id"][at]),
-                        account_id,
-                        None,
-                        days[step],
-                        column,
-                        None if np.isnan(wanted) else wanted,
-                        float(actual[at]),
+                        table=table,
+                        kind=Kind.VALUES,
+                        client_id=int(expected["client_id"][at]),
+                        account_id=account_id,
+                        security_id=None,
+                        day=days[step],
+                        column=column,
+                        expected=None if np.isnan(wanted) else wanted,
+                        actual=float(actual[at]),
                         by_gt_rule=True,
                     )
     yield from compare(book, table, accepted, stored, columns)
@@ -110,7 +113,7 @@ def _in_deposits(book: Book, expected: Rows, stored: Rows, columns: Columns) -> 
 def _explained(
     expected: list[float],
     actual: list[float],
-    choices: list[list[list[Span]]],
+    choices: list[list[list[Interval]]],
     tolerance: Tolerance,
 ) -> Iterator[tuple[int, bool]]:
     """The rows of one account that GT's conversions explain, and whether the shift is new."""
@@ -137,11 +140,11 @@ def _explained(
         yield at, is_new
 
 
-def _choices(book: Book, scope: str) -> defaultdict[tuple[int, object], list[list[Span]]]:
+def _choices(book: Book, scope: Scope) -> defaultdict[tuple[int, object], list[list[Interval]]]:
     """By account and day: for each transaction, how far from ours GT's conversions may lie."""
     transfers = book.transfers
     ours = conversion.converted(book, scope)
-    worth: list[list[Span]] = [[(value, value)] for value in ours.tolist()]
+    worth: list[list[Interval]] = [[(value, value)] for value in ours.tolist()]
     # GT notes one leg's worth for the other, and overwrites that note when it converts the leg
     # again for its portfolio. So the other leg gets an amount in that portfolio's currency.
     own, other = conversion.both_legs(transfers, book.accounts, scope)
@@ -157,7 +160,7 @@ def _choices(book: Book, scope: str) -> defaultdict[tuple[int, object], list[lis
     for at in np.flatnonzero(lone_with_pair).tolist():
         worth[at].append((0.0, 0.0))
 
-    choices: defaultdict[tuple[int, object], list[list[Span]]] = defaultdict(list)
+    choices: defaultdict[tuple[int, object], list[list[Interval]]] = defaultdict(list)
     for transfer, value, spans in zip(transfers, ours.tolist(), worth, strict=True):
         shifts = list(dict.fromkeys((low - value, high - value) for low, high in spans))
         if len(shifts) > 1:
@@ -165,7 +168,7 @@ def _choices(book: Book, scope: str) -> defaultdict[tuple[int, object], list[lis
     return choices
 
 
-def _gt_rates(book: Book, pair_id: int, day: np.datetime64, booked_rate: float) -> list[Span]:
+def _gt_rates(book: Book, pair_id: int, day: np.datetime64, booked_rate: float) -> list[Interval]:
     """The day's close; without one, the last price of any later moment or the booked rate."""
     if pair_id == NO_ID:
         return [(1.0, 1.0)]

@@ -10,10 +10,13 @@ from sqlalchemy import Connection, select
 
 from gtdesk.i18n import N_, _
 from gtdesk.ledger import gaps, reading
+from gtdesk.ledger.book import CLIENT_SCOPE, PORTFOLIO_SCOPE, Accounts, Scope
 from gtdesk.ledger.codes import Absence
 from gtdesk.ledger.totals import days_from_start
 from gtdesk.queue.entities import SECURITY
-from gtdesk.store.columns import NO_ID, Array, Rows
+from gtdesk.rounding import TOTAL_DECIMALS
+from gtdesk.store.columns import NO_ID, Array
+from gtdesk.store.records import records
 from gtdesk.store.schema.holdings import daily_total, totals_state
 
 _SENTENCES = {
@@ -49,7 +52,7 @@ class Amounts:
 
     @property
     def total(self) -> float:
-        return round(self.cash + self.securities + self.margin_gain, 2)
+        return round(self.cash + self.securities + self.margin_gain, TOTAL_DECIMALS)
 
 
 @dataclass(frozen=True)
@@ -102,12 +105,8 @@ def daily_values(
     db: Connection, client_id: int, portfolio_id: int | None, currency: str, today: date
 ) -> DailyValues:
     stored = select(daily_total.c.day, *(daily_total.c[field.name] for field in fields(Amounts)))
-    amounts = {
-        day: Amounts(*values)
-        for day, *values in db.execute(
-            stored.filter_by(client_id=client_id, portfolio_id=portfolio_id)
-        )
-    }
+    rows = records(db, stored.filter_by(client_id=client_id, portfolio_id=portfolio_id))
+    amounts = {row.pop("day"): Amounts(**row) for row in rows}
     first_day = reading.first_holding_days(db).get(client_id)
     if first_day is None:
         return DailyValues(currency, (), None)
@@ -118,7 +117,7 @@ def daily_values(
     days = days_from_start(reading.trading_days(db, today), first_day)
     days = days[days >= np.datetime64(reading.first_balance_day(db, accounts) or date.max)]
     unvalued = days[np.array([day not in amounts for day in days.tolist()], bool)]
-    scope = "client" if portfolio_id is None else "portfolio"
+    scope = CLIENT_SCOPE if portfolio_id is None else PORTFOLIO_SCOPE
     missing = _missing(db, accounts, unvalued, scope, currency, today) if len(unvalued) else {}
 
     values = tuple(
@@ -136,7 +135,7 @@ def _sentence(reason: Absence, names: list[str]) -> str:
 
 
 def _missing(
-    db: Connection, accounts: Rows, days: Array, scope: str, target: str, today: date
+    db: Connection, accounts: Accounts, days: Array, scope: Scope, target: str, today: date
 ) -> dict[date, dict[Missing, None]]:
     """By day, each absent quote once."""
     estate = reading.estate_of(db, accounts, days, reading.Market(db))

@@ -7,10 +7,9 @@ from copy import copy
 from datetime import date
 from itertools import accumulate
 
-Movement = tuple[date, float]
+from gtdesk.ledger.tolerances import FLOAT_NOISE
 
-# Sums of doubles miss zero by a hair, the more so the larger their terms.
-_HAIR, _RELATIVE_HAIR = 1e-9, 1e-13
+Movement = tuple[date, float]
 
 
 class Level:
@@ -30,20 +29,20 @@ class Level:
         by_day = _by_day(changes)
         if all(change >= 0 for change in by_day.values()):
             return None
-        hair = self._hair
+        noise = self._noise
         start = bisect_left(self._days, min(by_day))
         later = dict(zip(self._days[start:], self._levels[start:], strict=True))
         level, shift = self._levels[start - 1] if start else 0.0, 0.0
         for day in sorted(later.keys() | by_day.keys()):
             level = later.get(day, level)
             shift += by_day.get(day, 0.0)
-            if shift < -hair and level + shift < -hair:
+            if shift < -noise and level + shift < -noise:
                 return day, level + shift
         return None
 
     def first_negative(self) -> date | None:
         levels = zip(self._days, self._levels, strict=True)
-        return next((day for day, level in levels if level < -self._hair), None)
+        return next((day for day, level in levels if level < -self._noise), None)
 
     def peak(self, until: date) -> float:
         """The highest level up to and including that day."""
@@ -64,8 +63,8 @@ class Level:
             self._largest = max(self._largest, abs(self._levels[index]))
 
     @property
-    def _hair(self) -> float:
-        return _HAIR + _RELATIVE_HAIR * self._largest
+    def _noise(self) -> float:
+        return FLOAT_NOISE.absolute + FLOAT_NOISE.relative * self._largest
 
 
 def _by_day(movements: Iterable[Movement]) -> dict[date, float]:

@@ -21,7 +21,7 @@ _IS_REBUILD = task.c.type_id.in_(
         TaskId.REBUILD_HOLDINGS,
     )
 )
-_CONVERTED = [f"in_{scope}_currency" for scope in SCOPES]
+_CONVERTED = [scope.converted for scope in SCOPES]
 
 
 class PendingRebuilds:

@@ -7,16 +7,16 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gtdesk.ledger import queries, reading
 from gtdesk.ledger.arrays import by_id, day_keys, running_sums
-from gtdesk.ledger.book import Finding, Holdings
+from gtdesk.ledger.book import Accounts, BalanceField, Finding, Holdings, Payments
 from gtdesk.ledger.codes import HoldingTable, TransactionType
-from gtdesk.ledger.comparison import AMOUNT, STANDARD, Standard, Tolerance
+from gtdesk.ledger.comparison import STANDARD, Standard
 from gtdesk.ledger.gt_rules import findings_in
+from gtdesk.ledger.tolerances import AMOUNT, FLOAT_NOISE, OLD_AMOUNT
 from gtdesk.market.currencies import Precision
 from gtdesk.market.settings import CURRENCY_PRECISION
 from gtdesk.store.columns import Array, Rows, read
 from gtdesk.store.schema.holdings import balance
 
-OLD_AMOUNT = Tolerance(absolute=0.005, relative=AMOUNT.relative)
 OLD_STANDARD: Standard = {
     table: {
         kind: {name: OLD_AMOUNT if usual is AMOUNT else usual for name, usual in columns.items()}
@@ -51,7 +51,7 @@ def modernise(db: Connection) -> None:
         _modernise(db, reading.accounts_of(db, [client_id]), precision)
 
 
-def _modernise(db: Connection, accounts: Rows, precision: Precision) -> None:
+def _modernise(db: Connection, accounts: Accounts, precision: Precision) -> None:
     account_ids = accounts["id"].tolist()
     payments = reading.payments_of(db, account_ids)
     stored = read(
@@ -64,7 +64,7 @@ def _modernise(db: Connection, accounts: Rows, precision: Precision) -> None:
     costs = _sums_until(stored, payments, np.where(is_finance_cost, payments["amount"], 0.0))
     balances = _unrounded(stored, payments, accounts, precision)
 
-    changed = (costs != 0) | (np.abs(balances - stored["balance"]) > 1e-9)
+    changed = (costs != 0) | (np.abs(balances - stored["balance"]) > FLOAT_NOISE.absolute)
     if not changed.any():
         return
     fields = (stored["account_id"], stored["first_day"], costs, balances)
@@ -90,7 +90,9 @@ def _precision(db: Connection) -> Precision:
     return Precision.parse(CURRENCY_PRECISION.read(db))
 
 
-def _unrounded(stored: Rows, payments: Rows, accounts: Rows, precision: Precision) -> Array:
+def _unrounded(
+    stored: Rows[BalanceField], payments: Payments, accounts: Accounts, precision: Precision
+) -> Array:
     """Each stored balance or, where that is only rounded, the exact one."""
     exact = _sums_until(stored, payments, payments["amount"])
     currencies = by_id(accounts, stored["account_id"])["currency"].tolist()
@@ -100,7 +102,7 @@ def _unrounded(stored: Rows, payments: Rows, accounts: Rows, precision: Precisio
     return np.where(only_rounded, exact, stored["balance"])
 
 
-def _sums_until(stored: Rows, payments: Rows, amounts: Array) -> Array:
+def _sums_until(stored: Rows[BalanceField], payments: Payments, amounts: Array) -> Array:
     """For each stored row, the sum of its account's amounts up to its first day."""
     count = np.searchsorted(
         day_keys(payments["account_id"], payments["day"]),

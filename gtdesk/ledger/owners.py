@@ -9,6 +9,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger import marks
 from gtdesk.market.currencies import known_currency
+from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import portfolio, watchlist
 from gtdesk.store.schema.market import security
@@ -39,15 +40,15 @@ PORTFOLIOS = select(*portfolio.c["client_id", "name", "currency", "closed_until"
 
 
 def client_with(db: Connection, client_id: int) -> Client:
-    if (row := db.execute(CLIENTS.filter_by(id=client_id)).first()) is None:
-        raise DeskError(_("This client no longer exists."))
-    return Client(*row)
+    for row in records(db, CLIENTS.filter_by(id=client_id)):
+        return Client(**row)
+    raise DeskError(_("This client no longer exists."))
 
 
 def portfolio_with(db: Connection, portfolio_id: int) -> Portfolio:
-    if (row := db.execute(PORTFOLIOS.filter_by(id=portfolio_id)).first()) is None:
-        raise DeskError(_("This portfolio no longer exists."))
-    return Portfolio(*row)
+    for row in records(db, PORTFOLIOS.filter_by(id=portfolio_id)):
+        return Portfolio(**row)
+    raise DeskError(_("This portfolio no longer exists."))
 
 
 def save_client(db: Connection, edited: Client) -> int:

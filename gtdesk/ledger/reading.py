@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from datetime import date
 from itertools import product
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, func, select
@@ -10,16 +11,25 @@ from sqlalchemy import Connection, func, select
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger import queries
-from gtdesk.ledger.arrays import rows_of
-from gtdesk.ledger.book import SCOPES, Book, Holdings, Pairs
+from gtdesk.ledger.arrays import joined, rows_of
+from gtdesk.ledger.book import (
+    SCOPES,
+    Accounts,
+    Book,
+    ClosedDays,
+    Closes,
+    Holdings,
+    Pairs,
+    Payments,
+    Securities,
+    Splits,
+)
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.ledger.valuation import Estate, Quotes, pair_ids
 from gtdesk.store.columns import NO_ID, Array, Rows, read
 from gtdesk.store.schema.accounts import account, portfolio
 from gtdesk.store.schema.calendars import candidate_day, closed_day
-from gtdesk.store.schema.market import (
-    currency_pair,
-)
+from gtdesk.store.schema.market import currency_pair
 from gtdesk.store.schema.users import client
 
 
@@ -29,10 +39,12 @@ class Market:
     def __init__(self, db: Connection) -> None:
         pairs = db.execute(select(*currency_pair.c["from_currency", "to_currency", "id"]))
         self.pairs = Pairs({(source, target): id_ for source, target, id_ in pairs})
-        self._closes: dict[int, Rows] = {}
+        self._closes: dict[int, Closes] = {}
         self._read_since: dict[int, date] = {}
 
-    def closes(self, db: Connection, ids: Iterable[int], since: date = date.min) -> dict[int, Rows]:
+    def closes(
+        self, db: Connection, ids: Iterable[int], since: date = date.min
+    ) -> dict[int, Closes]:
         """Each instrument's closes by day, at least those from `since` on."""
         wanted = {id_ for id_ in ids if id_ > NO_ID}
         if unread := [id_ for id_ in wanted if self._read_since.get(id_, date.max) > since]:
@@ -54,7 +66,7 @@ def client_names(db: Connection, client_id: int | None = None) -> dict[int, str]
     raise DeskError(_("Client {id} does not exist.").format(id=client_id))
 
 
-def accounts_of(db: Connection, client_ids: Collection[int]) -> Rows:
+def accounts_of(db: Connection, client_ids: Collection[int]) -> Accounts:
     return queries.ACCOUNTS.read(db, ids=list(client_ids))
 
 
@@ -63,32 +75,32 @@ def book_of(db: Connection, client_id: int, market: Market) -> Book:
     account_ids = accounts["id"].tolist()
     trades = queries.TRADES.read(db, ids=account_ids)
     currencies = set(accounts["currency"].tolist())
-    targets = {currency for scope in SCOPES for currency in accounts[f"{scope}_currency"].tolist()}
+    targets = {currency for scope in SCOPES for currency in accounts[scope.currency].tolist()}
     needed_pairs = [market.pairs.ids.get(pair, NO_ID) for pair in product(currencies, targets)]
     securities = securities_among(db, trades["security_id"])
     return Book(
-        accounts,
-        payments_of(db, account_ids),
-        queries.TRANSFERS.read(db, ids=account_ids),
-        trades,
-        securities,
-        _splits(db, securities["id"].tolist()),
-        market.pairs,
-        market.closes(db, needed_pairs),
+        accounts=accounts,
+        payments=payments_of(db, account_ids),
+        transfers=queries.TRANSFERS.read(db, ids=account_ids),
+        trades=trades,
+        securities=securities,
+        splits=_splits(db, securities["id"].tolist()),
+        pairs=market.pairs,
+        rates=market.closes(db, needed_pairs),
     )
 
 
-def payments_of(db: Connection, account_ids: list[int]) -> Rows:
+def payments_of(db: Connection, account_ids: list[int]) -> Payments:
     return queries.PAYMENTS.read(db, ids=account_ids)
 
 
-def stored_holdings(db: Connection, accounts: Rows, since: date | None = None) -> Holdings:
+def stored_holdings(db: Connection, accounts: Accounts, since: date | None = None) -> Holdings:
     """The accounts' rows; with `since`, only those that have not ended before it."""
     account_ids = accounts["id"].tolist()
     return Holdings(*(_stored(db, table, account_ids, since) for table in HoldingTable))
 
 
-def estate_of(db: Connection, accounts: Rows, days: Array, market: Market) -> Estate:
+def estate_of(db: Connection, accounts: Accounts, days: Array, market: Market) -> Estate:
     """What the accounts hold on `days`, of which there is at least one."""
     since = days[0].item()
     holdings = stored_holdings(db, accounts, since)
@@ -103,14 +115,14 @@ def estate_of(db: Connection, accounts: Rows, days: Array, market: Market) -> Es
     return Estate(days, accounts, holdings, securities, market.pairs, quotes)
 
 
-def securities_among(db: Connection, security_ids: Array) -> Rows:
+def securities_among(db: Connection, security_ids: Array) -> Securities:
     securities = existing_securities(db, security_ids)
     for unknown in np.setdiff1d(security_ids, securities["id"]):
         raise DeskError(_("Security {id} is held but does not exist.").format(id=unknown))
     return securities
 
 
-def existing_securities(db: Connection, security_ids: Array) -> Rows:
+def existing_securities(db: Connection, security_ids: Array) -> Securities:
     return queries.SECURITIES.read(db, ids=np.unique(security_ids).tolist())
 
 
@@ -119,7 +131,7 @@ def trading_days(db: Connection, until: date) -> Array:
     return read(db, select(day).where(day <= until).order_by(day))["day"].copy()
 
 
-def closed_days(db: Connection, since: date) -> Rows:
+def closed_days(db: Connection, since: date) -> ClosedDays:
     return read(db, select(*closed_day.c["exchange_id", "day"]).where(closed_day.c.day >= since))
 
 
@@ -135,21 +147,21 @@ def first_holding_days(db: Connection) -> dict[int, date]:
     return {client_id: day for client_id, day in days if day is not None}
 
 
-def first_balance_day(db: Connection, accounts: Rows) -> date | None:
+def first_balance_day(db: Connection, accounts: Accounts) -> date | None:
     balance = HoldingTable.BALANCES.schema
     theirs = balance.c.account_id.in_(accounts["id"].tolist())
     day: date | None = db.scalar(select(func.min(balance.c.first_day)).where(theirs))
     return day
 
 
-def _stored(db: Connection, table: HoldingTable, ids: list[int], since: date | None) -> Rows:
+def _stored(db: Connection, table: HoldingTable, ids: list[int], since: date | None) -> Rows[Any]:
     if since is None:
         return queries.HOLDINGS[table].read(db, ids=ids)
     parts = queries.HOLDINGS_SINCE[table]
-    return np.concatenate([part.read(db, ids=ids, since=since) for part in parts])
+    return joined([part.read(db, ids=ids, since=since) for part in parts])
 
 
-def _splits(db: Connection, security_ids: list[int]) -> Rows:
+def _splits(db: Connection, security_ids: list[int]) -> Splits:
     splits = queries.SPLITS.read(db, ids=security_ids)
     for faulty in splits[(splits["old_units"] <= 0) | (splits["new_units"] <= 0)]:
         raise DeskError(

@@ -10,15 +10,13 @@ from sqlalchemy import Connection, delete
 from gtdesk import clock
 from gtdesk.i18n import _, counted
 from gtdesk.ledger import findings, marks, reading
-from gtdesk.ledger.book import Book, Holdings
-from gtdesk.ledger.codes import HoldingTable
+from gtdesk.ledger.book import Accounts, Book, Holdings
 from gtdesk.ledger.comparison import first_difference
 from gtdesk.ledger.expected import expected_holdings, missing_pairs
 from gtdesk.ledger.rounds import Round, Rounds
 from gtdesk.market.pairs import create_pairs
 from gtdesk.queue import Run
 from gtdesk.store import columns
-from gtdesk.store.columns import Rows
 
 
 def rebuild(run: Run, client_id: int | None, follow_up: Callable[[Connection], object]) -> str:
@@ -41,7 +39,7 @@ def rebuild(run: Run, client_id: int | None, follow_up: Callable[[Connection], o
                 marks.outdate_totals(db, client_id)
                 findings.forget(db, client_id)
                 follow_up(db)
-                written.append(sum(map(len, holdings)))
+                written.append(sum(map(len, holdings.by_table().values())))
 
     rounds = Rounds(run, names)
     for current in rounds:
@@ -64,10 +62,11 @@ def replay(db: Connection, client_id: int, account_ids: Collection[int] | None =
     accounts = book.accounts
     if account_ids is not None:
         accounts = accounts[np.isin(accounts["id"], list(account_ids))]
-    expected = Holdings(
-        *(rows[np.isin(rows["account_id"], accounts["id"])] for rows in expected_holdings(book))
+    expected = expected_holdings(book).where(
+        lambda rows: np.isin(rows["account_id"], accounts["id"])
     )
-    changed_from = min(map(first_difference, expected, reading.stored_holdings(db, accounts)))
+    stored = reading.stored_holdings(db, accounts).by_table()
+    changed_from = min(map(first_difference, expected.by_table().values(), stored.values()))
     _replace(db, expected, accounts, clock.now())
     marks.lower_watermark(db, client_id, changed_from)
 
@@ -81,8 +80,9 @@ def added_pairs(run: Run, book: Book) -> bool:
     return bool(missing)
 
 
-def _replace(db: Connection, holdings: Holdings, accounts: Rows, read_at: datetime) -> None:
+def _replace(db: Connection, holdings: Holdings, accounts: Accounts, read_at: datetime) -> None:
     """Rows get the time at which their rates were read, so that a later rate shows as newer."""
-    for table, rows in zip((each.schema for each in HoldingTable), holdings, strict=True):
-        db.execute(delete(table).where(table.c.account_id.in_(accounts["id"].tolist())))
-        columns.write(db, table, rows, written_at=read_at)
+    for table, rows in holdings.by_table().items():
+        theirs = table.schema.c.account_id.in_(accounts["id"].tolist())
+        db.execute(delete(table.schema).where(theirs))
+        columns.write(db, table.schema, rows, written_at=read_at)

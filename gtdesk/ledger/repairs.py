@@ -12,10 +12,11 @@ from gtdesk.i18n import _, counted
 from gtdesk.ledger import marks, reading
 from gtdesk.ledger.book import SCOPES, Holdings
 from gtdesk.ledger.codes import HoldingTable
-from gtdesk.ledger.comparison import AMOUNT, first_difference, matching
+from gtdesk.ledger.comparison import first_difference, matching
 from gtdesk.ledger.expected import expected_holdings
 from gtdesk.ledger.rebuilding import added_pairs
 from gtdesk.ledger.rounds import Round, Rounds
+from gtdesk.ledger.tolerances import AMOUNT
 from gtdesk.queue import Run
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store import columns
@@ -69,7 +70,7 @@ def holders_of(db: Connection, security_id: int) -> set[int]:
 def _first_stale_deposit(expected: Holdings, stored: Holdings) -> date | None:
     partners = matching(expected.deposits, stored.deposits)
     due, found = expected.deposits[partners[partners >= 0]], stored.deposits[partners >= 0]
-    converted = [f"in_{scope}_currency" for scope in SCOPES]
+    converted = [scope.converted for scope in SCOPES]
     if not any(AMOUNT.exceeded(due[key], found[key]).any() for key in converted):
         return None
     return first_difference(expected.deposits, stored.deposits)
@@ -96,7 +97,7 @@ def _repair(
         expected = expected_holdings(book)
         if (since := outdated(expected, stored)) is None:
             return
-        rows, schema = expected[table], table.schema
+        rows, schema = expected.by_table()[table], table.schema
         replaced = delete(schema).where(schema.c.account_id.in_(book.accounts["id"].tolist()))
         if security_id is not None:
             rows = rows[rows["security_id"] == security_id]

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select
 from gtdesk.i18n import counted
 from gtdesk.ledger import gaps, reading, valuation
 from gtdesk.ledger.arrays import by_id
-from gtdesk.ledger.book import SCOPES
+from gtdesk.ledger.book import CLIENT_SCOPE, SCOPES, Owners
 from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.ledger.rounds import Round, Rounds
 from gtdesk.ledger.settings import RETRY_DAYS
@@ -143,7 +143,7 @@ class _Update:
 
     def _value(self, days: Array, start: date, client_ids: Sequence[int]) -> None:
         """Replace the totals from `start` on with those of `days`."""
-        totals: Rows | None = None
+        totals: Rows[Owners] | None = None
         watermarks = dict.fromkeys(client_ids, start)
         if len(days):
             with self._round.run.read() as db:
@@ -178,7 +178,7 @@ class _Update:
 
     def _recent_gaps(self, estate: valuation.Estate) -> dict[int, date]:
         recent = estate.since(self._retry_from)
-        absent = gaps.absences(recent, self._closed_days, "client", self._today)
+        absent = gaps.absences(recent, self._closed_days, CLIENT_SCOPE, self._today)
         retried = absent[np.isin(absent["reason"], gaps.GAPS)]
         return _earliest(retried["client_id"], retried["day"])
 

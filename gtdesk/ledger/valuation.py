@@ -3,12 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from gtdesk.ledger.arrays import by_id, covered_days, find, rows_of
-from gtdesk.ledger.book import NO_SUCH_PAIR, SCOPES, Holdings, Pairs
+from gtdesk.ledger.arrays import by_id, covered_days, find, joined, rows_of
+from gtdesk.ledger.book import (
+    NO_SUCH_PAIR,
+    PORTFOLIO_SCOPE,
+    SCOPES,
+    Accounts,
+    Closes,
+    Holdings,
+    Owners,
+    Pairs,
+    Periods,
+    Scope,
+    Securities,
+    Span,
+)
+from gtdesk.rounding import round_totals
 from gtdesk.store.columns import NO_ID, Array, Rows
 
 
@@ -20,7 +34,12 @@ class Quotes:
     table: Array
 
     @classmethod
-    def on(cls, days: Array, closes: Mapping[int, Rows], period_prices: Rows) -> Self:
+    def on(
+        cls,
+        days: Array,
+        closes: Mapping[int, Closes],
+        period_prices: Rows[Literal["security_id", Span, "price"]],
+    ) -> Self:
         """A close goes before a period's price. `NO_ID`, the lack of a conversion, is worth 1."""
         ids = np.array([NO_SUCH_PAIR, NO_ID, *sorted(closes)])
         table = np.full((len(ids), len(days)), np.nan)
@@ -45,22 +64,22 @@ class Estate:
     """What some clients hold on some trading days, and the quotes to value it with."""
 
     days: Array
-    accounts: Rows
+    accounts: Accounts
     holdings: Holdings
-    securities: Rows
+    securities: Securities
     pairs: Pairs
     quotes: Quotes
 
     def since(self, day: date) -> Self:
         kept = self.days >= np.datetime64(day)
         quotes = Quotes(self.quotes.ids, self.quotes.table[:, kept])
-        holdings = Holdings(
-            *(rows[rows["last_day"] >= np.datetime64(day)] for rows in self.holdings)
-        )
+        holdings = self.holdings.where(lambda rows: rows["last_day"] >= np.datetime64(day))
         return replace(self, days=self.days[kept], holdings=holdings, quotes=quotes)
 
 
-def pair_ids(rows: Rows, accounts: Rows, securities: Rows, pairs: Pairs, scope: str) -> Array:
+def pair_ids(
+    rows: Rows[Any], accounts: Accounts, securities: Securities, pairs: Pairs, scope: Scope
+) -> Array:
     """The pair that converts each balance or position.
 
     It follows from the currencies, so that a row which lacks its pair is never valued one to one.
@@ -68,47 +87,47 @@ def pair_ids(rows: Rows, accounts: Rows, securities: Rows, pairs: Pairs, scope: 
     owners = by_id(accounts, rows["account_id"])
     is_position = "security_id" in (rows.dtype.names or ())
     priced_in = by_id(securities, rows["security_id"]) if is_position else owners
-    return pairs.between(priced_in["currency"], owners[f"{scope}_currency"])
+    return pairs.between(priced_in["currency"], owners[scope.currency])
 
 
-def daily_totals(estate: Estate) -> Rows:
+def daily_totals(estate: Estate) -> Rows[Owners]:
     """A row for each client and portfolio on each day with a balance and all prices and rates."""
-    return np.concatenate([_totals(estate, scope) for scope in SCOPES])
+    return joined([_totals(estate, scope) for scope in SCOPES])
 
 
-def _totals(estate: Estate, scope: str) -> Rows:
+def _totals(estate: Estate, scope: Scope) -> Rows[Owners]:
     accounts, days = estate.accounts, estate.days
     balances, deposits, positions = estate.holdings
     _ids, first, owner_of_account = np.unique(
-        accounts[f"{scope}_id"], return_index=True, return_inverse=True
+        accounts[scope.owner_id], return_index=True, return_inverse=True
     )
     slot_count = len(first) * len(days)
 
-    def spread(rows: Rows) -> tuple[Array, Array, Array]:
+    def spread(rows: Periods) -> tuple[Array, Array, Array]:
         """For each day that a row covers: the row, the day, and the slot of its owner and day."""
         row, day = covered_days(rows, days)
         owners = owner_of_account[np.searchsorted(accounts["id"], rows["account_id"])]
         return row, day, (owners * len(days))[row] + day
 
-    def rates(rows: Rows, row: Array, day: Array) -> Array:
+    def rates(rows: Periods, row: Array, day: Array) -> Array:
         pairs = pair_ids(rows, accounts, estate.securities, estate.pairs, scope)
         return estate.quotes.of(pairs, row, day)
 
     def summed(slots: Array, amounts: Array) -> Array:
         # A missing quote is NaN, and so is every sum that it enters.
-        return _cents(np.bincount(slots, amounts, slot_count))
+        return round_totals(np.bincount(slots, amounts, slot_count))
 
     row, day, slots = spread(balances)
     has_balance = np.bincount(slots, minlength=slot_count) > 0
     rate = rates(balances, row, day)
     sums = {
-        name: summed(slots, sign * np.nan_to_num(balances[column])[row] * rate)
-        for name, column, sign in (
-            ("cash", "balance", 1),
-            ("dividends", "dividends", 1),
-            ("interest", "interest", 1),
-            ("trades", "trades", 1),
-            ("fees", "fees", -1),
+        name: summed(slots, np.nan_to_num(amounts)[row] * rate)
+        for name, amounts in (
+            ("cash", balances["balance"]),
+            ("dividends", balances["dividends"]),
+            ("interest", balances["interest"]),
+            ("trades", balances["trades"]),
+            ("fees", -balances["fees"]),
         )
     }
 
@@ -124,20 +143,17 @@ def _totals(estate: Estate, scope: str) -> Rows:
     sums["risk"] = summed(slots, worth * leverage[row])
 
     row, day, slots = spread(deposits)
-    sums["deposits"] = summed(slots, deposits[f"in_{scope}_currency"][row])
-    sums["gain"] = _cents(sums["cash"] + sums["securities"] - sums["deposits"])
+    sums["deposits"] = summed(slots, deposits[scope.converted][row])
+    sums["gain"] = round_totals(sums["cash"] + sums["securities"] - sums["deposits"])
 
     valued = np.flatnonzero(has_balance & ~np.isnan(sums["cash"] + sums["risk"]))
     owners = first[valued // len(days)]
     portfolio_ids = accounts["portfolio_id"][owners]
     return rows_of(
         client_id=accounts["client_id"][owners],
-        portfolio_id=portfolio_ids if scope == "portfolio" else np.full_like(portfolio_ids, NO_ID),
+        portfolio_id=portfolio_ids
+        if scope is PORTFOLIO_SCOPE
+        else np.full_like(portfolio_ids, NO_ID),
         day=days[valued % len(days)],
         **{name: values[valued] for name, values in sums.items()},
     )
-
-
-def _cents(amounts: Array) -> Array:
-    """Rounded half to even, as GT's SQL does, and without a negative zero."""
-    return np.asarray(amounts.round(2) + 0.0)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
 from typing import Self
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.questions import require_confirmation
+from gtdesk.rounding import round_amount
 
 USUAL_DECIMALS = 2
 CRYPTO_CURRENCIES = frozenset({"BNB", "BTC", "ETC", "ETH", "LTC", "XRP"})  # those that GT supports
@@ -50,7 +50,4 @@ class Precision:
         return 10.0 ** -self.decimals(currency)
 
     def rounded(self, amount: float, currency: str) -> float:
-        """Half away from zero, as a bank does, and regardless of binary noise: 1.005 is 1.01."""
-        places = self.decimals(currency)
-        units = Decimal(f"{amount:.15g}").scaleb(places).to_integral_value(ROUND_HALF_UP)
-        return float(units.scaleb(-places)) + 0.0
+        return round_amount(amount, self.decimals(currency))

@@ -12,6 +12,7 @@ from gtdesk.market.codes import Source
 from gtdesk.market.history import Need
 from gtdesk.market.prices import Close, delete_closes
 from gtdesk.market.settings import LONGEST_CARRY
+from gtdesk.store.records import records
 from gtdesk.store.schema.feeds import bankruptcy
 from gtdesk.store.schema.market import instrument, period_price, price
 
@@ -24,14 +25,14 @@ class Carried(NamedTuple):
 
 
 def carried_rates(db: Connection, pair_id: int) -> Carried:
-    real, made_up = _closes(db, pair_id, Source.CARRIED_OVER)
+    real, filled = _closes(db, pair_id, Source.CARRIED_OVER)
     longest = LONGEST_CARRY.read(db)
     carried = Carried([], [])
     for earlier, later in pairwise(real):
         distance = (later.day - earlier.day).days
         for day in (earlier.day + timedelta(days=step) for step in range(1, distance)):
-            if made_up.get(day) != earlier.close:
-                is_long = distance > longest and day not in made_up
+            if filled.get(day) != earlier.close:
+                is_long = distance > longest and day not in filled
                 (carried.long if is_long else carried.short).append(earlier._replace(day=day))
     return carried
 
@@ -42,7 +43,7 @@ def bankrupt_ids(db: Connection) -> list[int]:
 
 def interpolated_closes(db: Connection, need: Need) -> list[Close]:
     """What a security's trading days lack: a line between two closes, and level after the last."""
-    real, made_up = _closes(db, need.listing.id, Source.INTERPOLATED)
+    real, filled = _closes(db, need.listing.id, Source.INTERPOLATED)
     if not real or need.listing.exchange_id is None:
         return []
     known = {close.day: close.close for close in real}
@@ -53,13 +54,13 @@ def interpolated_closes(db: Connection, need: Need) -> list[Close]:
         first, rise = known[days[start]], known[days[end]] - known[days[start]]
         for place in range(start + 1, end):
             line[days[place]] = first + rise * (place - start) / (end - start)
-    return [Close(day, value) for day, value in line.items() if made_up.get(day) != value]
+    return [Close(day, value) for day, value in line.items() if filled.get(day) != value]
 
 
 def drop_interpolated(db: Connection, security_id: int) -> date | None:
     """Returns the first day that has lost its close."""
-    _real, made_up = _closes(db, security_id, Source.INTERPOLATED)
-    return delete_closes(db, security_id, made_up)
+    _real, filled = _closes(db, security_id, Source.INTERPOLATED)
+    return delete_closes(db, security_id, filled)
 
 
 def quote_period_prices(db: Connection) -> None:
@@ -80,6 +81,6 @@ def _closes(
 ) -> tuple[list[Close], dict[date, float]]:
     """The real closes, oldest first, and those that came from `filler`."""
     theirs = select(*price.c[Close._fields], price.c.source).filter_by(instrument_id=instrument_id)
-    rows = db.execute(theirs.where(price.c.close > 0).order_by(price.c.day)).all()
-    real = [Close(*row[:-1]) for row in rows if row[-1] != filler]
-    return real, {row[0]: row[1] for row in rows if row[-1] == filler}
+    rows = records(db, theirs.where(price.c.close > 0).order_by(price.c.day))
+    filled = {row["day"]: row["close"] for row in rows if row.pop("source") == filler}
+    return [Close(**row) for row in rows if row["day"] not in filled], filled

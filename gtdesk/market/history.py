@@ -18,6 +18,7 @@ from gtdesk.market.settings import FIRST_DAY
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
+from gtdesk.store.records import records
 from gtdesk.store.schema.feeds import archived_price, history_update
 from gtdesk.store.schema.market import instrument, price
 
@@ -61,7 +62,7 @@ def due(
         if newest is None:
             needs.append(need)
         elif newest < need.last and listing.is_active(clock.today() - LAST_CLOSE_WITHIN):
-            needs.append(Need(listing, max(newest - OVERLAP, need.first), need.last, False))
+            needs.append(need._replace(first=max(newest - OVERLAP, need.first), is_whole=False))
     return needs, undatable
 
 
@@ -69,13 +70,13 @@ def whole(db: Connection, listing: Listing) -> Need | None:
     """None if the instrument has no closes to be had."""
     first = listing.active_from or date.fromisoformat(FIRST_DAY.read(db))
     if listing.exchange_id is None:
-        return Need(listing, first, clock.today() - timedelta(days=1), True)
+        return Need(listing, first, clock.today() - timedelta(days=1), is_whole=True)
     if not listing.is_quoted:
         return None
     session = last_completed_session(db, listing.exchange_id, clock.now() - PROVIDER_DELAY)
     if session is None or (last := min(session, listing.active_until)) < first:
         return None
-    return Need(listing, first, last, True)
+    return Need(listing, first, last, is_whole=True)
 
 
 def accept(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, date | None]:
@@ -165,14 +166,14 @@ def _restore(db: Connection, instrument_id: int, delivered: set[date]) -> date |
     """Bring back the archived days that neither the store nor the provider has."""
     splits = splits_of(db, instrument_id)
     stored = select(price.c.day).filter_by(instrument_id=instrument_id)
-    rows = db.execute(
+    archived = (
         select(*archived_price.c[Close._fields], archived_price.c.archived_on)
         .filter_by(instrument_id=instrument_id)
         .where(archived_price.c.day.not_in(stored), archived_price.c.close > 0)
     )
-    closes = [
-        Close(*figures).divided(factor_since(splits, archived_on))
-        for *figures, archived_on in rows
-        if figures[0] not in delivered
-    ]
+    closes = []
+    for row in records(db, archived):
+        factor = factor_since(splits, row.pop("archived_on"))
+        if row["day"] not in delivered:
+            closes.append(Close(**row).divided(factor))
     return store_closes(db, instrument_id, closes, Source.CONNECTOR).since

@@ -13,6 +13,7 @@ from gtdesk.market.currencies import known_currency
 from gtdesk.queue import Cause, TaskId, rows
 from gtdesk.queue.catalogue import declared_type
 from gtdesk.queue.entities import CURRENCY_PAIR
+from gtdesk.store.records import records
 from gtdesk.store.schema.market import currency_pair, instrument
 
 
@@ -28,8 +29,10 @@ class Pair(NamedTuple):
 
 def all_pairs(db: Connection) -> dict[int, Pair]:
     listed = select(*currency_pair.c["id", "from_currency", "to_currency"], instrument.c.note)
-    found = db.execute(listed.join_from(currency_pair, instrument))
-    return {id_: Pair(*pair) for id_, *pair in found}
+    return {
+        row["id"]: Pair(source=row["from_currency"], target=row["to_currency"], note=row["note"])
+        for row in records(db, listed.join_from(currency_pair, instrument))
+    }
 
 
 def find_pair(db: Connection, source: str, target: str) -> int | None:

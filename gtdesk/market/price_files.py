@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from gtdesk.i18n import _
 from gtdesk.market.prices import Close
@@ -57,9 +58,10 @@ def read_prices(text: str, notation: Notation = AS_THE_FILE_SHOWS) -> PriceFile:
 
 def _close(cells: Cells, line: Line) -> Close:
     day = cells.moment(line).date()
-    close, open_, high, low, volume = (cells.number(line, key) for key in _NUMBERS)
-    if close is None:
+    figures: dict[str, Any] = {key: cells.number(line, key) for key in _NUMBERS}
+    if figures["close"] is None:
         raise BadCell(_("The close is missing."))
-    if close <= 0:
+    if figures["close"] <= 0:
         raise BadCell(_("The close must be greater than zero."))
-    return Close(day, close, open_, high, low, None if volume is None else round(volume))
+    volume = figures.pop("volume")
+    return Close(day=day, **figures, volume=None if volume is None else round(volume))

@@ -14,6 +14,7 @@ from gtdesk.market import adjustment
 from gtdesk.market.codes import Source
 from gtdesk.market.splits import Split, factor_since
 from gtdesk.store.bulk import insert_rows
+from gtdesk.store.records import records
 from gtdesk.store.schema.market import period_price, price
 
 
@@ -33,7 +34,9 @@ class Close(NamedTuple):
             return self
         open_, high, low = (each and each / factor for each in (self.open, self.high, self.low))
         volume = self.volume and round(self.volume * factor)
-        return Close(self.day, self.close / factor, open_, high, low, volume)
+        return self._replace(
+            close=self.close / factor, open=open_, high=high, low=low, volume=volume
+        )
 
 
 class Quote(NamedTuple):
@@ -65,8 +68,8 @@ _CLOSE_COLUMNS = [price.c[name] for name in Close._fields]
 
 def closes_between(db: Connection, instrument_id: int, first: date, last: date) -> list[Close]:
     theirs = select(*_CLOSE_COLUMNS).where(price.c.instrument_id == instrument_id)
-    rows = db.execute(theirs.where(price.c.day.between(first, last)).order_by(price.c.day))
-    return [Close(*row) for row in rows]
+    rows = records(db, theirs.where(price.c.day.between(first, last)).order_by(price.c.day))
+    return [Close(**row) for row in rows]
 
 
 def check_close(close: Close) -> None:
@@ -88,7 +91,7 @@ def store_closes(
     """
     by_day = {close.day: close for close in closes}
     if not by_day:
-        return Stored(0, 0, None)
+        return Stored(added=0, changed=0, since=None)
     for close in by_day.values():
         check_close(close)
     series = {day: each.close for day, each in by_day.items()}
@@ -103,7 +106,7 @@ def store_closes(
     columns = [*_CLOSE_COLUMNS, *price.c["instrument_id", "source", "changed_at"]]
     insert_rows(db, price, columns, (close + stamp for close in added + changed))
     since = min((close.day for close in added + changed), default=None)
-    return Stored(len(added), len(changed), since)
+    return Stored(added=len(added), changed=len(changed), since=since)
 
 
 def delete_closes(db: Connection, instrument_id: int, days: Collection[date]) -> date | None:

@@ -11,6 +11,7 @@ from gtdesk.i18n import _
 from gtdesk.market.asset_classes import all_classes
 from gtdesk.market.codes import Payments
 from gtdesk.market.currencies import known_currency
+from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import security_order, transaction
@@ -52,9 +53,8 @@ def securities_where(db: Connection, *conditions: ColumnElement[bool]) -> list[S
     is_bankrupt = exists().where(bankruptcy.c.security_id == security.c.id).label("is_bankrupt")
     wanted = select(*security.c[_KEYS], instrument.c.note, is_bankrupt)
     wanted = wanted.join_from(security, instrument)
-    rows = db.execute(wanted.where(*conditions).order_by(security.c.name, security.c.id))
-    keys = (*_KEYS, "note", "is_bankrupt")
-    found = (Security(**dict(zip(keys, row, strict=True))) for row in rows)
+    rows = records(db, wanted.where(*conditions).order_by(security.c.name, security.c.id))
+    found = (Security(**row) for row in rows)
     return [replace(each, payments_per_year=Payments(each.payments_per_year)) for each in found]
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Source
+from gtdesk.store.records import records
 from gtdesk.store.schema.market import dividend, split
 
 MOST_UNITS = 99_999_999
@@ -28,8 +29,8 @@ class Split(NamedTuple):
 def splits_of(db: Connection, security_id: int) -> list[Split]:
     """Oldest first."""
     theirs = select(*split.c[Split._fields]).where(split.c.security_id == security_id)
-    rows = db.execute(theirs.order_by(split.c.day))
-    return [Split(day, old, new, Source(source)) for day, old, new, source in rows]
+    rows = records(db, theirs.order_by(split.c.day))
+    return [Split(source=Source(row.pop("source")), **row) for row in rows]
 
 
 def factor_since(splits: Iterable[Split], day: date) -> float:

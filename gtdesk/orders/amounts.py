@@ -9,10 +9,10 @@ from gtdesk.i18n import _
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Refused
 from gtdesk.orders.terms import CashTerms, SecurityTerms
+from gtdesk.rounding import UNIT_DECIMALS
 
 CASH_NAMES = ("a", "r")
 COST_NAMES = ("u", "q", "a")
-UNIT_DECIMALS = 8  # as many as a holding has
 
 
 class Fill(NamedTuple):
@@ -34,9 +34,9 @@ def cash_amount(type_: TransactionType, terms: CashTerms, rate: float) -> float:
 def fill(terms: SecurityTerms, fixed_cost: float | None, price: float) -> Fill:
     def with_costs(units: float) -> Fill:
         return Fill(
-            units,
-            _charge(fixed_cost, terms.cost_formula, units, price),
-            _charge(terms.tax, terms.tax_formula, units, price),
+            units=units,
+            cost=_charge(fixed_cost, terms.cost_formula, units, price),
+            tax=_charge(terms.tax, terms.tax_formula, units, price),
         )
 
     if terms.units is not None:

@@ -11,6 +11,7 @@ from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger.facts import Facts
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.orders.terms import Order, SecurityTerms
+from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import order_failure
 from gtdesk.users.administrators import User, main_administrator
 from gtdesk.users.directory import users_of_client
@@ -35,15 +36,15 @@ class Failure(NamedTuple):
 def failures_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Failure]:
     """Oldest first."""
     query = select(*order_failure.c[Failure._fields]).where(*conditions)
-    return [Failure(*row) for row in db.execute(query.order_by(*order_failure.c["day", "id"]))]
+    return [Failure(**row) for row in records(db, query.order_by(*order_failure.c["day", "id"]))]
 
 
 def record(
     db: Connection, order: Order, day: date, refusal: str | None, trace: str | None = None
 ) -> Failure:
     values = {"order_id": order.id, "day": day} | _cause(refusal, trace)
-    added = insert(order_failure).returning(*order_failure.c[Failure._fields])
-    return Failure(*db.execute(added, values).one())
+    added = db.scalars(insert(order_failure).returning(order_failure.c.id), values).one()
+    return failures_where(db, order_failure.c.id == added)[0]
 
 
 def renew(db: Connection, failure: Failure, refusal: str) -> None:

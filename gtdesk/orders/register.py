@@ -27,6 +27,7 @@ from gtdesk.orders.terms import (
     Rhythm,
     SecurityTerms,
 )
+from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import cash_order, security_order, standing_order
 
 LONGEST_INTERVAL = 999
@@ -47,10 +48,8 @@ def orders_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Order
     found = []
     for kind, (_letter, part) in _PARTS.items():
         term_keys = tuple(field.name for field in fields(kind))
-        keys = (*_OWN_KEYS, *_RHYTHM_KEYS, *term_keys)
         query = select(*standing_order.c[_OWN_KEYS + _RHYTHM_KEYS], *part.c[term_keys])
-        for row in db.execute(query.join_from(standing_order, part).where(*conditions)):
-            values = dict(zip(keys, row, strict=True))
+        for values in records(db, query.join_from(standing_order, part).where(*conditions)):
             values |= {key: code(values[key]) for key, code in _CODES.items()}
             terms, rhythm = kind(**_only(values, term_keys)), Rhythm(**_only(values, _RHYTHM_KEYS))
             found.append(Order(**_only(values, _OWN_KEYS), terms=terms, rhythm=rhythm))

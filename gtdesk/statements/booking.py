@@ -143,7 +143,13 @@ class Importer:
         for item in items:
             subject = f"{item.type.label} {item.security_name}".strip()
             self._reports[item.line] = LineReport(
-                item.line, verdict, remark, item.moment.date(), subject, item.amount, item.currency
+                line=item.line,
+                verdict=verdict,
+                remark=remark,
+                day=item.moment.date(),
+                subject=subject,
+                value=item.amount,
+                currency=item.currency,
             )
 
     def _draft(self, sides: Sides, *, is_complete: bool) -> Draft:

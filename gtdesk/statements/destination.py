@@ -14,6 +14,7 @@ from gtdesk.ledger.drafts import Refused
 from gtdesk.market.securities import Security
 from gtdesk.sheets.table import plain
 from gtdesk.statements.reading import Item
+from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import account, cash_account
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import security
@@ -24,7 +25,7 @@ Lack = Account | Security  # not stored, and filled in as far as a file tells
 class _Account(NamedTuple):
     id: int
     currency: str | None  # None for a security account
-    connected_id: int | None
+    security_account_id: int | None
 
 
 class _Security(NamedTuple):
@@ -46,7 +47,7 @@ class Destination:
             .outerjoin_from(account, cash_account)
             .where(account.c.portfolio_id == self.portfolio_id)
         )
-        self._accounts = [_Account(*row) for row in db.execute(listed)]
+        self._accounts = [_Account(**row) for row in records(db, listed)]
         self._custody_ids = [each.id for each in self._accounts if each.currency is None]
         self._chosen = (account_id, cash_account_id)
         if cash_account_id not in (None, *self.cash_currencies):
@@ -56,9 +57,10 @@ class Destination:
         owner = security.c.private_client_id
         known = select(*security.c["id", "currency", "isin", "ticker", "name"])
         for row in db.execute(known.where(owner.is_(None) | (owner == client_id))):
-            for key, text in zip(("isin", "ticker", "name"), row[2:], strict=True):
-                if text and plain(text):
-                    self._securities[key, plain(text)].append(_Security(*row[:3]))
+            found_security = _Security(id=row.id, currency=row.currency, isin=row.isin)
+            for key in ("isin", "ticker", "name"):
+                if text := plain(getattr(row, key) or ""):
+                    self._securities[key, text].append(found_security)
 
     @property
     def cash_currencies(self) -> dict[int, str]:
@@ -71,7 +73,7 @@ class Destination:
                 _("The portfolio has no cash account in {currency}.").format(currency=currency)
             )
         chosen = [each for each in fitting if each.id in self._chosen]
-        connected = [each for each in fitting if each.connected_id == self._chosen[0]]
+        connected = [each for each in fitting if each.security_account_id == self._chosen[0]]
         best, *others = chosen or connected or fitting
         if others:
             raise Refused(
@@ -129,7 +131,7 @@ class Destination:
                 securities.setdefault((plain(item.isin or unknown.name), unknown.currency), unknown)
         present = {each.currency for each in self._accounts}
         accounts = [
-            Account(self.portfolio_id, each or "", each)
+            Account(portfolio_id=self.portfolio_id, name=each or "", currency=each)
             for each in currencies
             if each not in present
         ]

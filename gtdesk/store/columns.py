@@ -4,16 +4,17 @@ A field has its column's Python name. NULL is NaN in a number, `NO_ID` in an int
 in a day.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
-from typing import Any, TypeAlias
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Column, ColumnElement, Connection, Date, Float, Integer, Select, Table, func
 
 Array: TypeAlias = NDArray[Any]
-Rows: TypeAlias = NDArray[Any]
+Field_contra = TypeVar("Field_contra", bound=str, contravariant=True)
+Field = TypeVar("Field", bound=str)
 
 DAY = np.dtype("datetime64[D]")
 NO_ID = 0
@@ -21,7 +22,27 @@ OPEN = np.datetime64("9999-12-31")
 ROWS_PER_STATEMENT = 50
 
 
-class Query:
+class Rows(Protocol[Field_contra]):
+    """A record array as mypy sees it: `Rows[Literal["id", "day"]]` has at least those fields."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @overload
+    def __getitem__(self, key: Field_contra, /) -> Array: ...
+    @overload
+    def __getitem__(self, key: Array | slice, /) -> Self: ...
+    @overload
+    def __getitem__(self, key: list[Any], /) -> Array: ...
+    def __setitem__(self, key: Field_contra, values: Any, /) -> None: ...
+    def __iter__(self) -> Iterator[Self]: ...
+    def __len__(self) -> int: ...
+    def __array__(self) -> Array: ...
+    def copy(self) -> Self: ...
+    def take(self, indices: Array, /) -> Self: ...
+    def compress(self, condition: Array, /) -> Self: ...
+
+
+class Query(Generic[Field]):
     """Selects integers, numbers, days and currency codes. Keep one that is run for every client."""
 
     def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
@@ -30,21 +51,21 @@ class Query:
         self._layout = np.dtype([(name, _field_type(column)) for name, column in selected.items()])
         self._days = [name for name, column in selected.items() if isinstance(column.type, Date)]
 
-    def read(self, db: Connection, **values: object) -> Rows:
+    def read(self, db: Connection, **values: object) -> Rows[Field]:
         with db.execute(self._statement, values) as result:
             # The driver's own tuples: SQLAlchemy's rows would double the time.
             cursor: Any = result.cursor
-            rows: Rows = np.fromiter(cursor, self._layout)
+            rows = np.fromiter(cursor, self._layout)
         for name in self._days:
             rows[name][np.isnat(rows[name])] = OPEN
-        return rows
+        return cast(Rows[Field], rows)
 
 
-def read(db: Connection, query: Select[*tuple[Any, ...]]) -> Rows:
+def read(db: Connection, query: Select[*tuple[Any, ...]]) -> Rows[Any]:
     return Query(query).read(db)
 
 
-def write(db: Connection, table: Table[Any], rows: Rows, **constants: object) -> None:
+def write(db: Connection, table: Table[Any], rows: Rows[Any], **constants: object) -> None:
     """Insert `rows`, each with the same `constants`. No column default applies."""
     if not len(rows):
         return

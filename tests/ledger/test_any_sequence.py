@@ -126,7 +126,7 @@ class Books(RuleBasedStateMachine):
     @rule(on=days)
     def receive_a_dividend(self, on):
         paid = about(Dividend, self.portfolios[0], self.securities[0], on, 60, 0.1)
-        transactions.add(self.desk, paid)
+        self.attempt(transactions.add, paid)
 
     @rule(pick=picks, on=days, to=st.none() | picks)
     def edit(self, pick, on, to):

@@ -15,6 +15,7 @@ from gtdesk.market.connectors.units import positive
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close
 from gtdesk.queue import Run
+from gtdesk.rounding import PRICE_DIGITS, significant
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.schema.feeds import ecb_rate
 
@@ -45,7 +46,7 @@ class EcbClient(ConnectorClient):
         if not (sources and targets) and not {source, target} <= CURRENCIES:
             raise UnknownSymbol(ECB.name, listing.name)
         days = sorted(sources.keys() & targets.keys())
-        return [Close(day, float(f"{targets[day] / sources[day]:.12g}")) for day in days]
+        return [Close(day, significant(targets[day] / sources[day], PRICE_DIGITS)) for day in days]
 
     def load_rates(self) -> int:
         """Add the days that are newer than the stored ones, and return their number."""

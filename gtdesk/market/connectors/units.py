@@ -9,6 +9,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close
+from gtdesk.rounding import PRICE_DIGITS, significant
 
 _MAJOR_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAX": "ZAR", "ILA": "ILS"}
 
@@ -41,7 +42,7 @@ class Units(NamedTuple):
 
     def price(self, figure: Any) -> float | None:
         value = positive(figure)
-        return value and float(f"{value / self.divisor:.12g}")
+        return value and significant(value / self.divisor, PRICE_DIGITS)
 
     def closes(self, rows: Iterable[tuple[date, Any, Any, Any, Any, Any]]) -> list[Close]:
         """From day, close, open, high, low and volume. A row without a close is left out."""

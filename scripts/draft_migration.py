@@ -20,7 +20,7 @@ def main(title: str) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(connect(Path(folder, "draft.db"))) as store,
-        store.write() as db,
+        store.write_schema() as db,
     ):
         config = versions.alembic_config(db)
         command.upgrade(config, "head")

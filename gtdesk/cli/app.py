@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from gtdesk import i18n
-from gtdesk.cli import csv_files, data, engine, gtnet, holdings, settings, tasks, window
+from gtdesk.cli import changes, csv_files, data, engine, gtnet, holdings, settings, tasks, window
 from gtdesk.cli.options import Options
 from gtdesk.errors import DeskError
 
@@ -22,6 +22,7 @@ app.add_typer(data.app)
 app.add_typer(holdings.app)
 app.add_typer(engine.app)
 app.add_typer(tasks.app, name="task")
+app.add_typer(changes.app, name="changes")
 app.add_typer(settings.app, name="setting")
 app.add_typer(gtnet.app, name="gtnet")
 app.add_typer(csv_files.app, name="csv")

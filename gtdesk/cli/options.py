@@ -54,7 +54,7 @@ def _only_views(command: str | None, address: str | None) -> bool:
     """A backup may be looked into, and a mistyped address must not pass for a sound store."""
     from gtdesk.store.backups import is_backup
 
-    if command in ("task", "setting") and address and "://" not in address:
+    if command in ("task", "setting", "changes") and address and "://" not in address:
         return is_backup(paths.as_typed(address))
     return command in ("check", "backup")
 

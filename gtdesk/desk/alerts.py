@@ -8,10 +8,11 @@ from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.notifications import Notification
 from gtdesk.alerts.timing import AlertTiming, LastCheck
-from gtdesk.desk import overview
+from gtdesk.desk import gateway, overview
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
 from gtdesk.market.feeds import listings
 from gtdesk.queue import Cause, Priority, rows
@@ -60,18 +61,20 @@ def clients_and_securities(desk: Desk) -> tuple[dict[int, str], dict[int, str]]:
         return CLIENT.names(db), SECURITY.names(db)
 
 
-def save(desk: Desk, draft: Alert) -> int:
-    with desk.store.write() as db:
+def save(desk: Desk, draft: Alert, *, seen: Seen[Alert | None] | None = None) -> int:
+    with gateway.change(desk, N_("New alert") if not draft.id else N_("Edit alert")) as db:
+        if seen and draft.id:
+            seen.check(definitions.get(db, draft.id))
         return definitions.save(db, draft)
 
 
 def switch(desk: Desk, alert_ids: Collection[int], *, on: bool) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Switch alert on") if on else N_("Switch alert off")) as db:
         definitions.switch(db, alert_ids, on=on)
 
 
 def delete(desk: Desk, alert_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete alert")) as db:
         definitions.remove(db, alert_ids)
 
 
@@ -92,7 +95,7 @@ def evaluations(desk: Desk) -> list[EvaluationRow]:
 
 def evaluate_now(desk: Desk) -> int:
     """Queue a check of all active alerts, whatever the hour."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Queue task"), EVALUATE_ALERTS.label, is_final=True) as db:
         return rows.enqueue(
             db, EVALUATE_ALERTS, cause=Cause.PERSON, argument=AT_ONCE, priority=Priority.NORMAL
         )
@@ -104,10 +107,10 @@ def list_notifications(desk: Desk) -> list[Notification]:
 
 
 def retry_notification(desk: Desk, notification_id: int) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Retry notification"), is_final=True) as db:
         notifications.retry(db, notification_id)
 
 
 def delete_notifications(desk: Desk, notification_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete notification")) as db:
         notifications.remove(db, notification_ids)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from sqlalchemy.exc import DataError, IntegrityError
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.importing import aftermath, describe_data
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.fields import keys
 from gtdesk.gtnet import copies as gtnet
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.imports.unfinished import end_unfinished, restart_running
 from gtdesk.queue import TaskType
 from gtdesk.settings.settings import IS_IMPORTED_COPY
@@ -104,6 +105,7 @@ def _restore(desk: Desk, path: Path, watch: Watch) -> RestoreSummary:
                     swapping.queue(queued, _("Restore of {file}").format(file=path.name))
             else:
                 restart_running(db)
+            gateway.note_in(desk, db, N_("Restore"), path.name)
             data = describe_data(db)
             others_keys = keys.listed(db) if is_foreign else []
     keys.forget(others_keys, desk.store.name)  # or the former client of that id would pay

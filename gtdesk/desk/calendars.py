@@ -14,9 +14,11 @@ from gtdesk.calendars.exchanges import Exchange
 from gtdesk.calendars.rule_format import Malformed, RuleMistake
 from gtdesk.calendars.rule_sets import RuleSet, StoredRuleSets
 from gtdesk.calendars.year import Year, year_of
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.queue import Cause, Entity, Priority, TaskType, rows
 from gtdesk.queue.entities import EXCHANGE, RULE_SET, SECURITY
 from gtdesk.store.schema.calendars import exchange
@@ -88,21 +90,22 @@ def exchange_choices(desk: Desk) -> ExchangeChoices:
         )
 
 
-def save_exchange(desk: Desk, draft: Exchange) -> int:
+def save_exchange(desk: Desk, draft: Exchange, *, seen: Seen[Exchange] | None = None) -> int:
     """A new source queues a rebuild. Without one, the derived days are dropped at once."""
-    with desk.store.write() as db:
+    label = N_("New stock exchange") if not draft.id else N_("Edit stock exchange")
+    with gateway.change(desk, label) as db:
+        if seen and draft.id:
+            seen.check(exchanges.get(db, draft.id))
         saved, is_reassigned = exchanges.save(db, draft)
         if is_reassigned:
             note = _("Calendar source of {exchange} changed").format(exchange=saved.name)
-            if saved.source == (None, None):
-                _follow_change(db, closures.clear_derived(db, saved.id), note)
-            _queue_rebuild(db, saved, note)
+            follow_source(db, saved.id, note)
         return saved.id
 
 
 def delete_exchanges(desk: Desk, exchange_ids: Collection[int]) -> None:
     """All or none."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete stock exchange")) as db:
         for exchange_id in exchange_ids:
             exchanges.remove(db, exchange_id)
 
@@ -122,21 +125,21 @@ def year(desk: Desk, exchange_id: int, number: int) -> Year | None:
 
 
 def mark_day(desk: Desk, exchange_id: int, day: date) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Mark day as closed")) as db:
         name = exchanges.get(db, exchange_id).name
         if closures.mark(db, exchange_id, day):
             note = _("{day} marked as closed at {exchange}").format(day=day, exchange=name)
-            _follow_change(db, [day], note)
+            follow_days(db, [day], note)
 
 
 def unmark_day(desk: Desk, exchange_id: int, day: date) -> None:
     """The exchange's rule set or index then decides about the day again."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Remove mark from day")) as db:
         marked = exchanges.get(db, exchange_id)
         if closures.unmark(db, exchange_id, day):
             note = _("Mark on {day} removed at {exchange}").format(day=day, exchange=marked.name)
             _queue_rebuild(db, marked, note)
-            _follow_change(db, [day], note)
+            follow_days(db, [day], note)
 
 
 def list_rule_sets(desk: Desk) -> list[RuleSetRow]:
@@ -173,19 +176,39 @@ def preview(desk: Desk, draft: RuleSet, number: int) -> Preview:
     return Preview(tuple(each for each in closed.items() if candidates.is_candidate(each[0])))
 
 
-def save_rule_set(desk: Desk, draft: RuleSet) -> int:
+def save_rule_set(desk: Desk, draft: RuleSet, *, seen: Seen[RuleSet | None] | None = None) -> int:
     """Other rules or another parent queue a rebuild of the exchanges that depend on the set."""
-    with desk.store.write() as db:
+    label = N_("New rule set") if draft.id is None else N_("Edit rule set")
+    with gateway.change(desk, label) as db:
+        if seen and draft.id:
+            seen.check(StoredRuleSets(db).sets.get(draft.id))
         rule_set_id, has_changed = rule_sets.save(db, draft)
         if has_changed:
             note = _("Rule set {name} changed").format(name=draft.name)
-            _queue(db, CALENDAR_BY_RULES, note, RULE_SET, rule_set_id)
+            follow_rules(db, rule_set_id, note)
         return rule_set_id
 
 
 def delete_rule_sets(desk: Desk, rule_set_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete rule set")) as db:
         rule_sets.remove(db, rule_set_ids)
+
+
+def follow_source(db: Connection, exchange_id: int, note: str) -> None:
+    """After an exchange got another rule set or index, or lost its own."""
+    changed = exchanges.get(db, exchange_id)
+    if changed.source == (None, None):
+        follow_days(db, closures.clear_derived(db, exchange_id), note)
+    _queue_rebuild(db, changed, note)
+
+
+def follow_rules(db: Connection, rule_set_id: int, note: str) -> None:
+    _queue(db, CALENDAR_BY_RULES, note, RULE_SET, rule_set_id)
+
+
+def follow_days(db: Connection, changed: Collection[date], note: str) -> None:
+    if outdate_totals(db, changed):
+        _queue(db, DAILY_TOTALS, note)
 
 
 def _warning(library: StoredRuleSets, rule_set_id: int) -> str | None:
@@ -200,11 +223,6 @@ def _queue_rebuild(db: Connection, of: Exchange, note: str) -> None:
         _queue(db, CALENDAR_BY_RULES, note, EXCHANGE, of.id)
     elif of.calendar_index_id is not None:
         _queue(db, CALENDAR_BY_INDEX, note, EXCHANGE, of.id)
-
-
-def _follow_change(db: Connection, changed: Collection[date], note: str) -> None:
-    if outdate_totals(db, changed):
-        _queue(db, DAILY_TOTALS, note)
 
 
 def _queue(

@@ -10,8 +10,10 @@ from sqlalchemy import Connection, select
 
 from gtdesk import clock
 from gtdesk.calendars.days import candidate_days, trading_days
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
-from gtdesk.i18n import _
+from gtdesk.desk.gateway import Seen
+from gtdesk.i18n import N_, _
 from gtdesk.market import adjustment, feeds, health, history, symbols
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import Connector, all_connectors
@@ -119,10 +121,19 @@ def suggested_symbols(desk: Desk, connector: Connector, ids: Iterable[int]) -> d
         return symbols.suggested_symbols(db, connector, ids)
 
 
-def assign(desk: Desk, assignments: Iterable[Assignment]) -> int:
+def assign(
+    desk: Desk, assignments: Iterable[Assignment], *, seen: Seen[list[Assignment]] | None = None
+) -> int:
     """All or none. Each change queues its load. Returns how many instruments have changed."""
     changed = set()
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Change connector")) as db:
+        if seen:
+            seen.check(
+                [
+                    assignment_of(listing_of(db, each.feed, each.instrument_id))
+                    for each in seen.value
+                ]
+            )
         # Splits come first, so that adjusted closes never stand without them.
         for id_, feed, connector_id, symbol in sorted(
             assignments, key=lambda each: each.feed is not Feed.SPLITS
@@ -152,11 +163,21 @@ def switch(
 
 def load_again(desk: Desk, wanted: Sequence[Listing]) -> None:
     """Give these feeds new tries, and queue their loads."""
-    with desk.store.write() as db:
+    names = ", ".join(dict.fromkeys(each.name for each in wanted))
+    with gateway.change(desk, N_("Load again"), names, is_final=True) as db:
         for each in wanted:
-            listing = listing_of(db, each.feed, each.id)
-            feeds.reset(db, listing)
-            _queue_load(db, listing, _("Asked for in the window"))
+            load_anew(db, each.feed, each.id, _("Asked for in the window"))
+
+
+def load_anew(db: Connection, feed: Feed, instrument_id: int, note: str) -> None:
+    listing = listing_of(db, feed, instrument_id)
+    feeds.reset(db, listing)
+    if listing.connector_id:
+        _queue_load(db, listing, note)
+
+
+def assignment_of(listing: Listing) -> Assignment:
+    return Assignment(listing.id, listing.feed, listing.connector_id, listing.symbol)
 
 
 def has_key(desk: Desk, connector: Connector) -> bool:
@@ -170,6 +191,7 @@ def set_key(desk: Desk, connector: Connector, key: str) -> None:
         connector.api_key.write(desk.store.name, key.strip())
     else:
         connector.api_key.forget(desk.store.name)
+    gateway.note(desk, N_("Edit key"), connector.name)
 
 
 def course(desk: Desk, instrument_id: int) -> Course:

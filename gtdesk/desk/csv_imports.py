@@ -10,10 +10,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from gtdesk import clock, formats
+from gtdesk.desk import gateway
 from gtdesk.desk.account_choices import AccountChoice
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Source
 from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close, closes_between, store_closes
@@ -64,7 +65,7 @@ def import_transactions(
             return Importer(db, books, Destination(db, account_id, cash_account_id)).book(statement)
 
     with confirming(lambda question: confirmed):
-        return _written(desk, book, keep)
+        return _written(desk, N_("Import transactions"), path, book, keep)
 
 
 def import_prices(
@@ -94,7 +95,7 @@ def import_prices(
         )
         return Report(lines, file.problems)
 
-    return _written(desk, store, keep)
+    return _written(desk, N_("Import prices"), path, store, keep)
 
 
 def instruments(desk: Desk) -> list[Instrument]:
@@ -117,8 +118,10 @@ class _NotKept(Exception):
     """Rolls the transaction back."""
 
 
-def _written(desk: Desk, write: Callable[[Connection], Report], keep: Keep) -> Report:
-    with suppress(_NotKept), desk.store.write() as db:
+def _written(
+    desk: Desk, label: str, path: Path, write: Callable[[Connection], Report], keep: Keep
+) -> Report:
+    with suppress(_NotKept), gateway.change(desk, label, path.name) as db:
         report = write(db)
         if keep is Keep.NOTHING or (keep is Keep.ALL_OR_NOTHING and report.problems):
             raise _NotKept

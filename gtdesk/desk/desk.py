@@ -1,9 +1,10 @@
 """An open store together with the task types that may run on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
+from uuid import uuid4
 
 from sqlalchemy import Connection
 
@@ -27,6 +28,8 @@ class Desk:
     offline: bool = False
     acting_user_id: int | None = None  # see `overview.acting_user`
     acting_nickname: str | None = None  # whose id that was when it was chosen
+    session: str = field(default_factory=lambda: uuid4().hex)  # marks its entries in the history
+    is_preview: bool = False  # see `gateway.preview_deletion`
     attached: "AttachedStore | None" = None  # the store again, if it is a GT server
 
     @classmethod

@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 
 from gtdesk import i18n
 from gtdesk.alerts.delivery import deliver_due
-from gtdesk.desk import gtnet_engine, mail
+from gtdesk.desk import gateway, gtnet_engine, mail
 from gtdesk.desk.automatic_backups import back_up_or_alert, back_up_when_quiet
 from gtdesk.desk.desk import Desk
 from gtdesk.engine import Engine
 from gtdesk.engine.background import BackgroundJob, every
 from gtdesk.engine.engine import GRACE_SECONDS
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.queue import Queue, Task, TaskId, pauses, retention
 from gtdesk.store import ReadOnlyStore
@@ -48,12 +48,12 @@ def status(desk: Desk) -> EngineStatus:
 
 def pause(desk: Desk, queue: Queue) -> None:
     """Let nothing more start in this queue, also after a restart. Running tasks finish."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Pause queue"), queue.label) as db:
         pauses.pause(db, queue)
 
 
 def resume(desk: Desk, queue: Queue) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Resume queue"), queue.label) as db:
         pauses.resume(db, queue)
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk.desk import field_owners
+from gtdesk.desk import field_owners, gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
 from gtdesk.fields import cells, definitions, general, keys, proposals, scope
@@ -17,7 +18,7 @@ from gtdesk.fields.definitions import Definition, UserField
 from gtdesk.fields.proposals import Proposal
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import MOST_PER_RUN
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.queue import Cause, Priority, State, rows
 from gtdesk.queue.entities import FIELD
 from gtdesk.store.schema.fields import fill
@@ -76,9 +77,17 @@ def owners(desk: Desk) -> dict[int, str]:
         return {id_: f"{nickname} ({client_name})" for id_, nickname, client_name in people}
 
 
-def save(desk: Desk, wanted: Definition, field_id: int | None = None) -> int:
+def save(
+    desk: Desk,
+    wanted: Definition,
+    field_id: int | None = None,
+    *,
+    seen: Seen[Definition] | None = None,
+) -> int:
     """Queues task 48 if a template or lookup may now give other values."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("New field") if field_id is None else N_("Edit field")) as db:
+        if seen and field_id:
+            seen.check(definitions.existing(db, field_id).definition)
         if field_id is None:
             field_id, is_news = definitions.add(db, wanted), True
         else:
@@ -86,12 +95,12 @@ def save(desk: Desk, wanted: Definition, field_id: int | None = None) -> int:
             definitions.change(db, before, wanted)
             is_news = not wanted.fills_like(before.definition)
         if is_news:
-            _queue_filling(db, definitions.existing(db, field_id), _("Field {name} was saved"))
+            queue_filling(db, field_id, _("Field {name} was saved"))
     return field_id
 
 
 def delete(desk: Desk, field_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete field")) as db:
         for field_id in field_ids:
             cells.delete_field(db, _editable(db, field_id))
             consequences.deleted(db, FIELD, field_id)
@@ -113,28 +122,37 @@ def values(desk: Desk, field_id: int) -> list[ValueRow]:
     return [ValueRow(each, known[each.id]) for each in securities]
 
 
-def enter(desk: Desk, field_id: int, security_id: int, text: str | None) -> None:
+def enter(
+    desk: Desk,
+    field_id: int,
+    security_id: int,
+    text: str | None,
+    *,
+    seen: Seen[str | None] | None = None,
+) -> None:
     """Store a value by hand, or remove it."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Edit value")) as db:
+        if seen:
+            seen.check(cells.current(db, _editable(db, field_id), security_id).value)
         field = _editable(db, field_id)
         value = None if text is None else field.definition.type.checked(text)
         _change(db, field, [security_id], lambda cell: cell.entered(value))
 
 
 def lock(desk: Desk, field_id: int, security_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Lock field values")) as db:
         field = _editable(db, field_id)
         _change(db, field, security_ids, lambda cell: cell.locked(field))
 
 
 def free(desk: Desk, field_id: int, security_ids: Collection[int]) -> None:
     """Leave these cells to the fill source again. Values typed by hand are removed."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Free field values")) as db:
         field = _editable(db, field_id)
         if field.source is FillSource.MANUAL:
             raise DeskError(_("This field has no fill source."))
         _change(db, field, security_ids, Cell.freed)
-        _queue_filling(db, field, _("Values of {name} were freed"))
+        queue_filling(db, field_id, _("Values of {name} were freed"))
 
 
 def prospects(desk: Desk, field_id: int) -> Prospects:
@@ -161,7 +179,7 @@ def prospects(desk: Desk, field_id: int) -> Prospects:
 
 def ask_model(desk: Desk, field_id: int, *, again: bool = False) -> int:
     """Queue task 57 for the field; `again` also for what was rejected or not found."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Queue task"), PROPOSE_VALUES.label, is_final=True) as db:
         field = definitions.existing(db, field_id)
         if field.source is not FillSource.MODEL:
             raise DeskError(_("This field is not filled by a language model."))
@@ -178,7 +196,7 @@ def ask_model(desk: Desk, field_id: int, *, again: bool = False) -> int:
 
 def decide(desk: Desk, field_id: int, seen: Sequence[Proposal], *, accept: bool) -> int:
     """Accept or reject. Returns how many took effect: the others have changed meanwhile."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Accept proposals") if accept else N_("Reject proposals")) as db:
         return proposals.decide(db, definitions.existing(db, field_id), seen, accept=accept)
 
 
@@ -196,7 +214,8 @@ def _change(
         cells.write(db, field, security_id, known[security_id], change(known[security_id]))
 
 
-def _queue_filling(db: Connection, field: UserField, note: str) -> None:
+def queue_filling(db: Connection, field_id: int, note: str) -> None:
+    field = definitions.existing(db, field_id)
     if field.source in (FillSource.TEMPLATE, FillSource.LOOKUP):
         rows.enqueue(
             db,

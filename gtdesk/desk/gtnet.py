@@ -8,13 +8,14 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection
 
-from gtdesk.desk import gtnet_views, servers
+from gtdesk.desk import gateway, gtnet_views, servers
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own, peers, switches, tokens
 from gtdesk.gtnet.codes import ExchangeKind
 from gtdesk.gtnet.own import Setup
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.store import ReadOnlyStore, Store
 from gtdesk.tasks import gtnet as tasks
 from gtdesk.tasks.gtnet import QueuedFollowUps
@@ -25,8 +26,10 @@ def setup(desk: Desk) -> Setup:
         return own.setup_of(db)
 
 
-def set_up(desk: Desk, wanted: Setup) -> None:
-    with desk.store.write() as db:
+def set_up(desk: Desk, wanted: Setup, *, seen: Seen[Setup] | None = None) -> None:
+    with gateway.change(desk, N_("Set up GTNet"), is_final=True) as db:
+        if seen:
+            seen.check(own.setup_of(db))
         before = own.setup_of(db)
         own.set_up(db, wanted)
         has_changed = own.setup_of(db).published != before.published
@@ -48,9 +51,13 @@ def save_peer(
     *,
     allows_http: bool = False,
     timeout: int | None = None,
+    seen: Seen[tuple[str, int | None, bool]] | None = None,
 ) -> int:
     """Without an id, a new peer is admitted."""
-    with desk.store.write() as db:
+    label = N_("Add peer") if peer_id is None else N_("Edit peer")
+    with gateway.change(desk, label, address, is_final=True) as db:
+        if seen and peer_id:
+            seen.check(peers.edited_values(db, peer_id))
         if not own.has_entry(db):
             raise DeskError(_("GTNet is off: set it up first."))
         return peers.save(db, peer_id, address, allows_http=allows_http, timeout=timeout)
@@ -59,19 +66,21 @@ def save_peer(
 def delete_peer(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete peer"), is_final=True) as db:
         outbox.forget_target(db, peer_id)
         peers.remove(db, peer_id)
 
 
 def allow_new_handshake(desk: Desk, peer_id: int) -> None:
     """Discards the peer's tokens. Its grants and open attempts wait for the new handshake."""
-    with desk.store.write() as db:
+    with gateway.change(
+        desk, N_("Allow new handshake"), _address(desk, peer_id), is_final=True
+    ) as db:
         tokens.discard(db, peers.by_id(db, peer_id).id)
 
 
 def unblock(desk: Desk, peer_id: int) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Unblock peer"), _address(desk, peer_id)) as db:
         peers.save_config(db, peers.by_id(db, peer_id).id, violations=0)
 
 
@@ -83,10 +92,13 @@ def set_terms(
     priority: int,
     logs_supplier: bool,
     logs_consumer: bool,
+    seen: Seen[tuple[int, bool, bool]] | None = None,
 ) -> None:
     peers.check_range(_("Priority"), priority, peers.PRIORITIES)
     logs = {"supplier_log": int(logs_supplier), "consumer_log": int(logs_consumer)}
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Edit terms of a peer"), _address(desk, peer_id)) as db:
+        if seen:
+            seen.check(peers.terms_of(db, peer_id, kind))
         peers.save_terms(db, peers.by_id(db, peer_id).id, kind, priority=priority, **logs)
 
 
@@ -106,7 +118,7 @@ def instruments_named(desk: Desk, names: Collection[str]) -> set[int]:
 
 def set_switches(desk: Desk, instrument_ids: Collection[int], states: Mapping[str, bool]) -> int:
     """Returns how many instruments have changed."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Change GTNet switches"), is_final=True) as db:
         changed = switches.set_switches(db, instrument_ids, states)
         if changed and _has_peers_to_tell(db):
             tasks.queue_sync(db, _("Exchange switches changed"))
@@ -117,12 +129,14 @@ def shake_hands(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import handshakes
 
     handshakes.shake_hands(_online(desk), peer_id, QueuedFollowUps())
+    gateway.note(desk, N_("Handshake"), _address(desk, peer_id))
 
 
 def refresh_tokens(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import handshakes
 
     handshakes.refresh_tokens(_online(desk), peer_id)
+    gateway.note(desk, N_("Refresh tokens"), _address(desk, peer_id))
 
 
 def check_status(desk: Desk, peer_ids: Collection[int]) -> list[str]:
@@ -146,9 +160,9 @@ def request_data(
     """Returns what came of it, in a sentence, as do `answer_request` and `revoke`."""
     from gtdesk.gtnet import grants
 
-    if grants.request(_online(desk), peer_id, kinds, text, QueuedFollowUps()):
-        return _("The exchange is agreed.")
-    return _("The peer’s administrator will decide.")
+    is_agreed = grants.request(_online(desk), peer_id, kinds, text, QueuedFollowUps())
+    gateway.note(desk, N_("Request an exchange"), _address(desk, peer_id))
+    return _("The exchange is agreed.") if is_agreed else _("The peer’s administrator will decide.")
 
 
 def answer_request(
@@ -159,6 +173,7 @@ def answer_request(
     problem = grants.answer(
         _online(desk), message_id, QueuedFollowUps(), accept=accept, text=text, wait_days=wait_days
     )
+    gateway.note(desk, N_("Accept an exchange") if accept else N_("Reject an exchange"))
     decision = _("The exchange is agreed.") if accept else _("The request is rejected.")
     return _with_problem(decision, problem)
 
@@ -167,6 +182,7 @@ def revoke(desk: Desk, peer_id: int, kinds: Sequence[ExchangeKind], text: str | 
     from gtdesk.gtnet import grants
 
     problem = grants.revoke(_online(desk), peer_id, kinds, text)
+    gateway.note(desk, N_("Revoke an exchange"), _address(desk, peer_id))
     return _with_problem(_("The exchange has ended."), problem)
 
 
@@ -175,7 +191,7 @@ def announce_maintenance(
 ) -> int:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Announce maintenance"), is_final=True) as db:
         message_id = outbox.announce_maintenance(db, starts_at, ends_at, text)
         tasks.queue_deliveries(db, _("Maintenance announced"))
     return message_id
@@ -184,7 +200,7 @@ def announce_maintenance(
 def announce_discontinuation(desk: Desk, day: date, text: str | None = None) -> int:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Announce discontinuation"), is_final=True) as db:
         message_id = outbox.announce_discontinuation(db, day, text)
         tasks.queue_deliveries(db, _("Discontinuation announced"))
     return message_id
@@ -193,7 +209,7 @@ def announce_discontinuation(desk: Desk, day: date, text: str | None = None) -> 
 def cancel_announcement(desk: Desk, message_id: int) -> None:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Withdraw announcement"), is_final=True) as db:
         outbox.cancel(db, message_id)
         tasks.queue_deliveries(db, _("Announcement cancelled"))
 
@@ -203,7 +219,7 @@ def send_message(
 ) -> None:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Message to peers"), is_final=True) as db:
         outbox.write_to(db, peer_ids, text, admins_only=admins_only)
         tasks.queue(db, tasks.DELIVER_ADMIN_MESSAGES, _("Message to peers"))
 
@@ -211,14 +227,14 @@ def send_message(
 def reply(desk: Desk, message_id: int, text: str) -> None:
     from gtdesk.gtnet import outbox
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Reply to a peer"), is_final=True) as db:
         outbox.reply(db, message_id, text)
         tasks.queue(db, tasks.DELIVER_ADMIN_MESSAGES, _("Reply to a peer"))
 
 
 def retry_now(desk: Desk) -> None:
     """Have all open attempts tried, without waiting for the schedule."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Retry deliveries"), is_final=True) as db:
         own.require_on(db)
         tasks.queue_deliveries(db, _("Retry now"))
 
@@ -233,8 +249,13 @@ def mark_read(desk: Desk, message_ids: Collection[int]) -> None:
 def delete_messages(desk: Desk, message_ids: Collection[int]) -> None:
     from gtdesk.gtnet import retention
 
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete GTNet message")) as db:
         retention.delete_threads(db, message_ids)
+
+
+def _address(desk: Desk, peer_id: int) -> str:
+    with desk.store.read() as db:
+        return peers.by_id(db, peer_id).address
 
 
 def _has_peers_to_tell(db: Connection) -> bool:

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Table, func, select
 
 from gtdesk import clock
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.paging import Query, mentions, page_of
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.market import adjustment, dividends, prices, splits
 from gtdesk.market.codes import Source
 from gtdesk.market.dividends import Distribution
@@ -18,6 +20,8 @@ from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
 from gtdesk.store.schema.market import dividend, instrument, period_price, price
 from gtdesk.tasks import consequences
+
+Row = TypeVar("Row", PeriodPrice, Distribution)
 
 
 class CloseRow(NamedTuple):
@@ -57,12 +61,23 @@ def closes(desk: Desk, query: Query, instrument_id: int) -> list[CloseRow]:
         return [CloseRow(instrument_id, Close(*values), Source(code)) for *values, code in rows]
 
 
-def save_close(desk: Desk, instrument_id: int, close: Close, replaced: date | None = None) -> None:
+def save_close(
+    desk: Desk,
+    instrument_id: int,
+    close: Close,
+    replaced: date | None = None,
+    *,
+    seen: Seen[Close | None] | None = None,
+) -> None:
     """Add a close, or put it in the place of the one of the day `replaced`."""
     # East of Greenwich it may be tomorrow already.
     if close.day > clock.today() + timedelta(days=1):
         raise DeskError(_("A close cannot lie in the future."))
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("New close") if replaced is None else N_("Edit close")) as db:
+        if seen and replaced:
+            seen.check(
+                next(iter(prices.closes_between(db, instrument_id, replaced, replaced)), None)
+            )
         _check_exists(db, instrument_id)
         if close.day != replaced:
             if prices.closes_between(db, instrument_id, close.day, close.day):
@@ -75,7 +90,7 @@ def save_close(desk: Desk, instrument_id: int, close: Close, replaced: date | No
 
 def delete_closes(desk: Desk, rows: list[CloseRow]) -> None:
     """All are of one instrument."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete close")) as db:
         _delete_closes(db, rows[0].instrument_id, [row.prices.day for row in rows])
 
 
@@ -87,9 +102,17 @@ def period_prices(desk: Desk, security_id: int) -> list[PeriodRow]:
 
 
 def save_period_price(
-    desk: Desk, security_id: int, period: PeriodPrice, period_id: int | None = None
+    desk: Desk,
+    security_id: int,
+    period: PeriodPrice,
+    period_id: int | None = None,
+    *,
+    seen: Seen[PeriodPrice | None] | None = None,
 ) -> None:
-    with desk.store.write() as db:
+    label = N_("New period price") if period_id is None else N_("Edit period price")
+    with gateway.change(desk, label) as db:
+        if seen and period_id:
+            seen.check(_stored(db, period_price, PeriodPrice, period_id))
         _check_exists(db, security_id)
         since = prices.save_period_price(db, security_id, period, period_id)
         consequences.prices_changed(db, security_id, since)
@@ -97,7 +120,7 @@ def save_period_price(
 
 def delete_period_prices(desk: Desk, rows: list[PeriodRow]) -> None:
     """All are of one security."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete period price")) as db:
         since = prices.delete_period_prices(db, rows[0].security_id, [row.id for row in rows])
         consequences.prices_changed(db, rows[0].security_id, since)
 
@@ -131,7 +154,8 @@ def change_splits(
     """
     if any(each.day > clock.today() + timedelta(days=1) for each in added):
         raise DeskError(_("A split is recorded once it has taken place."))
-    with desk.store.write() as db:
+    label = N_("New split") if not removed else N_("Edit split") if added else N_("Delete split")
+    with gateway.change(desk, label) as db:
         _check_exists(db, security_id)
         before = _splits_with(db, security_id, removed)
         after = [*(each for each in before if each not in removed), *added]
@@ -156,7 +180,7 @@ def around_split(desk: Desk, row: SplitRow) -> AroundSplit:
 
 def restate_closes(desk: Desk, row: SplitRow, *, adjust: bool) -> None:
     """Adjust the closes before a stored split for it, or take the desk's adjustment back."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Restate closes for a split")) as db:
         _splits_with(db, row.security_id, [row.split])
         adjustment.follow_splits(db, row.security_id)
         adjustment.overrule(db, row.security_id, row.split, adjust=adjust)
@@ -171,16 +195,29 @@ def dividend_rows(desk: Desk, security_id: int) -> list[DividendRow]:
 
 
 def save_dividend(
-    desk: Desk, security_id: int, paid: Distribution, dividend_id: int | None = None
+    desk: Desk,
+    security_id: int,
+    paid: Distribution,
+    dividend_id: int | None = None,
+    *,
+    seen: Seen[Distribution | None] | None = None,
 ) -> None:
-    with desk.store.write() as db:
+    label = N_("New dividend") if dividend_id is None else N_("Edit dividend")
+    with gateway.change(desk, label) as db:
+        if seen and dividend_id:
+            seen.check(_stored(db, dividend, Distribution, dividend_id))
         _check_exists(db, security_id)
         dividends.save_dividend(db, security_id, paid, dividend_id)
 
 
 def delete_dividends(desk: Desk, rows: Iterable[DividendRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete dividend")) as db:
         dividends.delete_dividends(db, [row.id for row in rows])
+
+
+def _stored(db: Connection, table: Table[Any], kind: type[Row], row_id: int) -> Row | None:
+    found = db.execute(select(*table.c[kind._fields]).filter_by(id=row_id)).first()
+    return None if found is None else kind(*found)
 
 
 def _delete_closes(db: Connection, instrument_id: int, days: list[date]) -> None:

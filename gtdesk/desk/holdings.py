@@ -6,10 +6,12 @@ from datetime import datetime
 
 from gtdesk import clock
 from gtdesk.attached import checking as server_check
-from gtdesk.desk import overview, tasks
+from gtdesk.changes.tables import FINDINGS
+from gtdesk.desk import gateway, overview, tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
+from gtdesk.i18n import N_
 from gtdesk.ledger import findings, reading
 from gtdesk.ledger.codes import HoldingTable, Kind
 from gtdesk.ledger.survey import survey_of
@@ -111,7 +113,7 @@ def rebuild_client(desk: Desk, client_id: int) -> int:
     """Queue the client's rebuild, whose row id is returned, and a check that runs after it."""
     if desk.attached:
         return tasks.add(desk, REBUILD_HOLDINGS.id, CLIENT.name, client_id)
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Queue task"), REBUILD_HOLDINGS.label, is_final=True) as db:
         reading.client_names(db, client_id)
         # It must overtake a check that already waits, whose run would drop ours as needless.
         rebuild_id = rows.enqueue(
@@ -123,10 +125,12 @@ def rebuild_client(desk: Desk, client_id: int) -> int:
 
 def acknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
     """Keep these findings out of the check's message for as long as they stay the same."""
-    with desk.store.write_notes() as db:
+    with gateway.change(desk, N_("Acknowledge deviations"), tables=FINDINGS, in_notes=True) as db:
         findings.set_acknowledged(db, finding_ids, clock.now())
 
 
 def unacknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
-    with desk.store.write_notes() as db:
+    with gateway.change(
+        desk, N_("Take acknowledgement back"), tables=FINDINGS, in_notes=True
+    ) as db:
         findings.set_acknowledged(db, finding_ids, None)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from gtdesk.changes import history
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.copies import adopt_import
-from gtdesk.i18n import _, counted
+from gtdesk.i18n import N_, _, counted
 from gtdesk.imports.child_process import stage_in_process
 from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.staging import Contents, stage
@@ -189,6 +191,8 @@ def import_staged(
         discarded = describe_data(db)
         swapping.replace()
         seed_defaults(db)
+        history.close(db)
+        gateway.note_in(desk, db, N_("Import"), name)
         IS_IMPORTED_COPY.write(db, True)
         adopt_import(db)
         ended_tasks = end_unfinished(db)

@@ -6,9 +6,11 @@ from datetime import date
 
 from sqlalchemy import Connection, exists, func, or_, select
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.fields.values import forget_security
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.market import filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
 from gtdesk.market.pairs import Pair
@@ -58,8 +60,11 @@ def exchange_names(desk: Desk) -> dict[int, str]:
         return EXCHANGE.names(db)
 
 
-def save_security(desk: Desk, edited: Security) -> int:
-    with desk.store.write() as db:
+def save_security(desk: Desk, edited: Security, *, seen: Seen[Security] | None = None) -> int:
+    label = N_("New security") if edited.id is None else N_("Edit security")
+    with gateway.change(desk, label) as db:
+        if seen and edited.id:
+            seen.check(securities.security_with(db, edited.id))
         former = None if edited.id is None else securities.security_with(db, edited.id)
         security_id = securities.save_security(db, edited)
         if former is not None and not former.is_valued_like(edited):
@@ -71,7 +76,7 @@ def save_security(desk: Desk, edited: Security) -> int:
 
 
 def delete_securities(desk: Desk, rows: Iterable[SecurityRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete security")) as db:
         for row in rows:
             securities.delete_instrument(db, row.id, row.security.name)
             forget_security(db, row.id)
@@ -84,18 +89,23 @@ def pair_rows(desk: Desk) -> list[PairRow]:
         return [PairRow(id_, pair, last[id_]) for id_, pair in pairs.all_pairs(db).items()]
 
 
-def save_pair(desk: Desk, pair: Pair, pair_id: int | None = None) -> int:
+def save_pair(
+    desk: Desk, pair: Pair, pair_id: int | None = None, *, seen: Seen[Pair | None] | None = None
+) -> int:
     """Add a pair, or change the note of the one with `pair_id`."""
-    with desk.store.write() as db:
+    label = N_("New currency pair") if pair_id is None else N_("Edit currency pair")
+    with gateway.change(desk, label) as db:
+        if seen and pair_id:
+            seen.check(pairs.all_pairs(db).get(pair_id))
         pair_id = pair_id or pairs.add_pair(db, pair.source, pair.target)
         pairs.set_note(db, pair_id, pair.note)
         return pair_id
 
 
 def delete_pairs(desk: Desk, rows: Iterable[PairRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete currency pair")) as db:
         for row in rows:
-            if _converts_bookings(db, row.id):
+            if converts_bookings(db, row.id):
                 raise in_use(row.pair.name, _("transactions"))
             securities.delete_instrument(db, row.id, row.pair.name)
             consequences.deleted(db, CURRENCY_PAIR, row.id)
@@ -106,7 +116,7 @@ def _last_close_days(db: Connection) -> dict[int, date | None]:
     return dict(db.execute(select(instrument.c.id, last.scalar_subquery())).all())
 
 
-def _converts_bookings(db: Connection, pair_id: int) -> bool:
+def converts_bookings(db: Connection, pair_id: int) -> bool:
     columns = [transaction.c.pair_id]
     for table in (balance, position):
         columns += [table.c.client_pair_id, table.c.portfolio_pair_id]

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.fields import keys, limits
 from gtdesk.fields.keys import ModelKey
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema.language_models import model_key
 from gtdesk.store.schema.users import user
@@ -66,7 +68,9 @@ def todays_use(desk: Desk) -> tuple[list[UserUse], list[KeyUse]]:
         return _user_uses(db), active
 
 
-def save_key(desk: Desk, key: ModelKey, token: str | None) -> int:
+def save_key(
+    desk: Desk, key: ModelKey, token: str | None, *, seen: Seen[ModelKey | None] | None = None
+) -> int:
     """Without `token`, the key that is in the keyring or the environment stays in use."""
     token = token and token.strip()
     if token and not (token.isascii() and token.isprintable()):
@@ -79,7 +83,10 @@ def save_key(desk: Desk, key: ModelKey, token: str | None) -> int:
         key.secret.write(desk.store.name, token)
     elif not is_same_secret:
         key.secret.forget(desk.store.name)  # a leftover from before an import is someone else's
-    with desk.store.write() as db:
+    label = N_("New key") if before is None else N_("Edit key")
+    with gateway.change(desk, label, is_final=bool(token)) as db:
+        if seen and key.id:
+            seen.check(next((each for each in keys.listed(db) if each.id == key.id), None))
         key_id = keys.save(db, replace(key, is_set_up=True))
     if before is not None and before.secret != key.secret:
         before.secret.forget(desk.store.name)
@@ -87,14 +94,16 @@ def save_key(desk: Desk, key: ModelKey, token: str | None) -> int:
 
 
 def delete_keys(desk: Desk, doomed: Collection[ModelKey]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete key")) as db:
         for key in doomed:
             keys.remove(db, key.id)
     keys.forget(doomed, desk.store.name)
 
 
-def set_user_limit(desk: Desk, user_id: int, most: int) -> None:
-    with desk.store.write() as db:
+def set_user_limit(desk: Desk, user_id: int, most: int, *, seen: Seen[int] | None = None) -> None:
+    with gateway.change(desk, N_("Change limit")) as db:
+        if seen:
+            seen.check(limits.user_limit(db, user_id))
         limits.set_user_limit(db, user_id, most)
 
 

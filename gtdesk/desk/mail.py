@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from gtdesk.desk import settings
+from gtdesk.desk import gateway, settings
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.messages import delivery, outbox
 from gtdesk.messages.outbox import OutboxEntry
 from gtdesk.messages.settings import SMTP_PASSWORD, SMTP_USER
@@ -41,17 +42,24 @@ def send_due(desk: Desk) -> list[str]:
 
 
 def retry_now(desk: Desk, mail_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Send e-mail again"), is_final=True) as db:
         outbox.make_due(db, mail_ids)
     send_due(desk)
 
 
 def discard(desk: Desk, mail_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Discard e-mail"), is_final=True) as db:
         outbox.discard(db, mail_ids)
 
 
-def set_up(desk: Desk, values: Values, *, address: str, password: str | None) -> None:
+def set_up(
+    desk: Desk,
+    values: Values,
+    *,
+    address: str,
+    password: str | None,
+    seen: Seen[tuple[Values, str | None]] | None = None,
+) -> None:
     """Save the server's settings and the main administrator's address.
 
     Without `password` the kept one stays, unless no login is needed any more.
@@ -60,7 +68,11 @@ def set_up(desk: Desk, values: Values, *, address: str, password: str | None) ->
         raise ReadOnlyStore
     if password:
         SMTP_PASSWORD.write(desk.store.name, password)
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Set up e-mail"), is_final=bool(password)) as db:
+        if seen:
+            seen.check(
+                ({each: each.read(db) for each in seen.value[0]}, main_administrator(db).email)
+            )
         directory.set_email(db, main_administrator(db).id, address)
         settings.change_in(db, values)
         needs_login = bool(SMTP_USER.read(db))

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.overview import acting_user_in
+from gtdesk.i18n import N_
 from gtdesk.messages import channels, inbox, outbox, sending
 from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.messages.inbox import Thread
@@ -49,7 +52,7 @@ def mark_read(desk: Desk, chosen: Sequence[Thread], *, read: bool = True) -> Non
 
 
 def delete(desk: Desk, chosen: Sequence[Thread]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete message")) as db:
         for thread in chosen:
             inbox.delete_thread(db, thread)
 
@@ -61,7 +64,7 @@ def addressees(desk: Desk) -> list[Addressee]:
 
 def send(desk: Desk, to: Addressee, subject: str, body: str) -> int:
     """Returns the new thread's key."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("New message"), subject, is_final=True) as db:
         return sending.send(db, acting_user_in(desk, db).id, to, subject, body)
 
 
@@ -71,7 +74,7 @@ def reply_addressees(desk: Desk, thread: Thread) -> list[Addressee]:
 
 
 def reply(desk: Desk, thread: Thread, to: Addressee, body: str) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Reply"), thread.subject, is_final=True) as db:
         sending.reply(db, thread, to, body)
 
 
@@ -88,10 +91,14 @@ def own_channels(desk: Desk) -> Channels:
 
 
 def choose_channel(desk: Desk, user_id: int, type_: MessageType, channel: Channel) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Choose channel"), type_.label) as db:
         channels.choose(db, user_id, type_, channel)
 
 
-def set_email(desk: Desk, user_id: int, address: str) -> None:
-    with desk.store.write() as db:
+def set_email(
+    desk: Desk, user_id: int, address: str, *, seen: Seen[str | None] | None = None
+) -> None:
+    with gateway.change(desk, N_("Change e-mail address")) as db:
+        if seen and (user := directory.find_user(db, user_id)):
+            seen.check(user.email)
         directory.set_email(db, user_id, address)

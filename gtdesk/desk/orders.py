@@ -10,9 +10,10 @@ from sqlalchemy import select
 
 from gtdesk import clock
 from gtdesk.codes import Code
-from gtdesk.desk import schedules
+from gtdesk.desk import gateway, schedules
 from gtdesk.desk.account_choices import AccountChoice, account_choices
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import MARGIN_KINDS
@@ -119,28 +120,34 @@ def execute_now(desk: Desk) -> int:
     return schedules.run_now(desk, EXECUTE_ORDERS.id)
 
 
-def save(desk: Desk, order: Order) -> int:
-    with desk.store.write() as db:
+def save(desk: Desk, order: Order, *, seen: Seen[Order] | None = None) -> int:
+    label = N_("New standing order") if order.id is None else N_("Edit standing order")
+    with gateway.change(desk, label) as db:
+        if seen and order.id:
+            seen.check(register.stored_order(db, order.id))
         return register.save(db, order)
 
 
 def delete(desk: Desk, order_ids: Collection[int]) -> None:
     """What the orders have booked stays."""
-    with desk.store.write() as db, booking(db, "") as books:
+    with gateway.change(desk, N_("Delete standing order")) as db, booking(db, "") as books:
         books.forget_orders(order_ids)
         register.remove(db, order_ids)
 
 
 def retry(desk: Desk, failure_ids: Collection[int]) -> None:
     """Books what can be booked now. If a date fails again, raises `DeskError` with its reason."""
-    with desk.store.write() as db, booking(db, _("A standing order was retried")) as books:
+    with (
+        gateway.change(desk, N_("Retry standing order")) as db,
+        booking(db, _("A standing order was retried")) as books,
+    ):
         reasons = execution.retry(db, books, failure_ids)
     if reasons:
         raise DeskError(reasons[0])
 
 
 def dismiss(desk: Desk, failure_ids: Collection[int]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Dismiss failure of standing order")) as db:
         failures.forget(db, failure_ids)
 
 

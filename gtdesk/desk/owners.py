@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.fields import keys
+from gtdesk.i18n import N_
 from gtdesk.ledger import accounts, owners
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import SIMULATION_CLIENT
@@ -56,9 +59,13 @@ def client_rows(desk: Desk) -> list[ClientRow]:
         return [ClientRow(own[-1], Client(*own), kind == SIMULATION_CLIENT) for *own, kind in rows]
 
 
-def save_client(desk: Desk, edited: Client, *, with_portfolios: bool = False) -> int:
+def save_client(
+    desk: Desk, edited: Client, *, with_portfolios: bool = False, seen: Seen[Client] | None = None
+) -> int:
     """`with_portfolios` gives them all the client's currency."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("New client") if edited.id is None else N_("Edit client")) as db:
+        if seen and edited.id:
+            seen.check(owners.client_with(db, edited.id))
         former = None if edited.id is None else owners.client_with(db, edited.id)
         client_id = owners.save_client(db, edited)
         aligned = with_portfolios and owners.align_portfolios(db, client_id)
@@ -72,7 +79,7 @@ def save_client(desk: Desk, edited: Client, *, with_portfolios: bool = False) ->
 def delete_clients(desk: Desk, rows: Iterable[ClientRow]) -> None:
     """Their language-model keys leave this computer's keyring too."""
     their_keys = []
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete client")) as db:
         for row in rows:
             their_keys += keys.listed(db, row.id)
             owners.delete_client(db, row.id)
@@ -87,8 +94,11 @@ def portfolio_rows(desk: Desk) -> list[PortfolioRow]:
         return [PortfolioRow(own[-1], Portfolio(*own), owner) for *own, owner in rows]
 
 
-def save_portfolio(desk: Desk, edited: Portfolio) -> int:
-    with desk.store.write() as db:
+def save_portfolio(desk: Desk, edited: Portfolio, *, seen: Seen[Portfolio] | None = None) -> int:
+    label = N_("New portfolio") if edited.id is None else N_("Edit portfolio")
+    with gateway.change(desk, label) as db:
+        if seen and edited.id:
+            seen.check(owners.portfolio_with(db, edited.id))
         former = None if edited.id is None else owners.portfolio_with(db, edited.id)
         portfolio_id = owners.save_portfolio(db, edited)
         if former is None:
@@ -99,7 +109,7 @@ def save_portfolio(desk: Desk, edited: Portfolio) -> int:
 
 
 def delete_portfolios(desk: Desk, rows: Iterable[PortfolioRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete portfolio")) as db:
         for row in rows:
             owners.delete_portfolio(db, row.id)
             consequences.deleted(db, PORTFOLIO, row.id)
@@ -119,31 +129,45 @@ def account_rows(desk: Desk, client_id: int | None = None) -> list[AccountRow]:
         return [AccountRow(row[-5], Account(*row[:-4]), *row[-4:]) for row in rows]
 
 
-def save_account(desk: Desk, edited: Account) -> int:
-    with desk.store.write() as db:
+def save_account(desk: Desk, edited: Account, *, seen: Seen[Account] | None = None) -> int:
+    with gateway.change(desk, N_("New account") if edited.id is None else N_("Edit account")) as db:
+        if seen and edited.id:
+            seen.check(accounts.account_with(db, edited.id))
         return accounts.save_account(db, edited)
 
 
 def delete_accounts(desk: Desk, rows: Iterable[AccountRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete account")) as db:
         for row in rows:
             accounts.delete_account(db, row.id)
 
 
 def trading_periods(desk: Desk, account_id: int) -> list[TradingPeriodRow]:
-    theirs = select(trading_period.c.id, *trading_period.c[TradingPeriod._fields])
     with desk.store.read() as db:
-        rows = db.execute(theirs.filter_by(account_id=account_id))
-        return [TradingPeriodRow(id_, TradingPeriod(*period)) for id_, *period in rows]
+        return _trading_periods(db, account_id)
 
 
 def save_trading_period(
-    desk: Desk, account_id: int, period: TradingPeriod, period_id: int | None = None
+    desk: Desk,
+    account_id: int,
+    period: TradingPeriod,
+    period_id: int | None = None,
+    *,
+    seen: Seen[TradingPeriod | None] | None = None,
 ) -> None:
-    with desk.store.write() as db:
+    label = N_("New trading period") if period_id is None else N_("Edit trading period")
+    with gateway.change(desk, label) as db:
+        if seen and period_id:
+            seen.check(dict(_trading_periods(db, account_id)).get(period_id))
         accounts.save_trading_period(db, account_id, period, period_id)
 
 
 def delete_trading_periods(desk: Desk, rows: Iterable[TradingPeriodRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete trading period")) as db:
         accounts.delete_trading_periods(db, [row.id for row in rows])
+
+
+def _trading_periods(db: Connection, account_id: int) -> list[TradingPeriodRow]:
+    theirs = select(trading_period.c.id, *trading_period.c[TradingPeriod._fields])
+    rows = db.execute(theirs.filter_by(account_id=account_id))
+    return [TradingPeriodRow(id_, TradingPeriod(*period)) for id_, *period in rows]

@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.codes import Code
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.queue import (
@@ -93,10 +95,12 @@ def in_local_words(expression: str) -> str:
     return cron_words.describe(expression, ahead or timedelta())
 
 
-def edit(desk: Desk, type_id: int, expression: str) -> None:
+def edit(desk: Desk, type_id: int, expression: str, *, seen: Seen[str] | None = None) -> None:
     expression = " ".join(expression.split())
     preview(expression)
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Edit schedule"), desk.catalogue[type_id].label) as db:
+        if seen:
+            seen.check(_entry(desk, db, type_id).expression)
         entry = _entry(desk, db, type_id)
         if expression != entry.expression:
             is_default = expression == entry.declared.expression
@@ -104,14 +108,15 @@ def edit(desk: Desk, type_id: int, expression: str) -> None:
 
 
 def switch(desk: Desk, type_id: int, *, on: bool) -> None:
-    with desk.store.write() as db:
+    label = N_("Switch schedule on") if on else N_("Switch schedule off")
+    with gateway.change(desk, label, desk.catalogue[type_id].label) as db:
         if _entry(desk, db, type_id).switched_on != on:
             schedules.switch(db, type_id, on=on)
 
 
 def run_now(desk: Desk, type_id: int) -> int:
     """Queue what the schedule would, even if it is off. Returns the row's id."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Queue task"), desk.catalogue[type_id].label, is_final=True) as db:
         return _entry(desk, db, type_id).enqueue(db, Cause.PERSON, Priority.NORMAL)
 
 
@@ -129,7 +134,7 @@ def count_off_in_copy(desk: Desk) -> int:
 
 def take_over(desk: Desk) -> None:
     """The store stops being a copy. Its schedules' times until now do not count as missed."""
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Take over from the original"), is_final=True) as db:
         for entry in schedules.entries(db, desk.catalogue):
             if entry.off_in_copy:
                 schedules.mark_served(db, entry.type.id, clock.now())

@@ -10,10 +10,11 @@ from typing import Any
 from sqlalchemy import Connection
 
 import gtdesk
-from gtdesk.desk import schedules
+from gtdesk.desk import gateway, schedules
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.messages import outbox
 from gtdesk.settings import IS_IMPORTED_COPY, Setting, Values
 
@@ -57,11 +58,13 @@ def values(desk: Desk) -> Values:
         return {setting: setting.read(db) for setting in all_settings()}
 
 
-def change(desk: Desk, changes: Values) -> None:
+def change(desk: Desk, changes: Values, *, seen: Seen[Values] | None = None) -> None:
     """One bad value refuses all. A store that stops being a copy takes over."""
     takes_over = changes.get(IS_IMPORTED_COPY) is False
     others = {key: changes[key] for key in changes if not (takes_over and key is IS_IMPORTED_COPY)}
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Change settings"), is_final=IS_IMPORTED_COPY in others) as db:
+        if seen:
+            seen.check({setting: setting.read(db) for setting in seen.value})
         change_in(db, others)
     if takes_over:
         schedules.take_over(desk)

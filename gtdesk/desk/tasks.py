@@ -1,16 +1,17 @@
 """What an administrator does with tasks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from gtdesk import clock
-from gtdesk.desk import field_owners, servers
+from gtdesk.changes.tables import TASKS
+from gtdesk.desk import field_owners, gateway, servers
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.queue import (
     Entity,
     Priority,
@@ -143,20 +144,23 @@ def queue(desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
     """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
     for new_task in new_tasks:
         field_owners.check_new_task(desk, new_task)
+    titles = _titles(new_task.type for new_task in new_tasks)
     if desk.attached:
-        return desk.attached.add_tasks(new_tasks)
-    with desk.store.write() as db:
+        task_ids = desk.attached.add_tasks(new_tasks)
+        gateway.note(desk, N_("Queue task"), titles)
+        return task_ids
+    with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
         return [new_task.enqueue(db) for new_task in new_tasks]
 
 
 def acknowledge(desk: Desk, task_ids: Collection[int]) -> None:
     """These failures are known, and so are equal ones until their task succeeds."""
-    with desk.store.write_notes() as db:
+    with gateway.change(desk, N_("Acknowledge failure"), in_notes=True) as db:
         failures.acknowledge(db, task_ids)
 
 
 def unacknowledge(desk: Desk, task_ids: Collection[int]) -> None:
-    with desk.store.write_notes() as db:
+    with gateway.change(desk, N_("Take acknowledgement back"), in_notes=True) as db:
         failures.unacknowledge(db, task_ids)
 
 
@@ -166,31 +170,44 @@ def interrupt(desk: Desk, task_id: int) -> None:
         row = _existing(desk, db, task_id)
     if not row.type.interruptible:
         raise DeskError(_("{type} cannot be interrupted.").format(type=row.type.label))
+    not_running = DeskError(_("Task {row} is not running.").format(row=task_id))
     if row.state is State.RUNNING:
         if desk.attached:
-            return servers.rest_of(desk).interrupt(task_id)
-        with desk.store.write() as db:
-            if rows.request_stop(db, task_id):
-                return None
-    raise DeskError(_("Task {row} is not running.").format(row=task_id))
+            servers.rest_of(desk).interrupt(task_id)
+            return gateway.note(desk, N_("Interrupt task"), row.type.label)
+        with gateway.change(desk, N_("Interrupt task"), row.type.label, is_final=True) as db:
+            if not rows.request_stop(db, task_id):
+                raise not_running
+        return None
+    raise not_running
 
 
 def delete(desk: Desk, task_ids: Collection[int]) -> None:
     """Delete all of these tasks, or none if one of them is running."""
+    with desk.store.read() as db:
+        titles = _titles(row.type for row in _require_idle(desk, db, task_ids))
     if desk.attached:
-        with desk.store.read() as db:
-            _require_idle(desk, db, task_ids)
         desk.attached.delete_tasks(task_ids)
+        gateway.note(desk, N_("Delete task"), titles)
     else:
-        with desk.store.write() as db, failures.keeping_resolutions(db):
+        with (
+            gateway.change(desk, N_("Delete task"), titles, tables=TASKS) as db,
+            failures.keeping_resolutions(db),
+        ):
             _require_idle(desk, db, task_ids)
             rows.delete_unless_running(db, task_ids)
 
 
-def _require_idle(desk: Desk, db: Connection, task_ids: Collection[int]) -> None:
-    for task_id in task_ids:
-        if _existing(desk, db, task_id).state is State.RUNNING:
-            raise rows.is_running_error(task_id)
+def _require_idle(desk: Desk, db: Connection, task_ids: Collection[int]) -> list[TaskRow]:
+    found = [_existing(desk, db, task_id) for task_id in task_ids]
+    for row in found:
+        if row.state is State.RUNNING:
+            raise rows.is_running_error(row.id)
+    return found
+
+
+def _titles(types: Iterable[TaskType]) -> str:
+    return ", ".join(dict.fromkeys(type_.label for type_ in types))
 
 
 def _explained(desk: Desk, db: Connection, found: list[TaskRow]) -> list[TaskRow]:

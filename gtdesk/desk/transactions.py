@@ -6,11 +6,12 @@ from datetime import date
 
 from sqlalchemy import ColumnElement, case, select
 
-from gtdesk.desk import owners
+from gtdesk.desk import gateway, owners
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import AccountRow
 from gtdesk.desk.paging import Query, mentions, page_of
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import TRANSFERS, TransactionType
 from gtdesk.ledger.cover import Lot
@@ -120,19 +121,30 @@ def amount_of(desk: Desk, planned: Draft) -> float:
 
 
 def add(desk: Desk, new: Draft) -> int:
-    with desk.store.write() as db, booking(db, _("A transaction was entered")) as books:
+    with (
+        gateway.change(desk, N_("New transaction")) as db,
+        booking(db, _("A transaction was entered")) as books,
+    ):
         return books.add(new)
 
 
-def edit(desk: Desk, transaction_id: int, edited: Draft) -> int:
-    with desk.store.write() as db, booking(db, _("A transaction was changed")) as books:
+def edit(desk: Desk, transaction_id: int, edited: Draft, *, seen: Seen[Draft] | None = None) -> int:
+    with (
+        gateway.change(desk, N_("Edit transaction")) as db,
+        booking(db, _("A transaction was changed")) as books,
+    ):
+        if seen:
+            seen.check(draft_of(legs_of(db, transaction_id)))
         books.edit(transaction_id, edited)
     return transaction_id
 
 
 def delete(desk: Desk, rows: Iterable[TransactionRow]) -> None:
     """All of them, or none."""
-    with desk.store.write() as db, booking(db, _("A transaction was deleted")) as books:
+    with (
+        gateway.change(desk, N_("Delete transaction")) as db,
+        booking(db, _("A transaction was deleted")) as books,
+    ):
         books.remove([row.id for row in rows])
 
 

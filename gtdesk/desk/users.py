@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import exists, or_, select
 
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.schema.messages import message
 from gtdesk.users import directory, profiles
@@ -41,13 +43,16 @@ def role_titles(desk: Desk) -> dict[int, str]:
         return directory.role_titles(db)
 
 
-def save(desk: Desk, edited: Profile) -> int:
-    with desk.store.write() as db:
+def save(desk: Desk, edited: Profile, *, seen: Seen[Profile | None] | None = None) -> int:
+    label = N_("New user") if edited.id is None else N_("Edit user")
+    with gateway.change(desk, label, edited.nickname) as db:
+        if seen and edited.id:
+            seen.check(profiles.all_profiles(db).get(edited.id))
         return profiles.save_profile(db, edited)
 
 
 def delete(desk: Desk, rows: Iterable[UserRow]) -> None:
-    with desk.store.write() as db:
+    with gateway.change(desk, N_("Delete user")) as db:
         for row in rows:
             profiles.delete_user(db, row.id)
             # No key ties messages to users, and a later user could be given this id.

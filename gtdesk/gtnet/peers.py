@@ -137,6 +137,21 @@ def save(
     return peer_id
 
 
+def edited_values(db: Connection, peer_id: int) -> tuple[str, int | None, bool]:
+    """The address, timeout and leave for plain HTTP, as `save` takes them."""
+    found = by_id(db, peer_id)
+    timeout = db.scalar(select(peer_config.c.timeout).filter_by(peer_id=peer_id))
+    return found.address, timeout, found.allows_http
+
+
+def terms_of(db: Connection, peer_id: int, kind: ExchangeKind) -> tuple[int, bool, bool]:
+    """The priority, and whether we log as supplier and as consumer."""
+    theirs = select(*terms.c["priority", "supplier_log", "consumer_log"]).join_from(terms, service)
+    found = db.execute(theirs.where(service.c.peer_id == peer_id, service.c.kind == kind)).first()
+    priority, supplier_log, consumer_log = found or (Service.priority, True, True)
+    return priority, bool(supplier_log), bool(consumer_log)
+
+
 def remove(db: Connection, peer_id: int) -> None:
     db.execute(delete(peer).filter_by(id=by_id(db, peer_id).id))
 

@@ -5,11 +5,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from PySide6.QtCore import QUrl
-from PySide6.QtGui import QAction, QActionGroup, QDesktopServices
+from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
 from gtdesk import i18n, paths
-from gtdesk.desk import stores
+from gtdesk.changes.history import Change
+from gtdesk.desk import Desk, changes, stores
 from gtdesk.errors import DeskError
 from gtdesk.gui import appearance, dialogs, engine_switch, importing, login, recent_stores
 from gtdesk.gui.live_desk import LiveDesk
@@ -19,12 +20,15 @@ from gtdesk.gui.window import Request, StoreChoice
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability
 
+STATUS_MILLISECONDS = 10_000
+
 
 def fill(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget], focus: QAction) -> None:
     """The menus and their shortcuts last as long as `owner`."""
     bar = live.window.menuBar()
     bar.clear()
     bar.addMenu(_file_menu(live, owner))
+    bar.addMenu(_edit_menu(live, owner))
     bar.addMenu(_engine_menu(live, owner))
     bar.addMenu(_view_menu(live, owner))
     bar.addMenu(_go_menu(live, owner, focus))
@@ -107,6 +111,32 @@ def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
             text = _("{store} (view only)").format(store=address) if read_only else address
             menu.addAction(text.replace("&", "&&"), live.slot(partial(reopen, address, read_only)))
     menu.setEnabled(not menu.isEmpty())
+    return menu
+
+
+def _edit_menu(live: LiveDesk, owner: QWidget) -> QMenu:
+    async def undo(find: Callable[[Desk], Change | None], nothing: str) -> None:
+        async with one_at_a_time:  # or a key pressed twice would find the same change twice
+            found = await live.call(find)
+            outcome = (await live.call(changes.undo, found.id)).title if found else nothing
+        live.window.statusBar().showMessage(outcome, STATUS_MILLISECONDS)
+
+    one_at_a_time = asyncio.Lock()
+    menu = QMenu(_("E&dit"), owner)
+    for text, key, find, nothing in (
+        (
+            _("Undo"),
+            QKeySequence.StandardKey.Undo,
+            changes.to_undo,
+            _("Nothing to undo. Earlier changes are under History."),
+        ),
+        (_("Redo"), QKeySequence.StandardKey.Redo, changes.to_redo, _("Nothing to redo.")),
+    ):
+        action = menu.addAction(text, live.slot(partial(undo, find, nothing)))
+        action.setShortcuts(key)
+        action.setEnabled(live.can_write)
+    menu.addSeparator()
+    menu.addAction(_("History"), partial(live.show_page, "history"))
     return menu
 
 

@@ -60,5 +60,6 @@ SECTIONS = (
         count=messages.unread_count,
     ),
     Section("data", N_("Data"), "database-outline", "data.page:DataPage"),
+    Section("history", N_("History"), "history", "history:HistoryPage", needs=None),
     Section("settings", N_("Settings"), "cog-outline", "settings.page:SettingsPage"),
 )

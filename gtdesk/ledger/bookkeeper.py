@@ -98,6 +98,17 @@ class Bookkeeper:
         chosen = update(transaction).filter_by(id=transaction_id)
         self._db.execute(chosen.values(standing_order_id=order_id))
 
+    def expect(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
+        """An undo is about to put `new` in the place of `old`, exactly as they were stored.
+
+        `settle` follows that even if this raises `Refused`.
+        """
+        for entry in (*old, *new):
+            self._note_change(entry)
+        for entry in (*old, *new):
+            drafting.check_not_closed(self._facts.account(entry.cash_account_id), entry.day)
+        self.cover.admit_amounts(old, new)
+
     def forget_orders(self, order_ids: Collection[int]) -> None:
         """Before standing orders are deleted. What they have booked stays."""
         booked = transaction.c.standing_order_id.in_(order_ids)

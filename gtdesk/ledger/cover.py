@@ -86,6 +86,11 @@ class Cover:
         for series, movements in changes.items():
             self._level(series).apply(movements)
 
+    def is_short(self, security_account_id: int, security_id: int) -> bool:
+        """Whether on some day more units were sold than were held. Margin positions may be."""
+        level = self._level(_Series(security_account_id, security_id))
+        return not self._facts.security(security_id).is_margin and bool(level.first_negative())
+
     def lots(self, security_account_id: int, security_id: int) -> list[Lot]:
         """The margin positions that were ever opened, oldest first."""
         if not self._facts.security(security_id).is_margin:

@@ -1,5 +1,6 @@
 """A transaction as it is stored, and the way back from it to a draft."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date, datetime
 from typing import Any
@@ -52,7 +53,11 @@ def entries_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Entr
     """Oldest first."""
     wanted = select(*transaction.c[_KEYS]).where(*conditions)
     rows = db.execute(wanted.order_by(*transaction.c["day", "booked_at", "id"]))
-    return [Entry(**dict(zip(_KEYS, row, strict=True))) for row in rows]
+    return [entry_of(dict(zip(_KEYS, row, strict=True))) for row in rows]
+
+
+def entry_of(row: Mapping[str, Any]) -> Entry:
+    return Entry(**{key: row[key] for key in _KEYS})
 
 
 def legs_of(db: Connection, transaction_id: int) -> list[Entry]:

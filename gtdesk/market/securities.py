@@ -21,6 +21,7 @@ from gtdesk.store.schema.market import instrument, security
 
 NO_END = date(2099, 12, 31)
 MOST_LEVERAGE = 9.99
+VALUATION_KEYS = ("exchange_id", "active_from", "active_until", "leverage")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +42,7 @@ class Security:
 
     def is_valued_like(self, other: "Security") -> bool:
         """Whether daily totals, and the days on which they are tried again, are the same."""
-        keys = ("exchange_id", "active_from", "active_until", "leverage")
-        return all(getattr(self, key) == getattr(other, key) for key in keys)
+        return all(getattr(self, key) == getattr(other, key) for key in VALUATION_KEYS)
 
 
 _KEYS = tuple(field.name for field in fields(Security) if field.name in security.c)

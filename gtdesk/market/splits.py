@@ -60,7 +60,7 @@ def write_splits(db: Connection, security_id: int, splits: Collection[Split]) ->
     for each in added:
         values = each._asdict() | {"security_id": security_id, "source": int(each.source)}
         db.execute(insert(split).values(values))
-    _readjust_dividends(db, security_id, splits)
+    readjust_dividends(db, security_id)
     return True
 
 
@@ -71,8 +71,9 @@ def _check_ratio(added: Split) -> None:
         raise DeskError(_("A split must change the number of units."))
 
 
-def _readjust_dividends(db: Connection, security_id: int, splits: Collection[Split]) -> None:
+def readjust_dividends(db: Connection, security_id: int) -> None:
     """A user enters the amount as paid, whereas a connector delivers the adjusted one."""
+    splits = splits_of(db, security_id)
     entered = select(*dividend.c["id", "ex_day", "amount"]).filter_by(
         security_id=security_id, source=int(Source.USER)
     )

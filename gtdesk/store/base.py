@@ -125,6 +125,10 @@ class Store(ABC):
             raise ReadOnlyStore
         return self._transaction(self._writers, writing=True)
 
+    def write_schema(self) -> AbstractContextManager[Connection]:
+        """Like `write`, for migrations."""
+        return self.write()
+
     def read_data(self) -> AbstractContextManager[Connection]:
         """Like `read`, for GT's tables only. On a GT server, `read` has just tasks and names."""
         return self.read()

@@ -11,7 +11,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 from gtdesk import paths
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store import backups, scratch, versions
+from gtdesk.store import backups, recording, scratch, versions
 from gtdesk.store.base import Store
 from gtdesk.store.copying import reading
 from gtdesk.store.identity import set_identity
@@ -103,13 +103,15 @@ def _prepare(store: Store, seed: Callable[[Connection], None] | None) -> None:
 
 
 def _upgrade(store: Store, seed: Callable[[Connection], None] | None) -> None:
-    with store.write() as db:
+    with store.write_schema() as db:
         version = versions.stored_version(db)
         if version == versions.known_versions()[-1]:
             return  # another process was quicker
         if version is not None:
             backups.write_backup(store, backups.gzipped(backups.path_before(store, "migration")))
         versions.migrate(db)
+        if db.dialect.name == "postgresql":  # only the tables' owner may, and an editor need not be
+            recording.install_triggers(db)
         if version is None:
             set_identity(db)
             if seed is not None:

@@ -5,7 +5,8 @@ import sqlite3
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,16 @@ class SqliteStore(Store):
             closing(self.file.connect(CHECKPOINT_PATIENCE_SECONDS)) as connection,
         ):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def write_schema(self) -> Iterator[Connection]:
+        """With foreign keys on, making a table anew would delete the rows that refer to it."""
+        engine = self._engine("foreign_keys = OFF")
+        try:
+            with self._transaction(engine, writing=True) as db:
+                yield db
+        finally:
+            engine.dispose()
 
     def watcher(self) -> Watcher:
         return _VersionPoller(self.file, self._connect(), self._commits)

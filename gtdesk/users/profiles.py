@@ -1,6 +1,7 @@
 """Writes users and their roles. A store never loses its last administrator."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -47,7 +48,7 @@ def save_profile(db: Connection, edited: Profile) -> int:
     if edited.id is not None and former is None:
         raise DeskError(_("This user no longer exists."))
     _check(db, edited)
-    _check_administered(db, [edited, *others.values()])
+    check_administered(db, [edited, *others.values()])
 
     values = {key: getattr(edited, key) for key in _OWN if key != "email"}
     if edited.id is None:
@@ -71,7 +72,7 @@ def delete_user(db: Connection, user_id: int) -> None:
                     user=doomed.nickname
                 )
             )
-        _check_administered(db, list(others.values()))
+        check_administered(db, list(others.values()))
         delete_unused(db, user, user_id, doomed.nickname)
 
 
@@ -84,7 +85,7 @@ def _check(db: Connection, edited: Profile) -> None:
         raise DeskError(_("This client no longer exists."))
 
 
-def _check_administered(db: Connection, remaining: list[Profile]) -> None:
+def check_administered(db: Connection, remaining: Iterable[Profile]) -> None:
     administrators = db.scalar(select(role.c.id).filter_by(name=ADMINISTRATOR_ROLE))
     if not any(each.enabled and administrators in each.role_ids for each in remaining):
         raise DeskError(_("At least one enabled user must be an administrator."))

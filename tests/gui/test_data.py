@@ -125,8 +125,6 @@ async def test_each_edit_queues_its_task_and_a_deletion_asks_first(local_desk):
         await eventually(lambda: cells(users.table, "client") == ["", "Family"])
 
         view(window, "clients").delete_action.trigger()
-        click(await dialog(window, QMessageBox), "Delete")
-        await asyncio.sleep(0)
         assert "refer to it: portfolios, users" in (await dialog(window, QMessageBox)).text()
 
 

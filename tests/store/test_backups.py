@@ -90,6 +90,13 @@ def test_the_way_from_sqlite_to_postgresql_and_back(local_desk, postgres_address
             assert gt_rows_of(desk) == expected
 
 
+def restored_rows_of(desk):
+    """Without the restore's own entry, which ends the history."""
+    rows = rows_of(desk)
+    assert "Restore" in rows["desk_change"].pop()
+    return rows
+
+
 @pytest.mark.needs_a_file
 def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_desk, backup):
     backups.back_up(local_desk, backup)
@@ -99,10 +106,10 @@ def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_des
     later = rows_of(local_desk)
 
     first = backups.restore(local_desk, backup)
-    assert rows_of(local_desk) == earlier
+    assert restored_rows_of(local_desk) == earlier
 
     backups.restore(local_desk, first.backup)
-    assert rows_of(local_desk) == later
+    assert restored_rows_of(local_desk) == later
     assert first.backup.parent == backup.with_name("desk.db.backups")
 
 
@@ -468,7 +475,7 @@ def test_a_migration_is_preceded_by_a_backup_that_restores(desk, tmp_path, monke
         before = rows_of(migrated)
         backups.restore(migrated, backup)
 
-        assert rows_of(migrated) == before
+        assert restored_rows_of(migrated) == before
         assert rows_of(migrated, [transaction]) == bookings
         assert read(migrated, lambda db: inspect(db).get_columns("tenant"))[-1]["name"] == "motto"
     (plain := tmp_path / "plain.db").write_bytes(gzip.decompress(backup.read_bytes()))

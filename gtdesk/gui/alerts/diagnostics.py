@@ -11,6 +11,7 @@ from gtdesk.desk import alerts
 from gtdesk.desk.alerts import EvaluationRow
 from gtdesk.generated.alert_diagnostics import Ui_AlertDiagnostics
 from gtdesk.gui import dialogs
+from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
@@ -168,5 +169,5 @@ class DiagnosticsView(QWidget):
 
     async def _delete(self, rows: list[Notification]) -> None:
         question = counted("Delete {n} notification?", "Delete {n} notifications?", len(rows))
-        if await dialogs.confirm(self, question, "", _("Delete")):
-            await self._live.call(alerts.delete_notifications, [row.id for row in rows])
+        ids = [row.id for row in rows]
+        await ask_and_delete(self._live, question, "", alerts.delete_notifications, ids)

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from gtdesk import formats
 from gtdesk.desk import alerts
 from gtdesk.desk.alerts import AlertRow
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.gui.alerts.form import AlertForm
 from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
@@ -86,7 +87,8 @@ class AlertsView(ListEditor[AlertRow]):
         if not (clients and securities):
             raise DeskError(_("An alert needs a client and a security. Add or import them first."))
         form = AlertForm(self._live, row.alert if row else None, clients, securities)
-        return await saved_with(form, lambda: self._live.call(alerts.save, form.draft()))
+        seen = Seen(row.alert if row else None)
+        return await saved_with(form, lambda: self._live.call(alerts.save, form.draft(), seen=seen))
 
 
 def _ids(rows: list[AlertRow]) -> list[int]:

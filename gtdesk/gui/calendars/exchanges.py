@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QTimeEdit, QWidget
 from gtdesk.calendars.exchanges import Exchange
 from gtdesk.desk import calendars
 from gtdesk.desk.calendars import ExchangeRow
+from gtdesk.desk.gateway import Seen
 from gtdesk.generated.exchanges import Ui_Exchanges
 from gtdesk.gui.calendars.year import YearView
 from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
@@ -85,8 +86,9 @@ class ExchangesView(QWidget):
     async def _edit(self, row: ExchangeRow | None) -> Hashable:
         choices = await self._live.call(calendars.exchange_choices)
         form = ExchangeForm(self._live, row.exchange if row else _NEW, choices)
+        seen = Seen(row.exchange if row else _NEW)
         return await saved_with(
-            form, lambda: self._live.call(calendars.save_exchange, form.draft())
+            form, lambda: self._live.call(calendars.save_exchange, form.draft(), seen=seen)
         )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from gtdesk.calendars.rule_sets import RuleSet
 from gtdesk.desk import calendars
 from gtdesk.desk.calendars import RuleSetRow
+from gtdesk.desk.gateway import Seen
 from gtdesk.gui.calendars.rule_editor import RuleEditor
 from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
@@ -96,4 +97,7 @@ class RuleSetForm(FormDialog):
 async def _edit(live: LiveDesk, row: RuleSetRow | None) -> Hashable:
     old = row.rule_set if row else RuleSet("", EXAMPLE)
     form = RuleSetForm(live, old, await live.call(calendars.possible_parents, old.id))
-    return await saved_with(form, lambda: live.call(calendars.save_rule_set, form.draft()))
+    seen = Seen[RuleSet | None](old)
+    return await saved_with(
+        form, lambda: live.call(calendars.save_rule_set, form.draft(), seen=seen)
+    )

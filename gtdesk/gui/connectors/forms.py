@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from gtdesk.desk import connectors
 from gtdesk.desk.connectors import Assignment
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import ChoiceField, Field, FormDialog, SetField, TextField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
@@ -130,12 +131,14 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
             )
         dialog.fit()
 
+    seen = Seen([connectors.assignment_of(each) for each in listings])
+
     async def save() -> None:
         assignments = [
             Assignment(instrument_id, listing.feed, choice.entered, symbol.line.text())
             for listing, (choice, symbol) in pairs.items()
         ]
-        await live.call(connectors.assign, assignments)
+        await live.call(connectors.assign, assignments, seen=seen)
 
     for listing, (choice, _symbol) in pairs.items():
         choice.changed.connect(partial(follow, listing))

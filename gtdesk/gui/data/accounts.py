@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import owners
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import AccountRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.columns import number_column
@@ -112,6 +113,8 @@ async def ask_account(live: LiveDesk, given: Account | None) -> Hashable:
         lambda: currency.suggest(portfolios[portfolio.current or 0].portfolio.currency)
     )
 
+    seen = Seen(old)
+
     async def save() -> int:
         edited = Account(
             portfolio.value,
@@ -122,6 +125,6 @@ async def ask_account(live: LiveDesk, given: Account | None) -> Hashable:
             note.entered,
             old.id,
         )
-        return await live.call(owners.save_account, edited)
+        return await live.call(owners.save_account, edited, seen=seen)
 
     return await saved_with(dialog, save)

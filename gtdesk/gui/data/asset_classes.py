@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from operator import attrgetter
 
 from gtdesk.desk import asset_classes
+from gtdesk.desk.gateway import Seen
 from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import ChoiceField, TextField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
@@ -45,10 +46,12 @@ class AssetClassesView(ListEditor[AssetClass]):
         kind = ChoiceField(_("Kind of instrument"), choices_of(InstrumentKind), old.instrument_kind)
         kind.explanation = _("CFD and forex are margin instruments: only their gain is valued.")
 
+        seen = Seen(row)
+
         async def save() -> int:
             names = (english.value, german.entered or "")
             edited = AssetClass(category.value, kind.value, *names, old.id)
-            return await self._live.call(asset_classes.save, edited)
+            return await self._live.call(asset_classes.save, edited, seen=seen)
 
         title = _("Edit asset class") if row else _("New asset class")
         return await ask_and_save(self._live, title, [category, english, german, kind], save)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from operator import attrgetter
 
 from gtdesk.desk import owners
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import ClientRow
 from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import CurrencyField, DateField, FlagField, TextField
@@ -56,10 +57,12 @@ class ClientsView(ListEditor[ClientRow]):
         closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
         closed_until.explanation = _("Up to this day nothing can be booked, changed or deleted.")
 
+        seen = Seen(old)
+
         async def save() -> int:
             edited = Client(name.value, currency.value, closed_until.entered, old.id)
             return await self._live.call(
-                owners.save_client, edited, with_portfolios=portfolios_too.value
+                owners.save_client, edited, with_portfolios=portfolios_too.value, seen=seen
             )
 
         if row is None:

@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import histories
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import DividendRow
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import Details, Owner
@@ -51,9 +52,13 @@ class Dividends(Details[DividendRow]):
         amount = NumberField(_("Amount per unit"), old.amount if old else None)
         currency = CurrencyField(_("Currency"), old.currency if old else owner.currency)
 
+        seen = Seen(old)
+
         async def save() -> None:
             paid = Distribution(ex_day.value, pay_day.entered, amount.value, currency.value)
-            await self._live.call(histories.save_dividend, owner.id, paid, row.id if row else None)
+            await self._live.call(
+                histories.save_dividend, owner.id, paid, row.id if row else None, seen=seen
+            )
 
         title = _("Edit dividend") if row else _("New dividend")
         fields = (ex_day, pay_day, amount, currency)

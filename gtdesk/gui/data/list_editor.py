@@ -1,15 +1,13 @@
 """A list whose rows can be added, edited and deleted. Each kind of data is one `Kind`."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from gtdesk.desk import Desk
-from gtdesk.errors import DeskError
+from gtdesk.desk import Desk, gateway
 from gtdesk.generated.list_editor import Ui_ListEditor
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import Field, FormDialog
@@ -21,9 +19,6 @@ from gtdesk.i18n import _
 
 # Shows the form for a row, or for a new one, and returns the key of the row to select.
 Edit = Callable[[Row | None], Awaitable[Hashable]]
-
-# How a list has its say in the saving of a form that an `Edit` builds. It raises `DeskError`.
-_before_saving: ContextVar[Callable[[], None] | None] = ContextVar("before_saving", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,32 +111,25 @@ class ListEditor(QWidget, Generic[Row]):
             self.table.placeholder.say(_(title), _(advice))
 
     async def _open(self, row: Row | None) -> None:
-        _before_saving.set(None if row is None else self._guard_of(row))
         if self._edit is not None and (key := await self._edit(row)) is not None:
             self.table.select(key)
 
-    def _guard_of(self, seen: Row) -> Callable[[], None]:
-        """A form saves all its fields, which would silently undo what a colleague has saved."""
-        key = self._kind.shape.key
-
-        def object_once_to_each_change() -> None:
-            nonlocal seen
-            now = next((row for row in self.table.rows_model.rows if key(row) == key(seen)), seen)
-            if now != seen:
-                seen = now
-                raise DeskError(
-                    _(
-                        "This entry has changed since you opened it. Cancel to see how, or save"
-                        " again to replace it with yours."
-                    )
-                )
-
-        return object_once_to_each_change
-
     async def _delete(self, rows: list[Row]) -> None:
         question = self._kind.delete_question(len(rows))
-        if await dialogs.confirm(self, question, _(self._kind.delete_detail), _("Delete")):
-            await self._live.call(self._kind.delete, rows)
+        await ask_and_delete(
+            self._live, question, _(self._kind.delete_detail), self._kind.delete, rows
+        )
+
+
+async def ask_and_delete(
+    live: LiveDesk, question: str, detail: str, delete: Callable[..., object], *arguments: object
+) -> None:
+    """The question names what goes. A deletion that would be refused is refused before it."""
+    names, counts = await live.call(gateway.preview_deletion, delete, *arguments)
+    with_them = _("Also deleted: {things}.").format(things=", ".join(counts)) if counts else ""
+    paragraphs = filter(None, ("\n".join(names), with_them, detail))
+    if await dialogs.confirm(live.window, question, "\n\n".join(paragraphs), _("Delete")):
+        await live.call(delete, *arguments)
 
 
 async def ask_and_save(
@@ -158,12 +146,9 @@ async def ask_and_save(
 
 async def saved_with(dialog: FormDialog, save: Callable[[], Awaitable[Hashable]]) -> Hashable:
     key: Hashable = None
-    guard = _before_saving.get()
 
     async def keep_key() -> None:
         nonlocal key
-        if guard is not None:
-            guard()
         key = await save()
 
     await dialog.submit(keep_key)

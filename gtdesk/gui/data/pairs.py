@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import instruments
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.instruments import PairRow
 from gtdesk.gui.connectors.tabs import add_price_tabs
 from gtdesk.gui.data.details import ListWithDetails, Owner
@@ -60,9 +61,11 @@ async def _ask(live: LiveDesk, row: PairRow | None) -> Hashable:
     for field in (source, target):
         field.widget.setEnabled(row is None)
 
+    seen = Seen[Pair | None](old)
+
     async def save() -> int:
         edited = Pair(source.value, target.value, note.entered)
-        return await live.call(instruments.save_pair, edited, row.id if row else None)
+        return await live.call(instruments.save_pair, edited, row.id if row else None, seen=seen)
 
     title = _("Edit currency pair") if row else _("New currency pair")
     return await ask_and_save(live, title, [source, target, note], save)

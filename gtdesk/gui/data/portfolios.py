@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from operator import attrgetter
 
 from gtdesk.desk import owners
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import PortfolioRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
@@ -56,11 +57,13 @@ class PortfoliosView(ListEditor[PortfolioRow]):
         closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
         closed_until.explanation = _("Without a day, that of the client applies.")
 
+        seen = Seen(old)
+
         async def save() -> int:
             edited = Portfolio(
                 client.value, name.value, currency.value, closed_until.entered, old.id
             )
-            return await self._live.call(owners.save_portfolio, edited)
+            return await self._live.call(owners.save_portfolio, edited, seen=seen)
 
         title = _("Edit portfolio") if row else _("New portfolio")
         return await ask_and_save(self._live, title, (client, name, currency, closed_until), save)

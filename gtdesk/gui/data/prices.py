@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import histories
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import CloseRow, PeriodRow
 from gtdesk.gui.csv_import import import_prices
 from gtdesk.gui.data.columns import number_column
@@ -82,9 +83,13 @@ class Closes(Details[CloseRow]):
             explanation = _("In {currency}, adjusted for all splits since.")
             close.explanation = explanation.format(currency=owner.currency)
 
+        seen = Seen(old)
+
         async def save() -> date:
             edited = (old or Close(day.value, 0))._replace(day=day.value, close=close.value)
-            await self._live.call(histories.save_close, owner.id, edited, old.day if old else None)
+            await self._live.call(
+                histories.save_close, owner.id, edited, old.day if old else None, seen=seen
+            )
             return edited.day
 
         title = _("Edit close") if row else _("New close")
@@ -104,10 +109,14 @@ class PeriodPrices(Details[PeriodRow]):
         last = DateField(_("Last day"), old.last_day if old else None)
         price = NumberField(_("Price"), old.price if old else None)
 
+        seen = Seen(old)
+
         async def save() -> None:
             edited = PeriodPrice(first.value, last.value, price.value)
             period_id = row.id if row else None
-            await self._live.call(histories.save_period_price, owner.id, edited, period_id)
+            await self._live.call(
+                histories.save_period_price, owner.id, edited, period_id, seen=seen
+            )
 
         title = _("Edit period price") if row else _("New period price")
         return await ask_and_save(self._live, title, [first, last, price], save, owner.name)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from gtdesk.desk import asset_classes, instruments
+from gtdesk.desk.gateway import Seen
 from gtdesk.gui.data.list_editor import ask_and_save
 from gtdesk.gui.forms import (
     ChoiceField,
@@ -40,6 +41,8 @@ async def ask_security(live: LiveDesk, old: Security) -> Hashable:
     bankrupt.explanation = _("Each price update fills in the closes that it lacks.")
     note = NoteField(old.note)
 
+    seen = Seen(old)
+
     async def save() -> int:
         edited = Security(
             id=old.id,
@@ -56,7 +59,7 @@ async def ask_security(live: LiveDesk, old: Security) -> Hashable:
             note=note.entered,
             is_bankrupt=bankrupt.value,
         )
-        return await live.call(instruments.save_security, edited)
+        return await live.call(instruments.save_security, edited, seen=seen)
 
     identity = (name, isin, ticker, currency, exchange, asset_class)
     fields = (*identity, active_from, active_until, payments, leverage, bankrupt, note)

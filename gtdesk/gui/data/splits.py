@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk import formats
-from gtdesk.desk import Desk, histories
+from gtdesk.desk import Desk, gateway, histories
 from gtdesk.desk.histories import AroundSplit, SplitRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.columns import number_column
@@ -135,10 +135,11 @@ class Splits(Details[SplitRow]):
         if len(rows) == 1:
             around = await self._live.call(histories.around_split, rows[0])
             detail += _effect(rows[0].split, around, undo=True)
+        names, _counts = await self._live.call(gateway.preview_deletion, _remove, rows)
         answer = await dialogs.choose(
             self,
             SPLITS.delete_question(len(rows)),
-            detail,
+            "\n".join([*names, "", detail]),
             [_("Delete, and keep the closes"), _("Delete, and undo the adjustment")],
         )
         if answer is not None:

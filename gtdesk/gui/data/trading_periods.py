@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import owners
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import TradingPeriodRow
 from gtdesk.gui.data.details import Details, Owner
 from gtdesk.gui.data.list_editor import Kind, ask_and_save
@@ -68,10 +69,14 @@ class TradingPeriods(Details[TradingPeriodRow]):
         first = DateField(_("First day"), old.first_day)
         last = DateField(_("Last day"), old.last_day, optional=True)
 
+        seen = Seen[TradingPeriod | None](old)
+
         async def save() -> None:
             edited = TradingPeriod(category.entered, kind.value, first.value, last.entered)
             period_id = row.id if row else None
-            await self._live.call(owners.save_trading_period, owner.id, edited, period_id)
+            await self._live.call(
+                owners.save_trading_period, owner.id, edited, period_id, seen=seen
+            )
 
         title = _("Edit trading period") if row else _("New trading period")
         fields = (kind, category, first, last)

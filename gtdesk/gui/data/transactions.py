@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from gtdesk import formats
 from gtdesk.desk import owners, transactions
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import ClientRow
 from gtdesk.desk.transactions import TransactionRow
 from gtdesk.errors import DeskError
@@ -100,7 +101,8 @@ class TransactionsView(ListEditor[TransactionRow]):
         if row is None:
             form = BookingForm(live, choices)
             return await saved_with(form.dialog, lambda: live.call(transactions.add, form.draft()))
-        form = BookingForm(live, choices, await live.call(transactions.draft, row.id), row.id)
+        seen = Seen(await live.call(transactions.draft, row.id))
+        form = BookingForm(live, choices, seen.value, row.id)
         return await saved_with(
-            form.dialog, lambda: live.call(transactions.edit, row.id, form.draft())
+            form.dialog, lambda: live.call(transactions.edit, row.id, form.draft(), seen=seen)
         )

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from operator import attrgetter
 
 from gtdesk.desk import owners, users
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.users import UserRow
 from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import ChoiceField, FlagField, SetField, TextField
@@ -63,6 +64,8 @@ class UsersView(ListEditor[UserRow]):
         roles = SetField(_("Roles"), titles.items(), old.role_ids)
         enabled = FlagField(_("Enabled"), old.enabled)
 
+        seen = Seen[Profile | None](old)
+
         async def save() -> int:
             edited = Profile(
                 name.value,
@@ -73,7 +76,7 @@ class UsersView(ListEditor[UserRow]):
                 roles.value,
                 old.id,
             )
-            return await self._live.call(users.save, edited)
+            return await self._live.call(users.save, edited, seen=seen)
 
         fields = (name, email, locale, client, roles, enabled)
         return await ask_and_save(

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QDialogButtonBox, QMenu, QPushButton, QSizePolicy, QWidgetAction
 
 from gtdesk.desk import fields
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.fields import definitions
 from gtdesk.fields.codes import DataType, FillSource
@@ -85,6 +86,7 @@ class FieldEditor(FormDialog):
     def __init__(self, live: LiveDesk, owners: Mapping[int, str], field: UserField | None) -> None:
         self._field_id = field.id if field else None
         old = field.definition if field else _new_definition(next(iter(owners)))
+        self._seen = Seen(old)
         title = _("Edit field") if field else _("New field")
         people = {**owners, **({old.owner_id: field.owner_name} if field else {})}
         super().__init__(live, title, self._fields(old, people), action=_("Save"))
@@ -100,7 +102,10 @@ class FieldEditor(FormDialog):
 
     async def edit(self) -> Hashable:
         return await saved_with(
-            self, lambda: self._live.call(fields.save, self._definition(), self._field_id)
+            self,
+            lambda: self._live.call(
+                fields.save, self._definition(), self._field_id, seen=self._seen
+            ),
         )
 
     def _fields(self, old: Definition, owners: Mapping[int, str]) -> list[forms.Field[Any]]:

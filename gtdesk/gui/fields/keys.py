@@ -7,6 +7,7 @@ from operator import attrgetter
 from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import field_trials, language_models, tasks
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.language_models import KeyRow, UserUse
 from gtdesk.errors import DeskError
 from gtdesk.fields.keys import ModelKey
@@ -143,6 +144,8 @@ class KeysView(ListWithDetails[KeyRow]):
         for fixed in (client, provider):
             fixed.widget.setEnabled(row is None)
 
+        seen = Seen(row.key if row else None)
+
         async def save() -> int:
             edited = replace(
                 old,
@@ -155,7 +158,7 @@ class KeysView(ListWithDetails[KeyRow]):
                 daily_limit=limit.entered,
                 active=active.value,
             )
-            return await self._live.call(language_models.save_key, edited, token.entered)
+            return await self._live.call(language_models.save_key, edited, token.entered, seen=seen)
 
         entries = (client, provider, token, model, reasons, address, order, limit, active)
         return await ask_and_save(self._live, _("Edit key") if row else _("New key"), entries, save)
@@ -186,10 +189,11 @@ class UserLimits(QWidget):
     async def _change(self, rows: list[UserUse]) -> None:
         (use,) = rows
         limit = IntegerField(_("Requests a day"), use.limit)
+        seen = Seen(use.limit)
         await ask_and_save(
             self._live,
             _("Change limit"),
             [limit],
-            lambda: self._live.call(language_models.set_user_limit, use.id, limit.value),
+            lambda: self._live.call(language_models.set_user_limit, use.id, limit.value, seen=seen),
             use.name,
         )

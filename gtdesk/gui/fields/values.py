@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import Desk, fields
 from gtdesk.desk.fields import ValueRow
+from gtdesk.desk.gateway import Seen
 from gtdesk.fields import numbers
 from gtdesk.fields.cells import ValueOrigin
 from gtdesk.fields.codes import DataType, FillSource
@@ -195,8 +196,12 @@ class ValueGrid(QWidget):
         if self._has_source:
             entry.explanation = _("A value that differs from the source’s is never overwritten.")
 
+        seen = Seen(row.cell.value)
+
         async def save() -> None:
-            await self._live.call(fields.enter, field.id, row.security.id, _as_text(entry.entered))
+            await self._live.call(
+                fields.enter, field.id, row.security.id, _as_text(entry.entered), seen=seen
+            )
 
         await ask_and_save(self._live, _("Edit value"), [entry], save, row.security.name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from gtdesk.desk import gtnet
+from gtdesk.desk.gateway import Seen
 from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind
 from gtdesk.gtnet.own import Setup
 from gtdesk.gtnet.peers import Service
@@ -41,6 +42,8 @@ async def set_up(live: LiveDesk) -> None:
             dialog.form.set_visible(field, listens.value)
         dialog.fit()
 
+    seen = Seen(now)
+
     async def save() -> None:
         wanted = Setup(
             address=address.value,
@@ -54,7 +57,7 @@ async def set_up(live: LiveDesk) -> None:
             is_busy=is_busy.value,
             keeps_log=keeps_log.value,
         )
-        await live.call(gtnet.set_up, wanted)
+        await live.call(gtnet.set_up, wanted, seen=seen)
 
     listens.changed.connect(follow_listening)
     follow_listening()
@@ -69,6 +72,7 @@ async def edit_peer(live: LiveDesk, row: PeerRow | None) -> Hashable:
     timeout.hint = _("As in the settings")
     allows_http = FlagField(_("Allow plain HTTP"), bool(row and row.allows_http))
     allows_http.explanation = _("Only in a network that you trust: tokens travel unencrypted.")
+    seen = Seen((row.address, row.timeout, bool(row.allows_http))) if row else None
     return await ask_and_save(
         live,
         _("Edit peer") if row else _("Add peer"),
@@ -79,6 +83,7 @@ async def edit_peer(live: LiveDesk, row: PeerRow | None) -> Hashable:
             address.value,
             allows_http=allows_http.value,
             timeout=timeout.entered,
+            seen=seen,
         ),
         "" if row else _("Once both sides have added each other, either starts the handshake."),
     )
@@ -91,6 +96,7 @@ async def edit_terms(live: LiveDesk, row: ServiceRow) -> None:
     priority.explanation = _("The lowest is asked first. With 0 this peer is never asked.")
     logs_supplier = FlagField(_("Supplier log"), row.logs_supplier is not False)
     logs_consumer = FlagField(_("Consumer log"), row.logs_consumer is not False)
+    seen = Seen((priority.value, logs_supplier.value, logs_consumer.value))
     await ask_and_save(
         live,
         row.kind.label,
@@ -102,5 +108,6 @@ async def edit_terms(live: LiveDesk, row: ServiceRow) -> None:
             priority=priority.value,
             logs_supplier=logs_supplier.value,
             logs_consumer=logs_consumer.value,
+            seen=seen,
         ),
     )

@@ -9,6 +9,7 @@ from gtdesk.desk.gtnet_views import Standing
 from gtdesk.gtnet.codes import Delivery, Direction
 from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gui import dialogs
+from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.gtnet import message_forms
 from gtdesk.gui.gtnet.attempt_columns import DELIVERY_BADGES
 from gtdesk.gui.live_desk import LiveDesk
@@ -117,8 +118,8 @@ class ThreadTable(DataTable[MessageRow]):
     async def _delete(self, rows: list[MessageRow]) -> None:
         question = counted("Delete {n} message?", "Delete {n} messages?", len(rows))
         detail = _("Replies and delivery attempts go too, and what has not arrived is not sent.")
-        if await dialogs.confirm(self, question, detail, _("Delete")):
-            await self._live.call(gtnet.delete_messages, [row.id for row in rows])
+        ids = [row.id for row in rows]
+        await ask_and_delete(self._live, question, detail, gtnet.delete_messages, ids)
 
     async def _mark_read(self) -> None:
         unread = [id_ for thread in self.selected() for id_ in _unread(thread)]

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import messages
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.messages import Channels
 from gtdesk.errors import DeskError
 from gtdesk.generated.channels import Ui_Channels
@@ -84,6 +85,7 @@ class ChannelsView(QWidget):
         address = TextField(_("E-mail address"), user.email, optional=True)
         address.check = check_address
         title = _("E-mail address of {user}").format(user=user.nickname)
+        seen = Seen(user.email)
         await FormDialog(self._live, title, [address], action=_("Save")).submit(
-            lambda: self._live.call(messages.set_email, user.id, address.entered or "")
+            lambda: self._live.call(messages.set_email, user.id, address.entered or "", seen=seen)
         )

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import messages
 from gtdesk.generated.inbox import Ui_Inbox
-from gtdesk.gui import dialogs
+from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.messages import reader, writing
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
@@ -132,8 +132,7 @@ class InboxView(QWidget):
     async def _delete(self, threads: list[Thread]) -> None:
         question = counted("Delete {n} thread?", "Delete {n} threads?", len(threads))
         detail = _("Everyone else who sent or received these messages keeps them.")
-        if await dialogs.confirm(self, question, detail, _("Delete")):
-            await self._live.call(messages.delete, threads)
+        await ask_and_delete(self._live, question, detail, messages.delete, threads)
 
 
 def _has_unread(threads: list[Thread]) -> bool:

@@ -1,10 +1,12 @@
 """The dialog that sets up the mail server, and tries it before anything is saved."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from PySide6.QtWidgets import QDialogButtonBox
 
 from gtdesk.desk import mail, settings
+from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import FormDialog, TextField
@@ -18,10 +20,14 @@ from gtdesk.users.addresses import check_address
 
 async def set_up_mail(live: LiveDesk, typed: Values | None = None) -> bool:
     """It starts from the saved values and those already `typed` elsewhere. True if it saved."""
-    values = {**await live.call(settings.values), **(typed or {})}
+    stored = await live.call(settings.values)
+    values = {**stored, **(typed or {})}
     address = (await live.call(mail.status)).administrator.email
     dialog = MailSetupDialog(live, values, address, has_password=await live.call(mail.has_password))
-    return await dialog.submit(lambda: dialog.hand_to(mail.set_up))
+    seen = Seen[tuple[Values, str | None]](
+        ({each: stored[each] for each in OF_THE_SERVER}, address)
+    )
+    return await dialog.submit(lambda: dialog.hand_to(partial(mail.set_up, seen=seen)))
 
 
 class MailSetupDialog(FormDialog):

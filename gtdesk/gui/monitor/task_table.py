@@ -213,7 +213,8 @@ class TaskTable(DataTable[TaskRow]):
     async def _delete(self, rows: list[TaskRow]) -> None:
         question = counted("Delete {n} task?", "Delete {n} tasks?", len(rows))
         detail = _("Logs and traces go too. A waiting task will not run.")
-        if await dialogs.confirm(self, question, detail, _("Delete")):
+        titles = "\n".join(dict.fromkeys(row.type.label for row in rows))
+        if await dialogs.confirm(self, question, f"{titles}\n\n{detail}", _("Delete")):
             await self._live.call(tasks.delete, [row.id for row in rows])
 
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QBoxLayout, QVBoxLayout
 
 from gtdesk import clock
 from gtdesk.desk import orders
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.orders import Choices, OrderRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.list_editor import saved_with
@@ -58,6 +59,7 @@ async def ask_for_order(live: LiveDesk, row: OrderRow | None) -> Hashable:
 
 class OrderDialog(FormDialog):
     def __init__(self, live: LiveDesk, choices: Choices, old: Order) -> None:
+        self._seen = Seen(old)
         what, when = _What(choices, old), _When(choices, old)
         title = _("New standing order") if old.id is None else _("Edit standing order")
         super().__init__(live, title, what.fields, action=_("Save"))
@@ -88,7 +90,7 @@ class OrderDialog(FormDialog):
     async def save(self) -> int:
         if not self._dates_form.is_valid():
             raise DeskError(_("Correct the marked fields."))
-        return await self._live.call(orders.save, self._order())
+        return await self._live.call(orders.save, self._order(), seen=self._seen)
 
     def _order(self) -> Order:
         what, when = self.what, self.when

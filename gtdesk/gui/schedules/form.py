@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from gtdesk import formats
 from gtdesk.desk import schedules
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.schedules import ScheduleRow
 from gtdesk.gui.forms import FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
@@ -15,6 +16,7 @@ PREVIEWED_TIMES = 4
 
 class ScheduleForm(FormDialog):
     def __init__(self, live: LiveDesk, row: ScheduleRow) -> None:
+        self._seen = Seen(row.expression)
         self._type_id = row.type.id
         self.expression = TextField(_("Cron expression"), row.expression)
         self.expression.check = schedules.preview
@@ -35,7 +37,7 @@ class ScheduleForm(FormDialog):
         self._follow_typing()
 
     async def save(self) -> None:
-        await self._live.call(schedules.edit, self._type_id, self.expression.value)
+        await self._live.call(schedules.edit, self._type_id, self.expression.value, seen=self._seen)
 
     def _follow_typing(self) -> None:
         is_good = self.expression.problem() is None

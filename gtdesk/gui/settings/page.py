@@ -6,6 +6,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QPushButton
 
 from gtdesk.desk import settings
+from gtdesk.desk.gateway import Seen
 from gtdesk.desk.settings import Group
 from gtdesk.generated.settings import Ui_Settings
 from gtdesk.gui import copies
@@ -34,6 +35,7 @@ class SettingsPage(Page):
         self.cards = [Card(group) for group in sorted(settings.groups(), key=_place)]
         self.fields = {field.setting: field for card in self.cards for field in card.fields}
         self._stored: Values = {setting: setting.default for setting in self.fields}
+        self._seen: dict[Setting[Any], Any] = {}  # of each edited one, when its editing began
         self._words: list[str] = []
         self._carried_over = dict(live.unsaved_settings)  # from before a new theme or language
         self.search = SearchField(self._search)
@@ -102,6 +104,8 @@ class SettingsPage(Page):
 
     def _note_edits(self) -> None:
         edited = self._edited()
+        began = {**self._stored, **self._seen}
+        self._seen = {field.setting: began[field.setting] for field in edited}
         drafts = {field.setting: field.typed for field in edited}
         self.live.unsaved_settings = self._carried_over or drafts
         unsaved = counted("{n} unsaved change", "{n} unsaved changes", len(edited))
@@ -138,7 +142,11 @@ class SettingsPage(Page):
         changes = {field.setting: field.value for field in edited}
         if changes.get(IS_IMPORTED_COPY) is False and not await copies.may_take_over(self):
             return
-        await self.live.call(settings.change, changes)
+        seen = Seen[Values](self._seen)
+        try:
+            await self.live.call(settings.change, changes, seen=seen)
+        finally:
+            self._seen = dict(seen.value)  # so that saving again replaces a colleague's value
         await self._load()
 
     async def _set_up_mail(self) -> None:

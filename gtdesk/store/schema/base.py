@@ -84,10 +84,15 @@ def table(
     columns: type[Columns],
     *items: SchemaItem,
     origin: Origin = Origin.GT,
+    reuses_ids: bool = False,
     **options: Any,
 ) -> Table[Columns]:
+    """A deleted row's id is not given out again, since tasks and the history may still name it.
+
+    `reuses_ids` spares SQLite that bookkeeping in a large table whose ids nothing names.
+    """
     _origins[name] = origin
-    return Table(name, metadata, columns, *items, **options)
+    return Table(name, metadata, columns, *items, sqlite_autoincrement=not reuses_ids, **options)
 
 
 def origin_of(table: Table) -> Origin:

@@ -35,7 +35,7 @@ class _ArchivedPrice(TypedColumns):
 
 
 archived_price = table(
-    "historyquote_legacy", _ArchivedPrice, UniqueConstraint("instrument_id", "day")
+    "historyquote_legacy", _ArchivedPrice, UniqueConstraint("instrument_id", "day"), reuses_ids=True
 )
 
 

@@ -22,8 +22,7 @@ class _Field(TypedColumns):
     position: Column[int] = Column("ui_order", default=0)
 
 
-# Tasks and values name a field by its id alone, so that must never be given out again.
-field = table("udf_metadata", _Field, sqlite_autoincrement=True)
+field = table("udf_metadata", _Field)
 
 
 class _SecurityField(TypedColumns):

@@ -105,7 +105,10 @@ class _DailyTotal(TypedColumns):
 
 
 daily_total = table(
-    "hold_daily_total", _DailyTotal, Index("ix_hold_daily_total_client", "client_id", "day")
+    "hold_daily_total",
+    _DailyTotal,
+    Index("ix_hold_daily_total_client", "client_id", "day"),
+    reuses_ids=True,
 )
 
 
@@ -159,5 +162,4 @@ finding = table(
     _Finding,
     Index("ix_desk_holdings_finding_client", "client_id"),
     origin=Origin.DERIVED,
-    sqlite_autoincrement=True,  # an id that a window still shows must not name another finding
 )

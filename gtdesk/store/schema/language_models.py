@@ -22,12 +22,7 @@ class _ModelKey(TypedColumns):
     daily_limit: Column[int | None] = Column("daily_request_limit")
 
 
-model_key = table(
-    "tenant_ai_provider",
-    _ModelKey,
-    UniqueConstraint("client_id", "provider"),
-    sqlite_autoincrement=True,  # a new key must not inherit the requests of a deleted one
-)
+model_key = table("tenant_ai_provider", _ModelKey, UniqueConstraint("client_id", "provider"))
 
 
 class _KeySetUp(TypedColumns):

@@ -125,6 +125,7 @@ price = table(
     _Price,
     UniqueConstraint("instrument_id", "day"),
     Index("ix_historyquote_changed", "changed_at"),
+    reuses_ids=True,
 )
 
 

@@ -29,8 +29,6 @@ task = table(
     _Task,
     Index("ix_task_state", "state", "priority", "created_at", "id"),
     Index("ix_task_created", "created_at"),
-    # Runs outlive their task's row, so its id must never be given out again.
-    sqlite_autoincrement=True,
 )
 
 

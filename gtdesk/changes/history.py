@@ -1,0 +1,146 @@
+"""The entries of the history, each with the rows that it changed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, delete, insert, or_, select, update
+
+from gtdesk import clock
+from gtdesk.codes import Code
+from gtdesk.i18n import N_, _
+from gtdesk.store.bulk import insert_rows
+from gtdesk.store.recording import RowChange, as_json, from_json
+from gtdesk.store.schema import metadata
+from gtdesk.store.schema.changes import change, changed_row
+
+KEPT = timedelta(days=366)
+
+
+class Action(Code):
+    CHANGE = 0, "{label}"
+    UNDO = 1, N_("Undo: {label}")
+    REDO = 2, N_("Redo: {label}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actor:
+    user: str  # the GT user whom the desk acts as
+    login: str  # the account and the computer
+    session: str  # one run of a window or a command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Actor):
+    id: int
+    made_at: datetime
+    label: str
+    subject: str
+    action: Action
+    original_id: int | None
+    is_undone: bool
+    is_final: bool  # it has had effects outside the store, or an import has replaced its rows
+
+    @property
+    def what(self) -> str:
+        return self.action.label.format(label=_(self.label))
+
+    @property
+    def title(self) -> str:
+        return f"{self.what} – {self.subject}" if self.subject else self.what
+
+    @property
+    def who(self) -> str:
+        return f"{self.user} ({self.login})" if self.user else self.login
+
+    @property
+    def state(self) -> str:
+        return _("Undone") if self.is_undone else _("Cannot be undone") if self.is_final else ""
+
+    @property
+    def can_be_undone(self) -> bool:
+        return not (self.is_final or self.is_undone)
+
+
+def add(
+    db: Connection,
+    actor: Actor,
+    label: str,
+    subject: str,
+    rows: Sequence[RowChange],
+    *,
+    is_final: bool = False,
+    undone: Change | None = None,
+) -> int:
+    """Add an entry, and drop those that have become too old. Returns its id."""
+    db.execute(delete(change).where(change.c.made_at < clock.now() - KEPT))
+    entry = insert(change).values(
+        **asdict(actor), made_at=clock.now(), label=label, subject=subject, is_final=is_final
+    )
+    link = _mark_undone(db, undone) if undone else {"action": Action.CHANGE.value}
+    change_id: int = db.scalars(entry.values(link).returning(change.c.id)).one()
+    stored = (
+        (change_id, number, table.name, as_json(table, before), as_json(table, after))
+        for number, (table, before, after) in enumerate(rows)
+    )
+    insert_rows(db, changed_row, list(changed_row.c), stored)
+    return change_id
+
+
+def close(db: Connection) -> None:
+    """After an import, the ids in the entries name other rows, so none can be undone."""
+    db.execute(update(change).values(is_final=True))
+
+
+def entries() -> Select[*tuple[Any, ...]]:
+    return select(change).where(change.c.made_at >= clock.now() - KEPT)
+
+
+def read(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Change]:
+    """`query` is made from `entries`."""
+    rows = (dict(zip(change.c.keys(), row, strict=True)) for row in db.execute(query))
+    return [Change(action=Action(row.pop("action")), **row) for row in rows]
+
+
+def newest(db: Connection, *conditions: ColumnElement[bool]) -> Change | None:
+    query = entries().where(*conditions).order_by(change.c.id.desc()).limit(1)
+    return next(iter(read(db, query)), None)
+
+
+def rows_of(db: Connection, change_id: int) -> list[RowChange]:
+    return [row for _id, row in _rows(db, changed_row.c.change_id == change_id)]
+
+
+def rows_since(
+    db: Connection, since: Change, tables: Collection[Table[Any]]
+) -> list[tuple[int, RowChange]]:
+    """What later changes did to these tables, with their ids. An undone change and its undo
+    cancel out.
+    """
+    later = select(change.c.id).where(
+        change.c.id > since.id,
+        ~change.c.is_undone,
+        or_(change.c.original_id.is_(None), change.c.original_id < since.id),
+    )
+    names = [table.name for table in tables]
+    return _rows(db, changed_row.c.change_id.in_(later), changed_row.c.table_name.in_(names))
+
+
+def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[tuple[int, RowChange]]:
+    query = select(changed_row).where(*conditions).order_by(*changed_row.primary_key)
+    found = []
+    for row in db.execute(query):
+        table = metadata.tables[row.table_name]
+        before, after = from_json(table, row.before), from_json(table, row.after)
+        found.append((row.change_id, RowChange(table, before, after)))
+    return found
+
+
+def _mark_undone(db: Connection, undone: Change) -> dict[str, object]:
+    """Returns the columns that tie the new entry to the original change."""
+    original_id = undone.original_id or undone.id
+    action = Action.REDO if undone.action is Action.UNDO else Action.UNDO
+    db.execute(update(change).filter_by(original_id=original_id).values(is_undone=True))
+    db.execute(update(change).filter_by(id=original_id).values(is_undone=action is Action.UNDO))
+    return {"action": action.value, "original_id": original_id}

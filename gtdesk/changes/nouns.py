@@ -1,0 +1,271 @@
+"""What the history calls tables, columns and codes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sqlalchemy import Column, Table
+
+from gtdesk.alerts.codes import AlertKind
+from gtdesk.codes import Code
+from gtdesk.fields.codes import DataType, FillSource
+from gtdesk.i18n import N_, counted
+from gtdesk.ledger.codes import TransactionType
+from gtdesk.market.codes import Category, InstrumentKind, Payments, Source
+from gtdesk.messages.codes import Channel, MessageType
+from gtdesk.orders.terms import DayPosition, Move, RepeatUnit
+from gtdesk.queue.codes import Priority, State
+from gtdesk.store.schema import (
+    accounts,
+    alerts,
+    bookings,
+    calendars,
+    fields,
+    gtnet,
+    gtnet_messages,
+    language_models,
+    market,
+    messages,
+    schedules,
+    settings,
+    tasks,
+    users,
+)
+
+
+class Noun(NamedTuple):
+    title: str
+    counted: Callable[[int], str]
+    name_columns: tuple[str, ...] = ("name",)
+    separator: str = " "
+
+
+_CLIENT = Noun(N_("Client"), lambda n: counted("{n} client", "{n} clients", n))
+_USER = Noun(N_("User"), lambda n: counted("{n} user", "{n} users", n), ("nickname",))
+_PORTFOLIO = Noun(N_("Portfolio"), lambda n: counted("{n} portfolio", "{n} portfolios", n))
+_ACCOUNT = Noun(N_("Account"), lambda n: counted("{n} account", "{n} accounts", n))
+_ORDER = Noun(
+    N_("Standing order"),
+    lambda n: counted("{n} standing order", "{n} standing orders", n),
+    ("transaction_type", "cash_account_id"),
+)
+_TRANSACTION = Noun(
+    N_("Transaction"),
+    lambda n: counted("{n} transaction", "{n} transactions", n),
+    ("day", "type", "security_id", "cash_account_id", "amount"),
+)
+_SECURITY = Noun(N_("Security"), lambda n: counted("{n} security", "{n} securities", n))
+_PAIR = Noun(
+    N_("Currency pair"),
+    lambda n: counted("{n} currency pair", "{n} currency pairs", n),
+    ("from_currency", "to_currency"),
+    "/",
+)
+_INSTRUMENT = Noun(N_("Instrument"), lambda n: counted("{n} instrument", "{n} instruments", n))
+_FIELD = Noun(N_("Field"), lambda n: counted("{n} field", "{n} fields", n))
+_SETTING = Noun(N_("Setting"), lambda n: counted("{n} setting", "{n} settings", n))
+_ALERT = Noun(N_("Alert"), lambda n: counted("{n} alert", "{n} alerts", n), ("kind",))
+
+# An owner comes before what it owns, so that a change is named after its first kind of row.
+NOUNS: dict[Table[Any], Noun] = {
+    users.client: _CLIENT,
+    users.user: _USER,
+    accounts.portfolio: _PORTFOLIO,
+    accounts.account: _ACCOUNT,
+    accounts.cash_account: _ACCOUNT,
+    bookings.standing_order: _ORDER,
+    bookings.cash_order: _ORDER,
+    bookings.security_order: _ORDER,
+    bookings.transaction: _TRANSACTION,
+    calendars.rule_set: Noun(N_("Rule set"), lambda n: counted("{n} rule set", "{n} rule sets", n)),
+    calendars.exchange: Noun(
+        N_("Stock exchange"), lambda n: counted("{n} stock exchange", "{n} stock exchanges", n)
+    ),
+    market.security: _SECURITY,
+    market.currency_pair: _PAIR,
+    market.instrument: _INSTRUMENT,
+    market.asset_class: Noun(
+        N_("Asset class"),
+        lambda n: counted("{n} asset class", "{n} asset classes", n),
+        ("category", "instrument_kind"),
+        " / ",
+    ),
+    market.split: Noun(
+        N_("Split"), lambda n: counted("{n} split", "{n} splits", n), ("security_id", "day")
+    ),
+    market.price: Noun(
+        N_("Closing price"),
+        lambda n: counted("{n} close", "{n} closes", n),
+        ("instrument_id", "day"),
+    ),
+    market.period_price: Noun(
+        N_("Period price"),
+        lambda n: counted("{n} period price", "{n} period prices", n),
+        ("security_id", "first_day"),
+    ),
+    market.dividend: Noun(
+        N_("Dividend"),
+        lambda n: counted("{n} dividend", "{n} dividends", n),
+        ("security_id", "ex_day"),
+    ),
+    accounts.trading_period: Noun(
+        N_("Trading period"),
+        lambda n: counted("{n} trading period", "{n} trading periods", n),
+        ("account_id", "instrument_kind", "first_day"),
+    ),
+    accounts.watchlist: Noun(
+        N_("Watchlist"), lambda n: counted("{n} watchlist", "{n} watchlists", n)
+    ),
+    calendars.closed_day: Noun(
+        N_("Closed day"),
+        lambda n: counted("{n} closed day", "{n} closed days", n),
+        ("exchange_id", "day"),
+    ),
+    bookings.order_failure: Noun(
+        N_("Failure"), lambda n: counted("{n} failure", "{n} failures", n), ("order_id", "day")
+    ),
+    alerts.strategy: _ALERT,
+    alerts.notification: Noun(
+        N_("Notification"),
+        lambda n: counted("{n} notification", "{n} notifications", n),
+        ("security_name", "day"),
+    ),
+    fields.field: _FIELD,
+    fields.security_field: _FIELD,
+    fields.field_values: Noun(
+        N_("Field values"),
+        lambda n: counted("field values of {n} security", "field values of {n} securities", n),
+        ("entity_id",),
+    ),
+    language_models.model_key: Noun(
+        N_("Language-model key"),
+        lambda n: counted("{n} language-model key", "{n} language-model keys", n),
+        ("client_id", "provider"),
+    ),
+    gtnet.peer: Noun(N_("Peer"), lambda n: counted("{n} peer", "{n} peers", n), ("address",)),
+    gtnet_messages.peer_message: Noun(
+        N_("GTNet message"),
+        lambda n: counted("{n} GTNet message", "{n} GTNet messages", n),
+        ("peer_id", "at"),
+    ),
+    messages.message: Noun(
+        N_("Message"), lambda n: counted("{n} message", "{n} messages", n), ("subject",)
+    ),
+    settings.parameter: _SETTING,
+    settings.desk_setting: _SETTING,
+    schedules.schedule: Noun(
+        N_("Schedule"), lambda n: counted("{n} schedule", "{n} schedules", n), ("type_id",)
+    ),
+    tasks.task: Noun(N_("Task"), lambda n: counted("{n} task", "{n} tasks", n), ("id",)),
+}
+
+# A part of a thing has no name of its own. These tables hold it, under the same id.
+NAMED_BY: dict[Table[Any], list[Table[Any]]] = {
+    accounts.cash_account: [accounts.account],
+    accounts.security_account: [accounts.account],
+    bookings.cash_order: [bookings.standing_order],
+    bookings.security_order: [bookings.standing_order],
+    fields.security_field: [fields.field],
+    market.instrument: [market.security, market.currency_pair],
+}
+
+CODES: dict[Column[Any], type[Code]] = {
+    accounts.trading_period.c.category: Category,
+    accounts.trading_period.c.instrument_kind: InstrumentKind,
+    alerts.strategy.c.kind: AlertKind,
+    bookings.standing_order.c.transaction_type: TransactionType,
+    bookings.standing_order.c.repeat_unit: RepeatUnit,
+    bookings.standing_order.c.day_position: DayPosition,
+    bookings.standing_order.c.weekend_move: Move,
+    bookings.transaction.c.type: TransactionType,
+    fields.field.c.data_type: DataType,
+    fields.security_field.c.source: FillSource,
+    market.asset_class.c.category: Category,
+    market.asset_class.c.instrument_kind: InstrumentKind,
+    market.security.c.payments_per_year: Payments,
+    messages.channel_choice.c.channel: Channel,
+    messages.channel_choice.c.message_type: MessageType,
+    tasks.task.c.priority: Priority,
+    tasks.task.c.state: State,
+    **{
+        table.c.source: Source
+        for table in (market.price, market.period_price, market.split, market.dividend)
+    },
+}
+
+# By a column's Python name. One that no form edits is shown by that name.
+COLUMN_TITLES = {
+    "account_id": N_("Account"),
+    "accrued_interest": N_("Accrued interest"),
+    "active_from": N_("Traded from"),
+    "active_until": N_("Active until"),
+    "address": N_("Address"),
+    "amount": N_("Amount"),
+    "asset_class_id": N_("Asset class"),
+    "booked_at": N_("Time"),
+    "borrowing_rate": N_("Borrowing rate"),
+    "cash_account_id": N_("Cash account"),
+    "category": N_("Category"),
+    "client_id": N_("Client"),
+    "close": N_("Closing price"),
+    "closed_until": N_("Closed until"),
+    "cost": N_("Costs"),
+    "currency": N_("Currency"),
+    "day": N_("Date"),
+    "day_of_month": N_("Day of the month"),
+    "dividend_connector": N_("Connector"),
+    "dividend_symbol": N_("Symbol"),
+    "email": N_("E-mail address"),
+    "enabled": N_("Enabled"),
+    "ex_day": N_("Ex-date"),
+    "exchange_id": N_("Stock exchange"),
+    "expression": N_("Cron expression"),
+    "first_day": N_("First day"),
+    "from_currency": N_("From currency"),
+    "high": N_("Day’s high"),
+    "history_connector": N_("Connector"),
+    "history_symbol": N_("Symbol"),
+    "instrument_id": N_("Instrument"),
+    "instrument_kind": N_("Kind of instrument"),
+    "isin": N_("ISIN"),
+    "json": N_("Value"),
+    "kind": N_("Kind"),
+    "last_day": N_("Last day"),
+    "leverage": N_("Leverage"),
+    "locale": N_("Language of messages"),
+    "low": N_("Day’s low"),
+    "name": N_("Name"),
+    "new_units": N_("Units after"),
+    "nickname": N_("Name"),
+    "note": N_("Note"),
+    "number": N_("Value"),
+    "old_units": N_("Units before"),
+    "open": N_("Opening price"),
+    "pair_id": N_("Currency pair"),
+    "pay_day": N_("Pay date"),
+    "payments_per_year": N_("Distributions"),
+    "portfolio_id": N_("Portfolio"),
+    "price": N_("Price"),
+    "priority": N_("Priority"),
+    "quote_connector": N_("Connector"),
+    "quote_symbol": N_("Symbol"),
+    "rate": N_("Exchange rate"),
+    "rule_set_id": N_("Rule set"),
+    "security_account_id": N_("Security account"),
+    "security_id": N_("Security"),
+    "source": N_("Source"),
+    "split_connector": N_("Connector"),
+    "split_symbol": N_("Symbol"),
+    "standing_order_id": N_("Standing order"),
+    "string": N_("Value"),
+    "switched_on": N_("On"),
+    "tax": N_("Taxes"),
+    "ticker": N_("Ticker"),
+    "time_zone": N_("Time zone"),
+    "to_currency": N_("To currency"),
+    "transaction_type": N_("Type"),
+    "type": N_("Type"),
+    "units": N_("Quantity"),
+    "value": N_("Value"),
+    "volume": N_("Volume"),
+    "wording": N_("Text"),
+}

@@ -1,0 +1,96 @@
+"""Keep a history of changes, and never give a deleted row's id to another"""
+
+import re
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+REUSING_IDS = """
+    ai_request_log algo_alert_evaluation_state algo_alert_state algo_message_alert
+    algo_rule_strategy algo_top_asset_security assetclass bankrupt_security desk_mail
+    desk_task_acknowledgement desk_task_log dividend entity_limit gt_net gt_net_entity
+    gt_net_exchange_log gt_net_maintenance_window gt_net_message gt_net_message_attempt
+    gt_net_supplier_detail historyquote_period mail_entity mail_send_recv mail_setting_forward
+    multilinguestring oauth_authorization portfolio role securityaccount_trading_period
+    securitycashaccount securitycurrency securitysplit standing_order standing_order_failure
+    stockexchange tenant tenant_access trading_calendar_rule_set transaction user
+    user_access_token verificationtoken watchlist
+"""
+
+# Whoever may read or write the tasks, such as a viewer, gets the same rights on the new tables.
+COPY_GRANTS = """
+DO $$ DECLARE g record; BEGIN
+    FOR g IN SELECT privilege_type,
+            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+        FROM pg_class, aclexplode(relacl) WHERE oid = 'task_data_change'::regclass
+    LOOP
+        EXECUTE 'GRANT ' || g.privilege_type || ' ON desk_change, desk_change_row TO ' || g.role;
+        IF g.privilege_type = 'INSERT' THEN
+            EXECUTE 'GRANT USAGE ON desk_change_id_seq TO ' || g.role;
+        END IF;
+    END LOOP;
+END $$"""
+
+
+def upgrade() -> None:
+    op.create_table(
+        "desk_change",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.Column("nickname", sa.String(), nullable=False),
+        sa.Column("login", sa.String(), nullable=False),
+        sa.Column("session", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("action", sa.Integer(), nullable=False),
+        sa.Column("original_id", sa.Integer(), nullable=True),
+        sa.Column("is_undone", sa.Boolean(), nullable=False),
+        sa.Column("is_final", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_desk_change")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_change_made", "desk_change", ["made_at"], unique=False)
+    op.create_table(
+        "desk_change_row",
+        sa.Column("change_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("table_name", sa.String(), nullable=False),
+        sa.Column("row_before", sa.String(), nullable=True),
+        sa.Column("row_after", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["change_id"],
+            ["desk_change.id"],
+            name=op.f("fk_desk_change_row_change_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("change_id", "number", name=op.f("pk_desk_change_row")),
+    )
+    db = op.get_bind()
+    if db.dialect.name == "sqlite":
+        for name in REUSING_IDS.split():
+            _add_autoincrement(db, name)
+    else:
+        db.exec_driver_sql(COPY_GRANTS)
+
+
+def _add_autoincrement(db: sa.Connection, name: str) -> None:
+    """SQLite cannot alter a key, so the table is made anew."""
+    run = db.exec_driver_sql
+    if run("PRAGMA foreign_keys").scalar():
+        raise RuntimeError("Dropping a table would delete the rows that refer to it")
+    stored = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type DESC"
+    definitions = run(stored, (name,)).scalars().all()
+    create = next(each for each in definitions if each.startswith("CREATE TABLE"))
+    run(f'CREATE TEMP TABLE kept AS SELECT * FROM "{name}"')
+    run(f'DROP TABLE "{name}"')
+    run(re.sub(r"PRIMARY KEY \((\w+)\)", r"PRIMARY KEY (\1 AUTOINCREMENT)", create))
+    run(f'INSERT INTO "{name}" SELECT * FROM kept')
+    run("DROP TABLE kept")
+    for index in definitions:
+        if index != create:
+            run(index)

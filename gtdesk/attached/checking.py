@@ -10,8 +10,8 @@ from gtdesk import clock
 from gtdesk.attached.server import Server
 from gtdesk.attached.settings import CHECK_FAILURES
 from gtdesk.errors import Cancelled
-from gtdesk.ledger import findings, mending
-from gtdesk.ledger.survey import Survey, survey_of
+from gtdesk.ledger import findings, pending_rebuilds
+from gtdesk.ledger.read_only_check import ClientFindings, check_clients
 from gtdesk.store.abilities import Ability
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema.bookings import transaction
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 # Fewer are checked in less time than a process takes to start.
 MANY_TRANSACTIONS = 10_000
 
-Checked = tuple[Survey, int]  # with the revision that was checked
+Checked = tuple[ClientFindings, int]  # with the revision that was checked
 
 
-def check_now(store: "AttachedStore") -> Survey:
+def check_now(store: "AttachedStore") -> ClientFindings:
     _prepare(store)
     return _check(store.server, store.features.has_old_layout)[0]
 
@@ -82,10 +82,10 @@ def _check(
     server: Server, is_old: bool, _progress: Callable[[float], None] | None = None
 ) -> Checked:
     with server.read() as db:
-        return survey_of(db, is_old=is_old), _revision(db)
+        return check_clients(db, is_old=is_old), _revision(db)
 
 
 def _revision(db: Connection) -> int:
     """A server counts no revisions, so the time of its last rebuild stands in for them."""
-    ended_at = mending.last_rebuild(db)
+    ended_at = pending_rebuilds.last_rebuild(db)
     return int(ended_at.timestamp()) if ended_at else 0

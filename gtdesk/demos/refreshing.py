@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from gtdesk.demos.copying import copy_client
 from gtdesk.demos.settings import LANGUAGES
 from gtdesk.i18n import _, counted
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.ledger.rebuilding import replay
 from gtdesk.queue import Run
 from gtdesk.queue.entities import CLIENT
@@ -43,7 +43,7 @@ def refresh(run: Run, follow_up: Callable[[Connection, int], object]) -> str:
                 copy_client(db, candidate.source_id, candidate.client_id)
                 # A check that runs before the follow-up must not find the holdings missing.
                 replay(db, candidate.client_id)
-                marks.outdate_totals(db, candidate.client_id)
+                invalidation.outdate_totals(db, candidate.client_id)
                 follow_up(db, candidate.client_id)
                 copied += 1
     if not candidates:

@@ -11,7 +11,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger import findings, history
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence
-from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, Missing
+from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, MissingQuote
 from gtdesk.queue.entities import CLIENT
 from gtdesk.store.abilities import Ability
 from gtdesk.store.schema.accounts import portfolio
@@ -21,11 +21,11 @@ from gtdesk.tasks.ledger import DAILY_TOTALS
 __all__ = [
     "Absence",
     "Amounts",
-    "Client",
+    "ClientChoice",
     "DailyValue",
     "DailyValues",
-    "Missing",
-    "Portfolio",
+    "MissingQuote",
+    "PortfolioChoice",
     "clients",
     "findings_beneath",
     "of",
@@ -34,32 +34,34 @@ __all__ = [
 
 
 @dataclass(frozen=True)
-class Portfolio:
+class PortfolioChoice:
     id: int
     name: str
     currency: str
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientChoice:
     id: int
     name: str
     currency: str
     is_simulation: bool  # it gets no daily values
-    portfolios: tuple[Portfolio, ...]
+    portfolios: tuple[PortfolioChoice, ...]
 
 
-def clients(desk: Desk) -> list[Client]:
+def clients(desk: Desk) -> list[ClientChoice]:
     """By name, and so are their portfolios."""
     with desk.store.read() as db:
-        owned: dict[int, list[Portfolio]] = {}
+        owned: dict[int, list[PortfolioChoice]] = {}
         for row in db.execute(select(portfolio).order_by(portfolio.c.name)).mappings():
             owned.setdefault(row[portfolio.c.client_id], []).append(
-                Portfolio(row[portfolio.c.id], row[portfolio.c.name], row[portfolio.c.currency])
+                PortfolioChoice(
+                    row[portfolio.c.id], row[portfolio.c.name], row[portfolio.c.currency]
+                )
             )
         listed = select(*client.c["id", "name", "currency", "kind"]).order_by(client.c.name)
         return [
-            Client(id_, name, currency, kind == SIMULATION_CLIENT, tuple(owned.get(id_, ())))
+            ClientChoice(id_, name, currency, kind == SIMULATION_CLIENT, tuple(owned.get(id_, ())))
             for id_, name, currency, kind in db.execute(listed)
         ]
 

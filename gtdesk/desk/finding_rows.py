@@ -7,9 +7,9 @@ from sqlalchemy import Connection, select
 
 from gtdesk import formats
 from gtdesk.i18n import _
-from gtdesk.ledger.book import Finding, Value
-from gtdesk.ledger.codes import COLUMN_TITLES, HoldingTable, Kind
-from gtdesk.ledger.mending import PendingRebuilds
+from gtdesk.ledger.book import HoldingFinding, Value
+from gtdesk.ledger.codes import COLUMN_TITLES, DeviationKind, HoldingTable
+from gtdesk.ledger.pending_rebuilds import PendingRebuilds
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, PORTFOLIO, SECURITY
 from gtdesk.store.schema.accounts import account
 
@@ -20,7 +20,7 @@ class FindingRow:
 
     id: int | None  # None unless it is stored
     table: HoldingTable
-    kind: Kind
+    kind: DeviationKind
     client_id: int
     client: str
     account_id: int
@@ -41,7 +41,7 @@ class FindingRow:
 
 
 class Names:
-    def __init__(self, db: Connection, found: list[Finding]) -> None:
+    def __init__(self, db: Connection, found: list[HoldingFinding]) -> None:
         self._rebuilds = PendingRebuilds(db)
         self._clients = CLIENT.names(db)
         self._accounts = dict(db.execute(select(account.c.id, account.c.name)).all())
@@ -56,13 +56,13 @@ class Names:
 
     def row(
         self,
-        found: Finding,
+        found: HoldingFinding,
         id_: int | None = None,
         acknowledged_at: datetime | None = None,
         is_outdated: bool = False,
     ) -> FindingRow:
         security_id, column = found.security_id, found.column
-        is_being_mended = self._rebuilds.will_mend(found)
+        is_being_mended = self._rebuilds.will_fix(found)
         return FindingRow(
             id=id_,
             table=found.table,
@@ -113,7 +113,7 @@ def _named(names: dict[int, str], id_: int) -> str:
     return names.get(id_, str(id_))
 
 
-def _note(found: Finding, is_being_mended: bool, is_outdated: bool) -> str:
+def _note(found: HoldingFinding, is_being_mended: bool, is_outdated: bool) -> str:
     if is_being_mended:
         return _("Rebuild under way: it will fix this.")
     if not found.by_gt_rule:

@@ -13,8 +13,8 @@ from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_
 from gtdesk.ledger import findings, reading
-from gtdesk.ledger.codes import HoldingTable, Kind
-from gtdesk.ledger.survey import survey_of
+from gtdesk.ledger.codes import DeviationKind, HoldingTable
+from gtdesk.ledger.read_only_check import check_clients
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.rows import NewTask
@@ -22,9 +22,9 @@ from gtdesk.tasks.ledger import CHECK_HOLDINGS, REBUILD_HOLDINGS
 
 __all__ = [
     "CheckResult",
+    "DeviationKind",
     "FindingRow",
     "HoldingTable",
-    "Kind",
     "PartlyChecked",
     "acknowledge",
     "can_check",
@@ -62,7 +62,7 @@ def last_check(desk: Desk) -> CheckResult:
     with desk.store.read() as db:
         changed, failures = findings.changed_since_check(db), server_check.failures(db)
         outdated = changed.union(failures)
-        kept = findings.kept(db)
+        kept = findings.stored_findings(db)
         names = Names(db, [each.finding for each in kept])
         found = tuple(
             names.row(finding, id_, acknowledged_at, finding.client_id in outdated)
@@ -79,7 +79,7 @@ def check_now(desk: Desk) -> list[FindingRow]:
         survey = server_check.check_now(desk.attached)
     else:
         with desk.store.read() as db:
-            survey = survey_of(db)
+            survey = check_clients(db)
     found = [finding for of_client in survey.found.values() for finding in of_client]
     with desk.store.read() as db:
         names = Names(db, found)

@@ -18,7 +18,7 @@ from gtdesk.imports.child_process import stage_in_process
 from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.staging import Contents, stage
 from gtdesk.imports.unfinished import end_unfinished
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.market import adjustment, feeds
 from gtdesk.market.codes import Feed
 from gtdesk.queue import TaskType
@@ -197,7 +197,7 @@ def import_staged(
         adopt_import(db)
         ended_tasks = end_unfinished(db)
         for security_id in adjustment.follow_all_splits(db):
-            marks.outdate_holders(db, security_id, date.min)
+            invalidation.outdate_holders(db, security_id, date.min)
         if contents.is_export and (
             contents.securities_without_prices or feeds.is_in_use(db, Feed.HISTORY)
         ):

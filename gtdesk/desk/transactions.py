@@ -14,9 +14,9 @@ from gtdesk.desk.paging import Query, mentions, page_of
 from gtdesk.i18n import N_, _
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import TRANSFERS, TransactionType
-from gtdesk.ledger.cover import Lot
 from gtdesk.ledger.drafts import Draft
 from gtdesk.ledger.entries import draft_of, legs_of
+from gtdesk.ledger.validation import Lot
 from gtdesk.market.codes import MARGIN_KINDS, Category
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
 from gtdesk.store.schema.bookings import transaction
@@ -103,8 +103,8 @@ def choices(desk: Desk, client_id: int) -> Choices:
         securities = {id_: Tradable(id_, *rest) for id_, *rest in rows}
         on_margin = [id_ for id_, each in securities.items() if each.is_margin]
         positions = db.execute(traded.where(transaction.c.security_id.in_(on_margin)).distinct())
-        cover = Bookkeeper(db).cover
-        lots = [lot for position in positions.all() for lot in cover.lots(*position)]
+        validator = Bookkeeper(db).validator
+        lots = [lot for position in positions.all() for lot in validator.lots(*position)]
     return Choices(accounts, securities, lots)
 
 

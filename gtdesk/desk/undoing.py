@@ -14,9 +14,9 @@ from gtdesk.desk import calendars, connectors, fields, instruments
 from gtdesk.errors import DeskError
 from gtdesk.fields.values import forget_security
 from gtdesk.i18n import _
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.ledger.bookkeeper import Bookkeeper
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.ledger.entries import Entry, entry_of
 from gtdesk.market import splits
 from gtdesk.market.asset_classes import all_classes
@@ -205,7 +205,7 @@ def _admit_transactions(reversal: Reversal, books: Bookkeeper) -> None:
     reversal.refuse_later(transaction, lambda row: row.row["id"] in lots)
     try:
         books.expect(old, new)
-    except Refused as refusal:
+    except BookingRefused as refusal:
         # If nothing has happened since, the books were like that before the change.
         culprits = _later_changes_around(reversal, [*old, *new])
         if culprits or _has_order_bookings(reversal, [*old, *new]):
@@ -250,11 +250,11 @@ def _has_order_bookings(reversal: Reversal, entries: Sequence[Entry]) -> bool:
 
 def _short_positions(reversal: Reversal) -> set[tuple[int, int]]:
     """Of the securities whose splits change: each account that has sold more than it held."""
-    cover = Bookkeeper(reversal.db).cover
+    validator = Bookkeeper(reversal.db).validator
     securities = {row.row["security_id"] for row in reversal.of(split)}
     trades = reversal.others(transaction.c.security_id, securities)
     positions = {(row["security_account_id"], row["security_id"]) for row in trades}
-    return {position for position in positions if position[0] and cover.is_short(*position)}
+    return {position for position in positions if position[0] and validator.is_short(*position)}
 
 
 def _check_sales_after_splits(reversal: Reversal, short_before: set[tuple[int, int]]) -> None:
@@ -288,8 +288,8 @@ def _follow_owners(reversal: Reversal) -> None:
         elif row.changes("currency"):
             consequences.portfolio_currency_changed(db, row.row["id"])
     owners = {row.row["client_id"] for row in (*reversal.of(portfolio), *reversal.of(account))}
-    for client_id in marks.revisions(db, owners):
-        marks.raise_revision(db, client_id)
+    for client_id in invalidation.revisions(db, owners):
+        invalidation.raise_revision(db, client_id)
 
 
 def _follow_market(reversal: Reversal, note: str) -> None:

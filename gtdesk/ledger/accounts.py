@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, or_, select, up
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import portfolio_with
 from gtdesk.market.currencies import known_currency
@@ -85,7 +85,7 @@ def delete_account(db: Connection, account_id: int) -> None:
     delete_unused(db, account, account_id, doomed.name)
     linked = update(cash_account).filter_by(security_account_id=account_id)
     db.execute(linked.values(security_account_id=None))
-    marks.raise_revision(db, portfolio_with(db, doomed.portfolio_id).client_id)
+    invalidation.raise_revision(db, portfolio_with(db, doomed.portfolio_id).client_id)
 
 
 def save_trading_period(

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gtdesk.ledger.arrays import ends_run
-from gtdesk.ledger.codes import HoldingTable, Kind
+from gtdesk.ledger.codes import DeviationKind, HoldingTable
 from gtdesk.store.columns import NO_ID, Array, Rows
 
 NO_SUCH_PAIR = -1
@@ -61,7 +61,7 @@ Deposits = Rows[Literal[PeriodField, "deposit", Converted]]
 Positions = Rows[PositionField]
 
 
-class Scope(NamedTuple):
+class CurrencyScope(NamedTuple):
     """Amounts are converted twice, for the client and for the portfolio. These are its fields."""
 
     owner_id: Owners
@@ -70,8 +70,8 @@ class Scope(NamedTuple):
     pair_id: str
 
 
-CLIENT_SCOPE = Scope("client_id", "client_currency", "in_client_currency", "client_pair_id")
-PORTFOLIO_SCOPE = Scope(
+CLIENT_SCOPE = CurrencyScope("client_id", "client_currency", "in_client_currency", "client_pair_id")
+PORTFOLIO_SCOPE = CurrencyScope(
     "portfolio_id", "portfolio_currency", "in_portfolio_currency", "portfolio_pair_id"
 )
 SCOPES = (CLIENT_SCOPE, PORTFOLIO_SCOPE)
@@ -125,14 +125,14 @@ class Holdings(NamedTuple):
         return Holdings(*(rows[is_kept(rows)] for rows in self.by_table().values()))
 
 
-class Finding(NamedTuple):
+class HoldingFinding(NamedTuple):
     """A stored row that is not as expected, or an expected one that is not stored.
 
     A missing or surplus row has no `column`; its value is the row's main amount.
     """
 
     table: HoldingTable
-    kind: Kind
+    kind: DeviationKind
     client_id: int
     account_id: int
     security_id: int | None

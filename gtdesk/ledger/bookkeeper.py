@@ -12,18 +12,18 @@ from sqlalchemy import Connection, delete, insert, update
 
 from gtdesk import clock
 from gtdesk.i18n import _
-from gtdesk.ledger import drafting, marks, rebuilding
-from gtdesk.ledger.cover import Cover
-from gtdesk.ledger.drafts import Draft, Refused, SecurityDraft, Trade
+from gtdesk.ledger import drafting, invalidation, rebuilding
+from gtdesk.ledger.drafts import BookingRefused, Draft, SecurityDraft, Trade
 from gtdesk.ledger.entries import Entry, draft_of, legs_of
 from gtdesk.ledger.facts import Facts
+from gtdesk.ledger.validation import BookingValidator
 from gtdesk.market.pairs import ensure_pair
 from gtdesk.questions import Question, require_confirmation
 from gtdesk.store.schema.bookings import transaction
 
 _ADD = insert(transaction).returning(transaction.c.id)
 
-Outcome = int | Refused | Question  # the transaction's id, or why nothing was booked
+Outcome = int | BookingRefused | Question  # the transaction's id, or why nothing was booked
 
 
 class Bookkeeper:
@@ -35,7 +35,7 @@ class Bookkeeper:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._facts = Facts(db)
-        self.cover = Cover(db, self._facts)
+        self.validator = BookingValidator(db, self._facts)
         self._pair_id = cache(partial(ensure_pair, db))
         self._changed_accounts: dict[int, set[int]] = defaultdict(set)
         self._changed_since: dict[int, date] = {}
@@ -59,9 +59,11 @@ class Bookkeeper:
             # A purchase may be listed before the deposit that pays for it.
             while waiting:
                 outcomes |= {i: self._attempt(drafts[i], replacing.get(i)) for i in waiting}
-                refused = [index for index in waiting if isinstance(outcomes[index], Refused)]
+                refused = [
+                    index for index in waiting if isinstance(outcomes[index], BookingRefused)
+                ]
                 waiting = refused if len(refused) < len(waiting) else []
-        left = (index for index in by_time if isinstance(outcomes[index], Refused))
+        left = (index for index in by_time if isinstance(outcomes[index], BookingRefused))
         outcomes |= self._add_together({i: drafts[i] for i in left if i not in replacing})
         return [outcomes[index] for index in range(len(drafts))]
 
@@ -87,7 +89,7 @@ class Bookkeeper:
             for legs in waiting:
                 try:
                     self._write(legs, [])
-                except Refused as refusal:
+                except BookingRefused as refusal:
                     refusals[legs] = refusal
             if len(refusals) == len(waiting):
                 raise refusals[waiting[0]]
@@ -101,13 +103,13 @@ class Bookkeeper:
     def expect(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
         """An undo is about to put `new` in the place of `old`, exactly as they were stored.
 
-        `settle` follows that even if this raises `Refused`.
+        `settle` follows that even if this raises `BookingRefused`.
         """
         for entry in (*old, *new):
             self._note_change(entry)
         for entry in (*old, *new):
             drafting.check_not_closed(self._facts.account(entry.cash_account_id), entry.day)
-        self.cover.admit_amounts(old, new)
+        self.validator.check_and_apply_amounts(old, new)
 
     def forget_orders(self, order_ids: Collection[int]) -> None:
         """Before standing orders are deleted. What they have booked stays."""
@@ -124,14 +126,14 @@ class Bookkeeper:
         """Replay each changed client once, and outdate its totals. Returns those clients."""
         for client_id, account_ids in self._changed_accounts.items():
             rebuilding.replay(self._db, client_id, account_ids)
-            marks.lower_watermark(self._db, client_id, self._changed_since[client_id])
+            invalidation.lower_watermark(self._db, client_id, self._changed_since[client_id])
         return list(self._changed_accounts)
 
     def _attempt(self, draft: Draft, replaced_id: int | None) -> Outcome:
         old = [] if replaced_id is None else legs_of(self._db, replaced_id)
         try:
             return self._write(old, self.entries(draft))[0]
-        except (Refused, Question) as reason:
+        except (BookingRefused, Question) as reason:
             return reason
 
     def _add_together(self, drafts: Mapping[int, Draft]) -> dict[int, int]:
@@ -143,11 +145,13 @@ class Bookkeeper:
         for index, draft in drafts.items():
             is_closing = isinstance(draft, Trade) and draft.opening_id is not None
             if not is_closing:
-                with suppress(Refused):
+                with suppress(BookingRefused):
                     sound[index] = self.entries(draft)
         try:
-            self.cover.admit_amounts([], [leg for legs in sound.values() for leg in legs])
-        except Refused:
+            self.validator.check_and_apply_amounts(
+                [], [leg for legs in sound.values() for leg in legs]
+            )
+        except BookingRefused:
             return {}
         return {index: self._store([], legs)[0] for index, legs in sound.items()}
 
@@ -156,7 +160,7 @@ class Bookkeeper:
             drafting.check_not_closed(self._facts.account(entry.cash_account_id), entry.day)
         if new and clock.is_future(day := new[0].day) and not (old and old[0].day == day):
             require_confirmation(_("{day} lies in the future. Is this date right?").format(day=day))
-        self.cover.admit(old, new)
+        self.validator.check_and_apply(old, new)
         return self._store(old, new)
 
     def _store(self, old: Sequence[Entry], new: Sequence[Entry]) -> list[int]:

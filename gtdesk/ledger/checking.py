@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger import findings, reading
-from gtdesk.ledger.book import Finding
+from gtdesk.ledger.book import HoldingFinding
 from gtdesk.ledger.gt_rules import findings_in
-from gtdesk.ledger.rounds import Round, Rounds
+from gtdesk.ledger.rounds import ClientRound, ClientRounds
 from gtdesk.messages.sending import BODY_LENGTH, MessageType, notify
 from gtdesk.queue import Run
 from gtdesk.store.bulk import batches
@@ -19,7 +19,7 @@ from gtdesk.users.administrators import main_administrator
 CLIENTS_PER_TRANSACTION = 10
 
 
-def findings_of(db: Connection, client_id: int, market: reading.Market) -> list[Finding]:
+def findings_of(db: Connection, client_id: int, market: reading.PriceCache) -> list[HoldingFinding]:
     """Check one client. This only reads."""
     book = reading.book_of(db, client_id, market)
     return findings_in(book, reading.stored_holdings(db, book.accounts))
@@ -31,7 +31,7 @@ def check(run: Run) -> str:
         names = reading.client_names(db)
     deviations: list[int] = []
 
-    def check_some(current: Round, client_ids: Sequence[int]) -> None:
+    def check_some(current: ClientRound, client_ids: Sequence[int]) -> None:
         with run.read() as db:
             found = {id_: findings_of(db, id_, current.market) for id_ in client_ids}
         with current.writing(client_ids) as (db, unchanged):
@@ -39,7 +39,7 @@ def check(run: Run) -> str:
                 findings.record(db, id_, found[id_], current.started_at, current.revisions[id_])
         deviations.extend(sum(each.is_deviation for each in found[id_]) for id_ in unchanged)
 
-    rounds = Rounds(run, names)
+    rounds = ClientRounds(run, names)
     for current in rounds:
         for batch in batches(current.client_ids, CLIENTS_PER_TRANSACTION):
             current.attempt(batch, partial(check_some, current))

@@ -37,7 +37,7 @@ class HoldingTable(Code):
         return tables[self]
 
 
-class Kind(Code):
+class DeviationKind(Code):
     MISSING_ROW = 0, N_("Missing holdings entry")
     EXTRA_ROW = 1, N_("Surplus holdings entry")
     VALUES = 2, N_("Wrong amounts")
@@ -52,13 +52,15 @@ class Kind(Code):
 
 
 _MEANINGS = {
-    Kind.MISSING_ROW: N_("A day with a transaction or a split has no entry."),
-    Kind.EXTRA_ROW: N_("An entry exists for which there is no transaction."),
-    Kind.VALUES: N_("The amounts do not match the transactions."),
-    Kind.ROW_HOLDINGS: N_("The quantity or its split factor does not match the trades and splits."),
-    Kind.PERIOD_CHAIN: N_("The entry does not end on the day before the next change."),
-    Kind.ORPHAN_DATE: N_("The entry starts on a day with neither a trade nor a split."),
-    Kind.TENANT_PORTFOLIO: N_(
+    DeviationKind.MISSING_ROW: N_("A day with a transaction or a split has no entry."),
+    DeviationKind.EXTRA_ROW: N_("An entry exists for which there is no transaction."),
+    DeviationKind.VALUES: N_("The amounts do not match the transactions."),
+    DeviationKind.ROW_HOLDINGS: N_(
+        "The quantity or its split factor does not match the trades and splits."
+    ),
+    DeviationKind.PERIOD_CHAIN: N_("The entry does not end on the day before the next change."),
+    DeviationKind.ORPHAN_DATE: N_("The entry starts on a day with neither a trade nor a split."),
+    DeviationKind.TENANT_PORTFOLIO: N_(
         "The entry names the wrong client or portfolio, or the wrong currency pair for one."
     ),
 }

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from gtdesk.ledger.arrays import ONE_DAY, by_id, day_keys, find, series_keys
-from gtdesk.ledger.book import Book, Finding, Value
-from gtdesk.ledger.codes import HoldingTable, Kind
+from gtdesk.ledger.book import Book, HoldingFinding, Value
+from gtdesk.ledger.codes import DeviationKind, HoldingTable
 from gtdesk.ledger.expected import BALANCE_CATEGORIES, position_events
 from gtdesk.ledger.tolerances import AMOUNT, EXACT, QUANTITY, SPLIT_FACTOR, Tolerance
 from gtdesk.store.columns import OPEN, Array, Rows, is_null
 
 # The columns that each kind covers. A row counts once per kind, by its first column that is off.
-Columns = Mapping[Kind, Mapping[str, Tolerance]]
+Columns = Mapping[DeviationKind, Mapping[str, Tolerance]]
 Standard = Mapping[HoldingTable, Columns]
 
 _END = {"last_day": EXACT}
@@ -23,23 +23,23 @@ _PAIRS = {"client_pair_id": EXACT, "portfolio_pair_id": EXACT}
 
 STANDARD: Standard = {
     HoldingTable.BALANCES: {
-        Kind.VALUES: dict.fromkeys(("balance", *BALANCE_CATEGORIES), AMOUNT),
-        Kind.PERIOD_CHAIN: _END,
-        Kind.TENANT_PORTFOLIO: _OWNERS | _PAIRS,
+        DeviationKind.VALUES: dict.fromkeys(("balance", *BALANCE_CATEGORIES), AMOUNT),
+        DeviationKind.PERIOD_CHAIN: _END,
+        DeviationKind.TENANT_PORTFOLIO: _OWNERS | _PAIRS,
     },
     HoldingTable.DEPOSITS: {
-        Kind.VALUES: dict.fromkeys(
+        DeviationKind.VALUES: dict.fromkeys(
             ("deposit", "in_client_currency", "in_portfolio_currency"), AMOUNT
         ),
-        Kind.PERIOD_CHAIN: _END,
-        Kind.TENANT_PORTFOLIO: _OWNERS,
+        DeviationKind.PERIOD_CHAIN: _END,
+        DeviationKind.TENANT_PORTFOLIO: _OWNERS,
     },
     HoldingTable.POSITIONS: {
-        Kind.VALUES: {"margin_average_price": QUANTITY},
-        Kind.ROW_HOLDINGS: {"units": QUANTITY, "split_factor": SPLIT_FACTOR},
-        Kind.PERIOD_CHAIN: _END,
-        Kind.ORPHAN_DATE: {"first_day": EXACT},
-        Kind.TENANT_PORTFOLIO: _OWNERS | _PAIRS,
+        DeviationKind.VALUES: {"margin_average_price": QUANTITY},
+        DeviationKind.ROW_HOLDINGS: {"units": QUANTITY, "split_factor": SPLIT_FACTOR},
+        DeviationKind.PERIOD_CHAIN: _END,
+        DeviationKind.ORPHAN_DATE: {"first_day": EXACT},
+        DeviationKind.TENANT_PORTFOLIO: _OWNERS | _PAIRS,
     },
 }
 
@@ -52,13 +52,13 @@ _MAIN_AMOUNT = {
 
 def compare(
     book: Book, table: HoldingTable, expected: Rows[Any], stored: Rows[Any], columns: Columns
-) -> Iterator[Finding]:
+) -> Iterator[HoldingFinding]:
     """One damaged row gives one finding per kind, and none for its neighbours."""
 
     def finding(
-        kind: Kind, row: Rows[Any], column: str | None, wanted: Value, actual: Value
-    ) -> Finding:
-        return Finding(
+        kind: DeviationKind, row: Rows[Any], column: str | None, wanted: Value, actual: Value
+    ) -> HoldingFinding:
+        return HoldingFinding(
             table=table,
             kind=kind,
             client_id=int(by_id(book.accounts, row["account_id"])["client_id"]),
@@ -74,18 +74,20 @@ def compare(
     orphans = np.zeros(len(stored), bool)
     if table is HoldingTable.POSITIONS and (partners < 0).any():
         orphans = matching(position_events(book), stored, "day") < 0
-        _adopt(expected, stored, partners, orphans)
+        _match_orphans(expected, stored, partners, orphans)
 
     amount = _MAIN_AMOUNT[table]
     for row in np.delete(expected, partners[partners >= 0]):
-        yield finding(Kind.MISSING_ROW, row, None, _plain(row[amount]), None)
+        yield finding(DeviationKind.MISSING_ROW, row, None, _plain(row[amount]), None)
     for row, is_orphan in zip(stored[partners < 0], orphans[partners < 0], strict=True):
         if is_orphan:
-            yield finding(Kind.ORPHAN_DATE, row, "first_day", None, row["first_day"].item())
+            yield finding(
+                DeviationKind.ORPHAN_DATE, row, "first_day", None, row["first_day"].item()
+            )
         elif table is HoldingTable.POSITIONS and row["units"] != 0:
-            yield finding(Kind.ROW_HOLDINGS, row, "units", 0.0, _plain(row["units"]))
+            yield finding(DeviationKind.ROW_HOLDINGS, row, "units", 0.0, _plain(row["units"]))
         else:
-            yield finding(Kind.EXTRA_ROW, row, None, None, _plain(row[amount]))
+            yield finding(DeviationKind.EXTRA_ROW, row, None, None, _plain(row[amount]))
 
     expected, stored = expected.take(partners[partners >= 0]), stored.compress(partners >= 0)
     for kind, tolerances in columns.items():
@@ -122,7 +124,7 @@ def matching(expected: Rows[Any], stored: Rows[Any], day: str = "first_day") -> 
     return find(keys[: len(expected)], keys[len(expected) :])
 
 
-def _adopt(expected: Rows[Any], stored: Rows[Any], partners: Array, orphans: Array) -> None:
+def _match_orphans(expected: Rows[Any], stored: Rows[Any], partners: Array, orphans: Array) -> None:
     """A row that starts on a wrong day stands for the missing one that ends when it does."""
     unmatched = np.delete(np.arange(len(expected)), partners[partners >= 0])
     expected_series, stored_series = series_keys(expected), series_keys(stored)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gtdesk.ledger.arrays import by_id, find
-from gtdesk.ledger.book import Accounts, Book, Closes, Scope, Transfers
+from gtdesk.ledger.book import Accounts, Book, Closes, CurrencyScope, Transfers
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.store.columns import NO_ID, Array
 
@@ -20,14 +20,14 @@ class Legs(NamedTuple):
     targets: Array
 
 
-def converted(book: Book, scope: Scope) -> Array:
+def converted(book: Book, scope: CurrencyScope) -> Array:
     """Each deposit or withdrawal in the scope's currency; NaN if there is no rate at all."""
     legs = deciding_legs(book.transfers, book.accounts, scope)
     pair_ids = book.pairs.between(legs.currencies, legs.targets)
     return np.asarray(legs.amounts * latest_rates(book.rates, pair_ids, legs.days))
 
 
-def deciding_legs(transfers: Transfers, accounts: Accounts, scope: Scope) -> Legs:
+def deciding_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope) -> Legs:
     """One leg decides for both, so that a transfer cancels out.
 
     It is the deposit if that is in the target currency, and otherwise the withdrawal.
@@ -41,7 +41,7 @@ def deciding_legs(transfers: Transfers, accounts: Accounts, scope: Scope) -> Leg
     return Legs(*(np.where(own_decides, *fields) for fields in zip(own, other, strict=True)))
 
 
-def both_legs(transfers: Transfers, accounts: Accounts, scope: Scope) -> tuple[Legs, Legs]:
+def both_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope) -> tuple[Legs, Legs]:
     """Each transaction by itself, and as its counterpart shows it. A lone one is its own."""
     owners = by_id(accounts, transfers["account_id"])
     net = transfers["amount"] + np.nan_to_num(transfers["cost"])

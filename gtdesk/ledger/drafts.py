@@ -12,11 +12,11 @@ from gtdesk.errors import DeskError
 from gtdesk.ledger.codes import TransactionType
 
 
-class Refused(DeskError):
+class BookingRefused(DeskError):
     """A booking breaks a rule. Nothing of it has been written."""
 
 
-class Overdraft(Refused):
+class Overdraft(BookingRefused):
     """A cash account without a borrowing rate would fall below zero."""
 
 

@@ -9,28 +9,30 @@ from datetime import date, timedelta
 from gtdesk import formats
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.ledger.entries import Entry
-from gtdesk.ledger.facts import Security
-from gtdesk.ledger.levels import Level, Movement
+from gtdesk.ledger.facts import TradedSecurity
+from gtdesk.ledger.running_total import Movement, RunningTotal
 from gtdesk.ledger.tolerances import DIVIDEND_UNITS
 
 
 class Entitlement:
     """The trades and dividends of one security in one account, in today's units. Immutable."""
 
-    def __init__(self, security: Security, held: Level, dividends: list[Movement]) -> None:
+    def __init__(
+        self, security: TradedSecurity, held: RunningTotal, dividends: list[Movement]
+    ) -> None:
         self._security = security
         self._held = held
         self._dividends = dividends
 
     @classmethod
-    def of(cls, security: Security, entries: Sequence[Entry]) -> "Entitlement":
-        held = Level(_trades(security, entries))
+    def of(cls, security: TradedSecurity, entries: Sequence[Entry]) -> "Entitlement":
+        held = RunningTotal(_trades(security, entries))
         return cls(security, held, _dividends(security, entries))
 
     def changed(self, old: Sequence[Entry], new: Sequence[Entry]) -> "Entitlement":
-        """The state after `new` has replaced `old`. Raises `Refused` if that breaks the rule.
+        """The state after `new` replaces `old`. Raises `BookingRefused` if that breaks the rule.
 
         A stored dividend that breaks it already stops no change that does not make it worse.
         """
@@ -51,9 +53,9 @@ class Entitlement:
                 raise self._refusal(day, units, held.peak(day))
         return Entitlement(security, held, dividends + added)
 
-    def _refusal(self, day: date, units: float, held: float) -> Refused:
+    def _refusal(self, day: date, units: float, held: float) -> BookingRefused:
         factor = self._security.factor_since(day)
-        return Refused(
+        return BookingRefused(
             _(
                 "The dividend of {day} is for {units} units of {security}, but the account would"
                 " have held at most {held} by then."
@@ -66,7 +68,7 @@ class Entitlement:
         )
 
 
-def _trades(security: Security, entries: Sequence[Entry], sign: int = 1) -> list[Movement]:
+def _trades(security: TradedSecurity, entries: Sequence[Entry], sign: int = 1) -> list[Movement]:
     """Units count as held on the day of their sale too, so a sale takes effect a day later."""
     return [
         (
@@ -78,6 +80,6 @@ def _trades(security: Security, entries: Sequence[Entry], sign: int = 1) -> list
     ]
 
 
-def _dividends(security: Security, entries: Sequence[Entry]) -> list[Movement]:
+def _dividends(security: TradedSecurity, entries: Sequence[Entry]) -> list[Movement]:
     paid = (each for each in entries if each.type == TransactionType.DIVIDEND)
     return [(each.day, security.units_today(each.units, each.day)) for each in paid]

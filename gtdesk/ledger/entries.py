@@ -9,7 +9,15 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
-from gtdesk.ledger.drafts import CashBooking, Dividend, Draft, FinanceCost, Refused, Trade, Transfer
+from gtdesk.ledger.drafts import (
+    BookingRefused,
+    CashBooking,
+    Dividend,
+    Draft,
+    FinanceCost,
+    Trade,
+    Transfer,
+)
 from gtdesk.store.schema.bookings import transaction
 
 
@@ -64,7 +72,7 @@ def legs_of(db: Connection, transaction_id: int) -> list[Entry]:
     """The transaction alone or, for either leg of a transfer, the withdrawal and the deposit."""
     legs = entries_where(db, transaction.c.id == transaction_id)
     if not legs:
-        raise Refused(_("Transaction {id} does not exist.").format(id=transaction_id))
+        raise BookingRefused(_("Transaction {id} does not exist.").format(id=transaction_id))
     if legs[0].type in TRANSFERS and legs[0].connected_id is not None:
         other = transaction.c.id == legs[0].connected_id
         legs += entries_where(db, other, transaction.c.connected_id == transaction_id)

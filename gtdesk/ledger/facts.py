@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from gtdesk.i18n import _
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market.codes import MARGIN_KINDS
 from gtdesk.market.currencies import Precision
 from gtdesk.market.settings import CURRENCY_PRECISION
@@ -28,7 +28,7 @@ class TradingPeriod(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Security:
+class TradedSecurity:
     id: int
     name: str
     currency: str
@@ -49,7 +49,7 @@ class Security:
 
 
 @dataclass(frozen=True)
-class Account:
+class AccountFacts:
     id: int
     name: str
     client_id: int
@@ -59,7 +59,7 @@ class Account:
     may_be_overdrawn: bool
     trading_periods: list[TradingPeriod]
 
-    def may_trade(self, traded: Security, day: date) -> bool:
+    def may_trade(self, traded: TradedSecurity, day: date) -> bool:
         return not self.trading_periods or any(
             period.category in (None, traded.category)
             and period.instrument_kind == traded.instrument_kind
@@ -71,8 +71,8 @@ class Account:
 class Facts:
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._accounts: dict[int, Account] = {}
-        self._securities: dict[int, Security] = {}
+        self._accounts: dict[int, AccountFacts] = {}
+        self._securities: dict[int, TradedSecurity] = {}
         self._trading_days: dict[date, bool] = {}
 
     @cached_property
@@ -85,17 +85,17 @@ class Facts:
             self._trading_days[day] = listed is not None
         return self._trading_days[day]
 
-    def account(self, account_id: int) -> Account:
+    def account(self, account_id: int) -> AccountFacts:
         if account_id not in self._accounts:
             self._accounts[account_id] = self._read_account(account_id)
         return self._accounts[account_id]
 
-    def security(self, security_id: int) -> Security:
+    def security(self, security_id: int) -> TradedSecurity:
         if security_id not in self._securities:
             self._securities[security_id] = self._read_security(security_id)
         return self._securities[security_id]
 
-    def _read_account(self, account_id: int) -> Account:
+    def _read_account(self, account_id: int) -> AccountFacts:
         query = select(
             *account.c["id", "name", "active_until"],
             portfolio.c.client_id,
@@ -106,13 +106,13 @@ class Facts:
         periods = select(*trading_period.c[TradingPeriod._fields]).filter_by(account_id=account_id)
         for row in records(self._db, query.where(account.c.id == account_id)):
             allowed = [TradingPeriod(**each) for each in records(self._db, periods)]
-            return Account(**row, trading_periods=allowed)
-        raise Refused(_("Account {id} does not exist.").format(id=account_id))
+            return AccountFacts(**row, trading_periods=allowed)
+        raise BookingRefused(_("Account {id} does not exist.").format(id=account_id))
 
-    def _read_security(self, security_id: int) -> Security:
+    def _read_security(self, security_id: int) -> TradedSecurity:
         query = select(
             *security.c["id", "name", "currency"], *asset_class.c["category", "instrument_kind"]
         ).join_from(security, asset_class)
         for row in records(self._db, query.where(security.c.id == security_id)):
-            return Security(**row, splits=splits_of(self._db, security_id))
-        raise Refused(_("Security {id} does not exist.").format(id=security_id))
+            return TradedSecurity(**row, splits=splits_of(self._db, security_id))
+        raise BookingRefused(_("Security {id} does not exist.").format(id=security_id))

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from gtdesk.ledger.book import Finding, Value
-from gtdesk.ledger.codes import HoldingTable, Kind
+from gtdesk.ledger.book import HoldingFinding, Value
+from gtdesk.ledger.codes import DeviationKind, HoldingTable
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
 from gtdesk.store.records import records
@@ -16,20 +16,24 @@ from gtdesk.store.schema.holdings import check, finding, revision
 from gtdesk.store.schema.users import client
 
 _RENAMED = {"table": "holding_table", "column": "column_key"}
-_COLUMNS = {name: finding.c[_RENAMED.get(name, name)] for name in Finding._fields}
+_COLUMNS = {name: finding.c[_RENAMED.get(name, name)] for name in HoldingFinding._fields}
 
 
-class Kept(NamedTuple):
+class StoredFinding(NamedTuple):
     id: int
     acknowledged_at: datetime | None
-    finding: Finding
+    finding: HoldingFinding
 
 
 def record(
-    db: Connection, client_id: int, found: Iterable[Finding], at: datetime, seen_revision: int
+    db: Connection,
+    client_id: int,
+    found: Iterable[HoldingFinding],
+    at: datetime,
+    seen_revision: int,
 ) -> None:
     """Replace a client's findings. One that is found again keeps its id and acknowledgement."""
-    gone = {each.finding: each.id for each in kept(db, client_id)}
+    gone = {each.finding: each.id for each in stored_findings(db, client_id)}
     new = [each for each in found if gone.pop(each, None) is None]
     if gone:
         by_id = delete(finding).where(finding.c.id == bindparam("gone"))
@@ -59,14 +63,14 @@ def lowest_seen_revision(db: Connection) -> int | None:
     return db.scalar(select(func.min(check.c.revision)).where(with_findings))
 
 
-def kept(db: Connection, client_id: int | None = None) -> list[Kept]:
+def stored_findings(db: Connection, client_id: int | None = None) -> list[StoredFinding]:
     query = select(finding.c.id, finding.c.acknowledged_at, *_COLUMNS.values()).order_by(
         *finding.c["holding_table", "client_id", "account_id", "security_id", "day", "kind"]
     )
     if client_id is not None:
         query = query.where(finding.c.client_id == client_id)
     return [
-        Kept(id=row["id"], acknowledged_at=row["acknowledged_at"], finding=_decoded(row))
+        StoredFinding(id=row["id"], acknowledged_at=row["acknowledged_at"], finding=_decoded(row))
         for row in records(db, query)
     ]
 
@@ -75,7 +79,7 @@ def count_of(db: Connection, client_id: int) -> int:
     return db.scalars(select(func.count()).where(finding.c.client_id == client_id)).one()
 
 
-def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, Kind, int]]:
+def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, DeviationKind, int]]:
     """The number of deviations by table, client and kind, in that order."""
     groups = finding.c["holding_table", "client_id", "kind"]
     is_deviation = ~finding.c.by_gt_rule | (finding.c.column_key == "units")
@@ -85,7 +89,9 @@ def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, Kind,
         .group_by(*groups)
         .order_by(*groups)
     )
-    return [(HoldingTable(table), id_, Kind(kind), count) for table, id_, kind, count in counts]
+    return [
+        (HoldingTable(table), id_, DeviationKind(kind), count) for table, id_, kind, count in counts
+    ]
 
 
 def last_checked_at(db: Connection) -> datetime | None:
@@ -113,17 +119,17 @@ def set_acknowledged(db: Connection, ids: Collection[int], at: datetime | None) 
         db.execute(chosen.values(acknowledged_at=at), [{"chosen": id_} for id_ in ids])
 
 
-def _encoded(found: Finding) -> tuple[Any, ...]:
+def _encoded(found: HoldingFinding) -> tuple[Any, ...]:
     row = found._asdict() | {"table": int(found.table), "kind": int(found.kind)}
     row |= {key: json.dumps(row[key], default=date.isoformat) for key in ("expected", "actual")}
     return tuple(row[name] for name in _COLUMNS)
 
 
-def _decoded(row: dict[str, Any]) -> Finding:
+def _decoded(row: dict[str, Any]) -> HoldingFinding:
     fields = {name: row[column.key] for name, column in _COLUMNS.items()}
-    fields |= {"table": HoldingTable(fields["table"]), "kind": Kind(fields["kind"])}
+    fields |= {"table": HoldingTable(fields["table"]), "kind": DeviationKind(fields["kind"])}
     fields |= {key: _value(fields[key]) for key in ("expected", "actual")}
-    return Finding(**fields)
+    return HoldingFinding(**fields)
 
 
 def _value(text: str) -> Value:

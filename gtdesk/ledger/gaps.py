@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from gtdesk.ledger.arrays import by_id, covered_days, day_keys, joined, rows_of
-from gtdesk.ledger.book import ClosedDays, Periods, Scope
+from gtdesk.ledger.book import ClosedDays, CurrencyScope, Periods
 from gtdesk.ledger.codes import Absence
-from gtdesk.ledger.valuation import Estate, pair_ids
+from gtdesk.ledger.valuation import ValuationInputs, pair_ids
 from gtdesk.store.columns import NO_ID, OPEN, Array, Rows
 
 # A gap may still be filled, so its day is tried again. The other absences are as they should be.
@@ -17,19 +17,21 @@ GAPS = (Absence.NO_PRICE, Absence.NO_RATE)
 Absences = Rows[Literal["client_id", "day", "reason", "security_id", "currency"]]
 
 
-def absences(estate: Estate, closed_days: ClosedDays, scope: Scope, today: date) -> Absences:
+def absences(
+    inputs: ValuationInputs, closed_days: ClosedDays, scope: CurrencyScope, today: date
+) -> Absences:
     """A row for each holding and day that lacks a quote.
 
     It names a `security_id` or, for a rate, the `currency` that cannot be converted.
     """
-    balances, _deposits, positions = estate.holdings
-    held = by_id(estate.securities, positions["security_id"])
-    cash_currencies = by_id(estate.accounts, balances["account_id"])["currency"]
+    balances, _deposits, positions = inputs.holdings
+    held = by_id(inputs.securities, positions["security_id"])
+    cash_currencies = by_id(inputs.accounts, balances["account_id"])["currency"]
     return joined(
         [
-            _absent_prices(estate, closed_days, np.datetime64(today)),
-            _absent_rates(estate, balances, cash_currencies, scope, np.datetime64(today)),
-            _absent_rates(estate, positions, held["currency"], scope, np.datetime64(today)),
+            _absent_prices(inputs, closed_days, np.datetime64(today)),
+            _absent_rates(inputs, balances, cash_currencies, scope, np.datetime64(today)),
+            _absent_rates(inputs, positions, held["currency"], scope, np.datetime64(today)),
         ]
     )
 
@@ -47,10 +49,12 @@ def first_changes(
     return days
 
 
-def _absent_prices(estate: Estate, closed_days: ClosedDays, today: np.datetime64) -> Absences:
-    positions = estate.holdings.positions
-    row, days = _unquoted(estate, positions, positions["security_id"])
-    securities = by_id(estate.securities, positions["security_id"][row])
+def _absent_prices(
+    inputs: ValuationInputs, closed_days: ClosedDays, today: np.datetime64
+) -> Absences:
+    positions = inputs.holdings.positions
+    row, days = _unquoted(inputs, positions, positions["security_id"])
+    securities = by_id(inputs.securities, positions["security_id"][row])
     known_until = securities["calendar_known_until"]
     closed = day_keys(closed_days["exchange_id"], closed_days["day"])
     reasons = np.select(
@@ -64,27 +68,33 @@ def _absent_prices(estate: Estate, closed_days: ClosedDays, today: np.datetime64
         Absence.NO_PRICE,
     )
     account_ids = positions["account_id"][row]
-    return _rows(estate, account_ids, days, reasons, securities["id"], securities["currency"])
+    return _rows(inputs, account_ids, days, reasons, securities["id"], securities["currency"])
 
 
 def _absent_rates(
-    estate: Estate, periods: Periods, currencies: Array, scope: Scope, today: np.datetime64
+    inputs: ValuationInputs,
+    periods: Periods,
+    currencies: Array,
+    scope: CurrencyScope,
+    today: np.datetime64,
 ) -> Absences:
-    pairs = pair_ids(periods, estate.accounts, estate.securities, estate.pairs, scope)
-    row, days = _unquoted(estate, periods, pairs)
+    pairs = pair_ids(periods, inputs.accounts, inputs.securities, inputs.pairs, scope)
+    row, days = _unquoted(inputs, periods, pairs)
     reasons = np.where(days < today, Absence.NO_RATE, Absence.NOT_YET)
     no_security = np.full(len(row), NO_ID)
-    return _rows(estate, periods["account_id"][row], days, reasons, no_security, currencies[row])
+    return _rows(inputs, periods["account_id"][row], days, reasons, no_security, currencies[row])
 
 
-def _unquoted(estate: Estate, periods: Periods, instrument_ids: Array) -> tuple[Array, Array]:
-    row, day = covered_days(periods, estate.days)
-    absent = np.isnan(estate.quotes.of(instrument_ids, row, day))
-    return row[absent], estate.days[day[absent]]
+def _unquoted(
+    inputs: ValuationInputs, periods: Periods, instrument_ids: Array
+) -> tuple[Array, Array]:
+    row, day = covered_days(periods, inputs.days)
+    absent = np.isnan(inputs.quotes.of(instrument_ids, row, day))
+    return row[absent], inputs.days[day[absent]]
 
 
 def _rows(
-    estate: Estate,
+    inputs: ValuationInputs,
     account_ids: Array,
     days: Array,
     reasons: Array,
@@ -92,7 +102,7 @@ def _rows(
     currencies: Array,
 ) -> Absences:
     return rows_of(
-        client_id=by_id(estate.accounts, account_ids)["client_id"],
+        client_id=by_id(inputs.accounts, account_ids)["client_id"],
         day=days,
         reason=reasons,
         security_id=security_ids,

@@ -21,7 +21,7 @@ from gtdesk.store.columns import NO_ID, Array
 Factors = dict[date, float]
 
 
-class Trade(NamedTuple):
+class MarginTrade(NamedTuple):
     day: date
     id: int  # orders a day's trades, whose times are not read
     opening_id: int
@@ -48,10 +48,10 @@ def average_prices(book: Book, positions: Positions, counted_splits: Splits) -> 
 
 
 def _averages(
-    trades: dict[int, Trade], exact: Factors, counted: Factors
+    trades: dict[int, MarginTrade], exact: Factors, counted: Factors
 ) -> Iterator[tuple[date, float]]:
     """At the end of each day on which the position has a trade or a split."""
-    by_day: dict[date, list[Trade]] = {day: [] for day in counted}
+    by_day: dict[date, list[MarginTrade]] = {day: [] for day in counted}
     for trade in sorted(trades.values()):
         by_day.setdefault(trade.day, []).append(trade)
     held, value, is_empty = 0.0, 0.0, False
@@ -67,13 +67,13 @@ def _averages(
         yield day, nan if is_empty or not held else value / held
 
 
-def _trades(book: Book, account_id: int, security_id: int) -> dict[int, Trade]:
+def _trades(book: Book, account_id: int, security_id: int) -> dict[int, MarginTrade]:
     rows = book.trades
     rows = rows[(rows["account_id"] == account_id) & (rows["security_id"] == security_id)]
     signs = np.where(rows["type"] == TransactionType.BUY, 1.0, -1.0)
     sizes = signs * rows["units"] * np.nan_to_num(rows["value_per_point"], nan=1.0)
     fields = (rows["day"], rows["id"], rows["connected_id"], sizes, rows["price"])
-    return {trade.id: trade for trade in map(Trade, *(field.tolist() for field in fields))}
+    return {trade.id: trade for trade in map(MarginTrade, *(field.tolist() for field in fields))}
 
 
 def _factors(splits: Splits, security_id: int) -> Factors:

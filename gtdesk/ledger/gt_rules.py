@@ -7,8 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from gtdesk.ledger import conversion, gt_margin
-from gtdesk.ledger.book import SCOPES, Book, Deposits, Finding, Holdings, Positions, Scope
-from gtdesk.ledger.codes import HoldingTable, Kind
+from gtdesk.ledger.book import (
+    SCOPES,
+    Book,
+    CurrencyScope,
+    Deposits,
+    HoldingFinding,
+    Holdings,
+    Positions,
+)
+from gtdesk.ledger.codes import DeviationKind, HoldingTable
 from gtdesk.ledger.comparison import STANDARD, Columns, Standard, compare, matching
 from gtdesk.ledger.expected import expected_holdings
 from gtdesk.ledger.tolerances import INTRADAY_MOVE, Tolerance
@@ -21,7 +29,9 @@ MOST_OPEN_CHOICES = 64
 Interval = tuple[float, float]
 
 
-def findings_in(book: Book, stored: Holdings, standard: Standard = STANDARD) -> list[Finding]:
+def findings_in(
+    book: Book, stored: Holdings, standard: Standard = STANDARD
+) -> list[HoldingFinding]:
     """All that differs from the expected holdings, in the order of table, account and day."""
     expected = expected_holdings(book)
     cash = HoldingTable.BALANCES
@@ -37,7 +47,7 @@ def findings_in(book: Book, stored: Holdings, standard: Standard = STANDARD) -> 
 
 def _in_positions(
     book: Book, expected: Positions, stored: Positions, columns: Columns
-) -> list[Finding]:
+) -> list[HoldingFinding]:
     """What vanishes with GT's margin prices, and maybe its cut split factors, is GT's doing."""
     table = HoldingTable.POSITIONS
     found = list(compare(book, table, expected, stored, columns))
@@ -61,13 +71,13 @@ def _as_gt(book: Book, expected: Positions) -> Iterator[Positions]:
         yield positions
 
 
-def _place(found: Finding) -> tuple[object, ...]:
+def _place(found: HoldingFinding) -> tuple[object, ...]:
     return found.kind, found.account_id, found.security_id, found.day
 
 
 def _in_deposits(
     book: Book, expected: Deposits, stored: Deposits, columns: Columns
-) -> Iterator[Finding]:
+) -> Iterator[HoldingFinding]:
     """Another conversion shifts all later sums, so it is listed once, on the day it happens."""
     table = HoldingTable.DEPOSITS
     partners = matching(expected, stored)
@@ -76,7 +86,7 @@ def _in_deposits(
         column = scope.converted
         actual = expected[column].copy()
         actual[partners[partners >= 0]] = stored[column][partners >= 0]
-        tolerance = columns[Kind.VALUES][column]
+        tolerance = columns[DeviationKind.VALUES][column]
         off = tolerance.exceeded(expected[column], actual)
         if not off.any():
             continue
@@ -95,9 +105,9 @@ def _in_deposits(
                 accepted[column][at] = actual[at]
                 if is_new:
                     wanted = float(expected[column][at])
-                    yield Finding(
+                    yield HoldingFinding(
                         table=table,
-                        kind=Kind.VALUES,
+                        kind=DeviationKind.VALUES,
                         client_id=int(expected["client_id"][at]),
                         account_id=account_id,
                         security_id=None,
@@ -140,7 +150,9 @@ def _explained(
         yield at, is_new
 
 
-def _choices(book: Book, scope: Scope) -> defaultdict[tuple[int, object], list[list[Interval]]]:
+def _choices(
+    book: Book, scope: CurrencyScope
+) -> defaultdict[tuple[int, object], list[list[Interval]]]:
     """By account and day: for each transaction, how far from ours GT's conversions may lie."""
     transfers = book.transfers
     ours = conversion.converted(book, scope)

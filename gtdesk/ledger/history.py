@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from gtdesk.i18n import N_, _
 from gtdesk.ledger import gaps, reading
-from gtdesk.ledger.book import CLIENT_SCOPE, PORTFOLIO_SCOPE, Accounts, Scope
+from gtdesk.ledger.book import CLIENT_SCOPE, PORTFOLIO_SCOPE, Accounts, CurrencyScope
 from gtdesk.ledger.codes import Absence
 from gtdesk.ledger.totals import days_from_start
 from gtdesk.queue.entities import SECURITY
@@ -56,7 +56,7 @@ class Amounts:
 
 
 @dataclass(frozen=True)
-class Missing:
+class MissingQuote:
     """A quote that a day lacks. `name` is a security's, or a pair's such as USD/CHF."""
 
     reason: Absence
@@ -68,7 +68,7 @@ class Missing:
 class DailyValue:
     day: date
     amounts: Amounts | None
-    missing: tuple[Missing, ...] = ()
+    missing: tuple[MissingQuote, ...] = ()
 
     @property
     def is_holiday(self) -> bool:
@@ -135,20 +135,20 @@ def _sentence(reason: Absence, names: list[str]) -> str:
 
 
 def _missing(
-    db: Connection, accounts: Accounts, days: Array, scope: Scope, target: str, today: date
-) -> dict[date, dict[Missing, None]]:
+    db: Connection, accounts: Accounts, days: Array, scope: CurrencyScope, target: str, today: date
+) -> dict[date, dict[MissingQuote, None]]:
     """By day, each absent quote once."""
-    estate = reading.estate_of(db, accounts, days, reading.Market(db))
-    absent = gaps.absences(estate, reading.closed_days(db, days[0].item()), scope, today)
-    names = SECURITY.names(db, estate.securities["id"].tolist())
+    inputs = reading.valuation_inputs(db, accounts, days, reading.PriceCache(db))
+    absent = gaps.absences(inputs, reading.closed_days(db, days[0].item()), scope, today)
+    names = SECURITY.names(db, inputs.securities["id"].tolist())
 
     @cache
-    def described(reason: int, security_id: int, currency: str) -> Missing:
+    def described(reason: int, security_id: int, currency: str) -> MissingQuote:
         if security_id == NO_ID:
-            return Missing(Absence(reason), f"{currency}/{target}", None)
-        return Missing(Absence(reason), names[security_id], security_id)
+            return MissingQuote(Absence(reason), f"{currency}/{target}", None)
+        return MissingQuote(Absence(reason), names[security_id], security_id)
 
-    by_day: dict[date, dict[Missing, None]] = defaultdict(dict)
+    by_day: dict[date, dict[MissingQuote, None]] = defaultdict(dict)
     for day, *cause in absent[["day", "reason", "security_id", "currency"]].tolist():
         by_day[day][described(*cause)] = None
     return by_day

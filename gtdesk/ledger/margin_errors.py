@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select, update
 
-from gtdesk.ledger.survey import survey_of
+from gtdesk.ledger.read_only_check import check_clients
 from gtdesk.market.codes import MARGIN_KINDS
 from gtdesk.store.schema.holdings import position
 from gtdesk.store.schema.market import asset_class, security
@@ -15,7 +15,7 @@ def correct_averages(db: Connection) -> int:
     holders = select(position.c.client_id).where(position.c.security_id.in_(on_margin)).distinct()
     errors = [
         found
-        for of_client in survey_of(db, db.scalars(holders).all()).found.values()
+        for of_client in check_clients(db, db.scalars(holders).all()).found.values()
         for found in of_client
         if found.by_gt_rule and found.column == position.c.margin_average_price.key
     ]

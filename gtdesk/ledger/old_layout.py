@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gtdesk.ledger import queries, reading
 from gtdesk.ledger.arrays import by_id, day_keys, running_sums
-from gtdesk.ledger.book import Accounts, BalanceField, Finding, Holdings, Payments
+from gtdesk.ledger.book import Accounts, BalanceField, HoldingFinding, Holdings, Payments
 from gtdesk.ledger.codes import HoldingTable, TransactionType
 from gtdesk.ledger.comparison import STANDARD, Standard
 from gtdesk.ledger.gt_rules import findings_in
@@ -26,7 +26,7 @@ OLD_STANDARD: Standard = {
 }
 
 
-def findings_of(db: Connection, client_id: int, market: reading.Market) -> list[Finding]:
+def findings_of(db: Connection, client_id: int, market: reading.PriceCache) -> list[HoldingFinding]:
     """Check one client in tables of that version, with its tolerances. This only reads."""
     book = reading.book_of(db, client_id, market)
     payments, ids = book.payments.copy(), book.accounts["id"].tolist()

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.market.currencies import known_currency
 from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
@@ -108,4 +108,4 @@ def delete_portfolio(db: Connection, portfolio_id: int) -> None:
     """Its accounts go with it."""
     doomed = portfolio_with(db, portfolio_id)
     delete_unused(db, portfolio, portfolio_id, doomed.name)
-    marks.raise_revision(db, doomed.client_id)
+    invalidation.raise_revision(db, doomed.client_id)

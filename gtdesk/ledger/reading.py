@@ -25,7 +25,7 @@ from gtdesk.ledger.book import (
     Splits,
 )
 from gtdesk.ledger.codes import HoldingTable
-from gtdesk.ledger.valuation import Estate, Quotes, pair_ids
+from gtdesk.ledger.valuation import Quotes, ValuationInputs, pair_ids
 from gtdesk.store.columns import NO_ID, Array, Rows, read
 from gtdesk.store.schema.accounts import account, portfolio
 from gtdesk.store.schema.calendars import candidate_day, closed_day
@@ -33,7 +33,7 @@ from gtdesk.store.schema.market import currency_pair
 from gtdesk.store.schema.users import client
 
 
-class Market:
+class PriceCache:
     """The pairs and closes that clients share, each read once."""
 
     def __init__(self, db: Connection) -> None:
@@ -70,7 +70,7 @@ def accounts_of(db: Connection, client_ids: Collection[int]) -> Accounts:
     return queries.ACCOUNTS.read(db, ids=list(client_ids))
 
 
-def book_of(db: Connection, client_id: int, market: Market) -> Book:
+def book_of(db: Connection, client_id: int, market: PriceCache) -> Book:
     accounts = accounts_of(db, [client_id])
     account_ids = accounts["id"].tolist()
     trades = queries.TRADES.read(db, ids=account_ids)
@@ -100,7 +100,9 @@ def stored_holdings(db: Connection, accounts: Accounts, since: date | None = Non
     return Holdings(*(_stored(db, table, account_ids, since) for table in HoldingTable))
 
 
-def estate_of(db: Connection, accounts: Accounts, days: Array, market: Market) -> Estate:
+def valuation_inputs(
+    db: Connection, accounts: Accounts, days: Array, market: PriceCache
+) -> ValuationInputs:
     """What the accounts hold on `days`, of which there is at least one."""
     since = days[0].item()
     holdings = stored_holdings(db, accounts, since)
@@ -112,7 +114,7 @@ def estate_of(db: Connection, accounts: Accounts, days: Array, market: Market) -
             pairs = pair_ids(rows, accounts, securities, market.pairs, scope)
             instrument_ids.update(np.unique(pairs).tolist())
     quotes = Quotes.on(days, market.closes(db, instrument_ids, since), period_prices)
-    return Estate(days, accounts, holdings, securities, market.pairs, quotes)
+    return ValuationInputs(days, accounts, holdings, securities, market.pairs, quotes)
 
 
 def securities_among(db: Connection, security_ids: Array) -> Securities:

@@ -9,11 +9,11 @@ from sqlalchemy import Connection, delete
 
 from gtdesk import clock
 from gtdesk.i18n import _, counted
-from gtdesk.ledger import findings, marks, reading
+from gtdesk.ledger import findings, invalidation, reading
 from gtdesk.ledger.book import Accounts, Book, Holdings
 from gtdesk.ledger.comparison import first_difference
 from gtdesk.ledger.expected import expected_holdings, missing_pairs
-from gtdesk.ledger.rounds import Round, Rounds
+from gtdesk.ledger.rounds import ClientRound, ClientRounds
 from gtdesk.market.pairs import create_pairs
 from gtdesk.queue import Run
 from gtdesk.store import columns
@@ -25,7 +25,7 @@ def rebuild(run: Run, client_id: int | None, follow_up: Callable[[Connection], o
         names = reading.client_names(db, client_id)
     written: list[int] = []
 
-    def rebuild_one(current: Round, client_ids: Sequence[int]) -> None:
+    def rebuild_one(current: ClientRound, client_ids: Sequence[int]) -> None:
         (client_id,) = client_ids
         with run.read() as db:
             book = reading.book_of(db, client_id, current.market)
@@ -36,12 +36,12 @@ def rebuild(run: Run, client_id: int | None, follow_up: Callable[[Connection], o
         with current.writing(client_ids) as (db, unchanged):
             if unchanged:
                 _replace(db, holdings, book.accounts, current.started_at)
-                marks.outdate_totals(db, client_id)
+                invalidation.outdate_totals(db, client_id)
                 findings.forget(db, client_id)
                 follow_up(db)
                 written.append(sum(map(len, holdings.by_table().values())))
 
-    rounds = Rounds(run, names)
+    rounds = ClientRounds(run, names)
     for current in rounds:
         for id_ in current.client_ids:
             current.attempt([id_], partial(rebuild_one, current))
@@ -56,9 +56,9 @@ def replay(db: Connection, client_id: int, account_ids: Collection[int] | None =
     It rewrites the rows of `account_ids`, by default all, raises the client's revision and lowers
     its watermark to the first day on which they now say something else.
     """
-    book = reading.book_of(db, client_id, reading.Market(db))
+    book = reading.book_of(db, client_id, reading.PriceCache(db))
     if create_pairs(db, missing_pairs(book)):
-        book = reading.book_of(db, client_id, reading.Market(db))
+        book = reading.book_of(db, client_id, reading.PriceCache(db))
     accounts = book.accounts
     if account_ids is not None:
         accounts = accounts[np.isin(accounts["id"], list(account_ids))]
@@ -68,7 +68,7 @@ def replay(db: Connection, client_id: int, account_ids: Collection[int] | None =
     stored = reading.stored_holdings(db, accounts).by_table()
     changed_from = min(map(first_difference, expected.by_table().values(), stored.values()))
     _replace(db, expected, accounts, clock.now())
-    marks.lower_watermark(db, client_id, changed_from)
+    invalidation.lower_watermark(db, client_id, changed_from)
 
 
 def added_pairs(run: Run, book: Book) -> bool:

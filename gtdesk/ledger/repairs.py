@@ -9,13 +9,13 @@ from sqlalchemy import Connection, delete, exists, select
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
-from gtdesk.ledger import marks, reading
+from gtdesk.ledger import invalidation, reading
 from gtdesk.ledger.book import SCOPES, Holdings
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.ledger.comparison import first_difference, matching
 from gtdesk.ledger.expected import expected_holdings
 from gtdesk.ledger.rebuilding import added_pairs
-from gtdesk.ledger.rounds import Round, Rounds
+from gtdesk.ledger.rounds import ClientRound, ClientRounds
 from gtdesk.ledger.tolerances import AMOUNT
 from gtdesk.queue import Run
 from gtdesk.queue.entities import SECURITY
@@ -86,7 +86,7 @@ def _repair(
 ) -> str:
     written: list[int] = []
 
-    def repair_one(current: Round, client_ids: Sequence[int]) -> None:
+    def repair_one(current: ClientRound, client_ids: Sequence[int]) -> None:
         (client_id,) = client_ids
         with run.read() as db:
             book = reading.book_of(db, client_id, current.market)
@@ -106,11 +106,11 @@ def _repair(
             if unchanged:
                 db.execute(replaced)
                 columns.write(db, schema, rows, written_at=current.started_at)
-                marks.lower_watermark(db, client_id, since)
+                invalidation.lower_watermark(db, client_id, since)
                 follow_up(db, client_id)
                 written.append(len(rows))
 
-    rounds = Rounds(run, names)
+    rounds = ClientRounds(run, names)
     for current in rounds:
         for id_ in current.client_ids:
             current.attempt([id_], partial(repair_one, current))

@@ -12,19 +12,19 @@ from sqlalchemy import Connection
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.ledger import marks
-from gtdesk.ledger.reading import Market
+from gtdesk.ledger import invalidation
+from gtdesk.ledger.reading import PriceCache
 from gtdesk.queue import Run
 from gtdesk.store import StoreUnavailable
 
 
-class Round:
+class ClientRound:
     def __init__(self, run: Run, names: Mapping[int, str], failures: dict[int, Exception]) -> None:
         self.run = run
         self.started_at = clock.now()
         with run.read() as db:
-            self.revisions = marks.revisions(db)
-            self.market = Market(db)
+            self.revisions = invalidation.revisions(db)
+            self.market = PriceCache(db)
         self.client_ids = [client_id for client_id in names if client_id in self.revisions]
         self.to_repeat: list[int] = []
         self._names = names
@@ -51,13 +51,13 @@ class Round:
     def writing(self, client_ids: Sequence[int]) -> Iterator[tuple[Connection, list[int]]]:
         """A transaction, and those of the clients for which it may write."""
         with self.run.write() as db:
-            now = marks.revisions(db, client_ids)
+            now = invalidation.revisions(db, client_ids)
             unchanged = [id_ for id_ in client_ids if now.get(id_) == self.revisions[id_]]
             yield db, unchanged
         self.to_repeat += set(client_ids).difference(unchanged)
 
 
-class Rounds:
+class ClientRounds:
     """Iterate until every client is done or has failed, then call `raise_failures`."""
 
     def __init__(self, run: Run, names: Mapping[int, str]) -> None:
@@ -65,11 +65,11 @@ class Rounds:
         self._names = names
         self._failures: dict[int, Exception] = {}
 
-    def __iter__(self) -> Iterator[Round]:
+    def __iter__(self) -> Iterator[ClientRound]:
         pending = self._names
         while pending:
             self._run.check_stop()
-            current = Round(self._run, pending, self._failures)
+            current = ClientRound(self._run, pending, self._failures)
             yield current
             pending = {client_id: pending[client_id] for client_id in sorted(current.to_repeat)}
 

@@ -13,7 +13,7 @@ from gtdesk.ledger import gaps, reading, valuation
 from gtdesk.ledger.arrays import by_id
 from gtdesk.ledger.book import CLIENT_SCOPE, SCOPES, Owners
 from gtdesk.ledger.codes import SIMULATION_CLIENT
-from gtdesk.ledger.rounds import Round, Rounds
+from gtdesk.ledger.rounds import ClientRound, ClientRounds
 from gtdesk.ledger.settings import RETRY_DAYS
 from gtdesk.queue import Run
 from gtdesk.store import columns
@@ -37,7 +37,7 @@ def update(run: Run, client_id: int | None) -> str:
         for simulation in db.scalars(select(client.c.id).where(client.c.kind == SIMULATION_CLIENT)):
             names.pop(simulation, None)
     valued_days: dict[int, int] = {}
-    rounds = Rounds(run, names)
+    rounds = ClientRounds(run, names)
     for current in rounds:
         valued_days |= _Update(current).perform()
     rounds.raise_failures()
@@ -54,7 +54,7 @@ def days_from_start(trading_days: Array, first_holding_day: date) -> Array:
 class _Update:
     """One round of the task."""
 
-    def __init__(self, current: Round) -> None:
+    def __init__(self, current: ClientRound) -> None:
         self._round = current
         self._today = current.started_at.date()
         self._valued_days: dict[int, int] = {}
@@ -148,10 +148,10 @@ class _Update:
         if len(days):
             with self._round.run.read() as db:
                 accounts = reading.accounts_of(db, client_ids)
-                estate = reading.estate_of(db, accounts, days, self._round.market)
-            totals = valuation.daily_totals(estate)
+                inputs = reading.valuation_inputs(db, accounts, days, self._round.market)
+            totals = valuation.daily_totals(inputs)
             watermarks = dict.fromkeys(client_ids, days[-1].item() + timedelta(days=1))
-            watermarks |= self._recent_gaps(estate)
+            watermarks |= self._recent_gaps(inputs)
 
         checked_at = self._round.started_at - SCAN_OVERLAP
         with self._round.writing(client_ids) as (db, unchanged):
@@ -176,8 +176,8 @@ class _Update:
                 valued = totals["client_id"][totals["portfolio_id"] == NO_ID]
                 self._valued_days |= Counter(valued.tolist())
 
-    def _recent_gaps(self, estate: valuation.Estate) -> dict[int, date]:
-        recent = estate.since(self._retry_from)
+    def _recent_gaps(self, inputs: valuation.ValuationInputs) -> dict[int, date]:
+        recent = inputs.since(self._retry_from)
         absent = gaps.absences(recent, self._closed_days, CLIENT_SCOPE, self._today)
         retried = absent[np.isin(absent["reason"], gaps.GAPS)]
         return _earliest(retried["client_id"], retried["day"])

@@ -14,11 +14,11 @@ from gtdesk.ledger.book import (
     SCOPES,
     Accounts,
     Closes,
+    CurrencyScope,
     Holdings,
     Owners,
     Pairs,
     Periods,
-    Scope,
     Securities,
     Span,
 )
@@ -60,7 +60,7 @@ class Quotes:
 
 
 @dataclass(frozen=True)
-class Estate:
+class ValuationInputs:
     """What some clients hold on some trading days, and the quotes to value it with."""
 
     days: Array
@@ -78,7 +78,7 @@ class Estate:
 
 
 def pair_ids(
-    rows: Rows[Any], accounts: Accounts, securities: Securities, pairs: Pairs, scope: Scope
+    rows: Rows[Any], accounts: Accounts, securities: Securities, pairs: Pairs, scope: CurrencyScope
 ) -> Array:
     """The pair that converts each balance or position.
 
@@ -90,14 +90,14 @@ def pair_ids(
     return pairs.between(priced_in["currency"], owners[scope.currency])
 
 
-def daily_totals(estate: Estate) -> Rows[Owners]:
+def daily_totals(inputs: ValuationInputs) -> Rows[Owners]:
     """A row for each client and portfolio on each day with a balance and all prices and rates."""
-    return joined([_totals(estate, scope) for scope in SCOPES])
+    return joined([_totals(inputs, scope) for scope in SCOPES])
 
 
-def _totals(estate: Estate, scope: Scope) -> Rows[Owners]:
-    accounts, days = estate.accounts, estate.days
-    balances, deposits, positions = estate.holdings
+def _totals(inputs: ValuationInputs, scope: CurrencyScope) -> Rows[Owners]:
+    accounts, days = inputs.accounts, inputs.days
+    balances, deposits, positions = inputs.holdings
     _ids, first, owner_of_account = np.unique(
         accounts[scope.owner_id], return_index=True, return_inverse=True
     )
@@ -110,8 +110,8 @@ def _totals(estate: Estate, scope: Scope) -> Rows[Owners]:
         return row, day, (owners * len(days))[row] + day
 
     def rates(rows: Periods, row: Array, day: Array) -> Array:
-        pairs = pair_ids(rows, accounts, estate.securities, estate.pairs, scope)
-        return estate.quotes.of(pairs, row, day)
+        pairs = pair_ids(rows, accounts, inputs.securities, inputs.pairs, scope)
+        return inputs.quotes.of(pairs, row, day)
 
     def summed(slots: Array, amounts: Array) -> Array:
         # A missing quote is NaN, and so is every sum that it enters.
@@ -133,11 +133,11 @@ def _totals(estate: Estate, scope: Scope) -> Rows[Owners]:
 
     row, day, slots = spread(positions)
     rate = rates(positions, row, day)
-    price = estate.quotes.of(positions["security_id"], row, day)
+    price = inputs.quotes.of(positions["security_id"], row, day)
     worth = (positions["units"] * positions["split_factor"])[row] * price * rate
     stake = (positions["units"] * positions["margin_average_price"])[row]
     margin = ~np.isnan(stake)
-    leverage = by_id(estate.securities, positions["security_id"])["leverage"]
+    leverage = by_id(inputs.securities, positions["security_id"])["leverage"]
     sums["securities"] = summed(slots, np.where(margin, 0.0, worth))
     sums["margin_gain"] = summed(slots[margin], worth[margin] - stake[margin] * rate[margin])
     sums["risk"] = summed(slots, worth * leverage[row])

@@ -7,7 +7,7 @@ from gtdesk import formats
 from gtdesk.formulas import Formula
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.orders.terms import CashTerms, SecurityTerms
 from gtdesk.rounding import UNIT_DECIMALS
 
@@ -49,7 +49,7 @@ def fill(terms: SecurityTerms, fixed_cost: float | None, price: float) -> Fill:
     if not terms.fractional_units:
         units = float(math.floor(units))
     if units <= 0:
-        raise Refused(
+        raise BookingRefused(
             _("The amount is not enough for a unit at {price}.").format(price=formats.number(price))
         )
     return with_costs(units)

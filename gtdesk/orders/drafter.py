@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from gtdesk.calendars.days import is_trading_day
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRANSFERS
-from gtdesk.ledger.drafts import CashBooking, Draft, Refused, Trade
+from gtdesk.ledger.drafts import BookingRefused, CashBooking, Draft, Trade
 from gtdesk.ledger.facts import Facts
 from gtdesk.market.pairs import find_pair
 from gtdesk.orders import amounts, dates
@@ -64,9 +64,9 @@ class Drafter:
 
         traded = self.facts.security(terms.security_id)
         if traded.is_margin:
-            raise Refused(_("A standing order cannot trade a margin instrument."))
+            raise BookingRefused(_("A standing order cannot trade a margin instrument."))
         if not self.open_days(order)(day):
-            raise Refused(
+            raise BookingRefused(
                 _("{security} has no trading day near {day}.").format(security=traded.name, day=day)
             )
         close = close_for(self._db, traded.id, traded.name, day, order.quote_tolerance_days)
@@ -85,5 +85,5 @@ class Drafter:
             return None
         name = "/".join(currencies)
         if (pair_id := find_pair(self._db, *currencies)) is None:
-            raise Refused(_("The currency pair {pair} does not exist.").format(pair=name))
+            raise BookingRefused(_("The currency pair {pair} does not exist.").format(pair=name))
         return close_for(self._db, pair_id, name, day, order.quote_tolerance_days)

@@ -13,7 +13,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
-from gtdesk.ledger.drafts import Draft, Refused
+from gtdesk.ledger.drafts import BookingRefused, Draft
 from gtdesk.ledger.executions import same_execution
 from gtdesk.orders import dates, failures, register
 from gtdesk.orders.drafter import Drafter
@@ -153,7 +153,7 @@ class _Batch:
         draft = self._drafter.draft(order, day)
         try:
             _book_once(self._db, self._books, draft)
-        except Refused:
+        except BookingRefused:
             if any(_provides_for(earlier, order) for earlier, _reason in self.waiting):
                 raise StaysDue(_("An order waits for an earlier one that may cover it.")) from None
             raise

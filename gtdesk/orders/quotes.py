@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, select
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.store.schema.feeds import history_update
 from gtdesk.store.schema.market import instrument, period_price, price, security
 
@@ -26,7 +26,7 @@ def close_for(db: Connection, instrument_id: int, name: str, day: date, toleranc
             raise StaysDue(
                 _("The close of {name} for {day} is still to come.").format(name=name, day=tried)
             )
-    raise Refused(_("{name} has no close for {day}.").format(name=name, day=day))
+    raise BookingRefused(_("{name} has no close for {day}.").format(name=name, day=day))
 
 
 def _days_to_try(day: date, tolerance: int) -> list[date]:

@@ -15,12 +15,12 @@ from gtdesk.i18n import _
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
 from gtdesk.ledger.drafts import (
+    BookingRefused,
     CashBooking,
     Dividend,
     Draft,
     FinanceCost,
     Overdraft,
-    Refused,
     Trade,
     Transfer,
 )
@@ -75,13 +75,13 @@ class Importer:
             if new := tuple(item for item in sides if item.line not in twins):
                 try:
                     drafts[new] = self._draft(new, is_complete=len(sides) == 2)
-                except Refused as refusal:
+                except BookingRefused as refusal:
                     self._note(new, Verdict.PROBLEM, str(refusal))
 
         booked: dict[int, Item] = {}
         place = self._destination
         if since := place.others_known_until(self._db):
-            self._books.cover.excuse(place.cash_currencies, since)
+            self._books.validator.allow_overdrafts(place.cash_currencies, since)
         planned = list(drafts.values())
         estimates = self._estimates(planned, set(twins.values()))
         for index, old in estimates.items():
@@ -120,7 +120,7 @@ class Importer:
         pairs = []
         for index, draft in enumerate(drafts):
             if isinstance(draft, Trade) and draft.day in days:
-                with suppress(Refused):  # booking it gives the reason
+                with suppress(BookingRefused):  # booking it gives the reason
                     (new,) = self._books.entries(draft)
                     for old in same_execution(self._db, new, *by_orders):
                         pairs.append((abs(old.amount - new.amount), index, old))
@@ -136,7 +136,7 @@ class Importer:
         )
         return [
             note.format(account=self._facts.account(account_id).name, day=day)
-            for account_id, day in self._books.cover.overdrafts().items()
+            for account_id, day in self._books.validator.overdrafts().items()
         ]
 
     def _note(self, items: Iterable[Item], verdict: Verdict, remark: str) -> None:
@@ -160,7 +160,7 @@ class Importer:
         if len(sides) == 2:
             return self._transfer(item, sides[1], common)
         if _is_side(item) and not is_complete:
-            raise Refused(
+            raise BookingRefused(
                 _(
                     "A transfer needs one withdrawal and one deposit with the same date and order."
                     " Set the order to 0 to book this line alone."
@@ -177,14 +177,14 @@ class Importer:
         if item.type not in TRADES:
             return Dividend(**common)
         if item.is_margin or self._facts.security(position[1]).is_margin:
-            raise Refused(
+            raise BookingRefused(
                 _("Enter margin trades by hand: the file does not tell openings from closings.")
             )
         return Trade(**common, type=item.type, accrued_interest=item.accrued_interest)
 
     def _transfer(self, sent: Item, received: Item, common: dict[str, Any]) -> Transfer:
         if sent.currency == received.currency:
-            raise Refused(
+            raise BookingRefused(
                 _("Enter this transfer by hand: the file does not name its two accounts.")
             )
         target_id = self._destination.cash_account(received.currency)
@@ -200,11 +200,13 @@ class Importer:
 
         open_then = [
             opening.id
-            for opening, open_units in self._books.cover.lots(account_id, security_id)
+            for opening, open_units in self._books.validator.lots(account_id, security_id)
             if opening.day <= day and (open_units > 0 or day <= last_closed(opening.id))
         ]
         if len(open_then) != 1:
-            raise Refused(_("Finance costs need exactly one open margin position to belong to."))
+            raise BookingRefused(
+                _("Finance costs need exactly one open margin position to belong to.")
+            )
         return open_then[0]
 
 

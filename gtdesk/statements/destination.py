@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger.accounts import Account
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market.securities import Security
 from gtdesk.sheets.table import plain
 from gtdesk.statements.reading import Item
@@ -69,14 +69,14 @@ class Destination:
     def cash_account(self, currency: str) -> int:
         fitting = [each for each in self._accounts if each.currency == currency]
         if not fitting:
-            raise Refused(
+            raise BookingRefused(
                 _("The portfolio has no cash account in {currency}.").format(currency=currency)
             )
         chosen = [each for each in fitting if each.id in self._chosen]
         connected = [each for each in fitting if each.security_account_id == self._chosen[0]]
         best, *others = chosen or connected or fitting
         if others:
-            raise Refused(
+            raise BookingRefused(
                 _("The portfolio has several cash accounts in {currency}. Choose one.").format(
                     currency=currency
                 )
@@ -86,9 +86,9 @@ class Destination:
     def security_account(self) -> int:
         fitting = [id_ for id_ in self._custody_ids if id_ in self._chosen] or self._custody_ids
         if not fitting:
-            raise Refused(_("The portfolio has no security account."))
+            raise BookingRefused(_("The portfolio has no security account."))
         if len(fitting) > 1:
-            raise Refused(_("Choose the security account that this line belongs to."))
+            raise BookingRefused(_("Choose the security account that this line belongs to."))
         return fitting[0]
 
     def others_known_until(self, db: Connection) -> date | None:
@@ -108,9 +108,11 @@ class Destination:
     def security(self, item: Item) -> int:
         fitting = self._fitting(item)
         if len(fitting) > 1:
-            raise Refused(_("Several securities fit “{name}”.").format(name=item.security_name))
+            raise BookingRefused(
+                _("Several securities fit “{name}”.").format(name=item.security_name)
+            )
         if not fitting:
-            raise Refused(
+            raise BookingRefused(
                 _("There is no security “{name}” in {currency}. Add it first.").format(
                     name=item.security_name, currency=item.security_currency or item.currency
                 )

@@ -9,7 +9,7 @@ from operator import eq
 
 from sqlalchemy import Connection, insert, select
 
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market.currencies import Precision
 from gtdesk.statements.destination import Destination
 from gtdesk.statements.reading import Item
@@ -42,7 +42,7 @@ class Twins:
         """By line, the transaction that is that line. Those of the same minute go first."""
         candidates = []
         for item in items:
-            with suppress(Refused):  # its security is unknown, so it cannot have been booked
+            with suppress(BookingRefused):  # its security is unknown, so it cannot have been booked
                 rounded = replace(item, amount=self._precision.rounded(item.amount, item.currency))
                 prints = dict.fromkeys(map(self._fingerprint_of, (item, rounded)))
                 candidates.append((item, [id_ for each in prints for id_ in self._ids[each]]))

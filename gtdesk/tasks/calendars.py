@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.i18n import N_
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import EXCHANGE, RULE_SET, SECURITY
 from gtdesk.tasks.ledger import DAILY_TOTALS
@@ -57,9 +57,9 @@ def extend_calendars(run: Run) -> None:
 
 def outdate_totals(db: Connection, changed: Collection[date]) -> bool:
     """After these days opened or closed. True if totals are affected, so that 55 must follow."""
-    if not changed or min(changed) > clock.today() or not marks.revisions(db):
+    if not changed or min(changed) > clock.today() or not invalidation.revisions(db):
         return False
-    marks.outdate_everyone(db, min(changed))
+    invalidation.outdate_everyone(db, min(changed))
     return True
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 
 from gtdesk import clock
 from gtdesk.i18n import _
-from gtdesk.ledger import marks
+from gtdesk.ledger import invalidation
 from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.market import adjustment
 from gtdesk.queue import Cause, Entity, State, TaskType, rows
@@ -70,7 +70,7 @@ def valuation_changed(
     db: Connection, instrument_id: int, since: date, note: str, *, parent_id: int | None = None
 ) -> None:
     """Outdate the totals of the instrument's holders, and have them calculated at once."""
-    if marks.outdate_holders(db, instrument_id, since):
+    if invalidation.outdate_holders(db, instrument_id, since):
         _queue(db, DAILY_TOTALS, None, None, note, parent_id)
 
 
@@ -86,20 +86,20 @@ def splits_changed(
 
     adjustment.follow_splits(db, security_id, adjust_closes)
     for client_id in holders_of(db, security_id):
-        marks.raise_revision(db, client_id)
+        invalidation.raise_revision(db, client_id)
     note = _("Splits of {security} changed").format(security=_name(db, SECURITY, security_id))
     _queue(db, REBUILD_POSITIONS, SECURITY, security_id, note, parent_id)
 
 
 def client_currency_changed(db: Connection, client_id: int, *, with_portfolios: bool) -> None:
-    marks.outdate_totals(db, client_id)
+    invalidation.outdate_totals(db, client_id)
     type_ = ALL_CURRENCIES_CHANGED if with_portfolios else CURRENCY_CHANGED
     _queue(db, type_, CLIENT, client_id, _currency_note(db, CLIENT, client_id))
 
 
 def portfolio_currency_changed(db: Connection, portfolio_id: int) -> None:
     owner = db.scalars(select(portfolio.c.client_id).filter_by(id=portfolio_id)).one()
-    marks.outdate_totals(db, owner)
+    invalidation.outdate_totals(db, owner)
     _queue(
         db, CURRENCY_CHANGED, PORTFOLIO, portfolio_id, _currency_note(db, PORTFOLIO, portfolio_id)
     )

@@ -6,7 +6,7 @@ import pytest
 from gtdesk import clock
 from gtdesk.ledger import rebuilding
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.ledger.drafts import Dividend, FinanceCost, Refused
+from gtdesk.ledger.drafts import BookingRefused, Dividend, FinanceCost
 from gtdesk.queue import State
 from gtdesk.store.schema import accounts
 from gtdesk.store.schema.bookings import transaction
@@ -28,7 +28,7 @@ def balances(build, portfolio):
 
 def assert_refused(build, draft, cause):
     before = amounts(build)
-    with books_of(build.desk) as books, pytest.raises(Refused, match=cause):
+    with books_of(build.desk) as books, pytest.raises(BookingRefused, match=cause):
         books.add(draft)
     assert amounts(build) == before
 
@@ -124,15 +124,15 @@ def test_margin_positions_are_closed_against_their_opening(build):
     assert_refused(build, trade(mine, cfd, 5, 1, 5200, opening_id=closing), "opens no margin")
     assert_refused(build, about(FinanceCost, mine, cfd, 5, 1, 1), "need the opening")
     with books_of(build.desk) as books:
-        assert [lot.open_units for lot in books.cover.lots(mine.securities, cfd)] == [1, 1]
+        assert [lot.open_units for lot in books.validator.lots(mine.securities, cfd)] == [1, 1]
         for change, cause in (
             ({"price": 4000}, "deleted first"),
             ({"day": day(5)}, "must be open by"),
             ({"units": 0.5}, "More units"),
         ):
-            with pytest.raises(Refused, match=cause):
+            with pytest.raises(BookingRefused, match=cause):
                 books.edit(first, replace(opening, **change))
-        with pytest.raises(Refused, match="deleted first"):
+        with pytest.raises(BookingRefused, match="deleted first"):
             books.remove([first])
         books.remove([first, closing - 1, closing])
     assert amounts(build) == [10_000, 0]
@@ -182,9 +182,9 @@ def test_closed_books_inactive_accounts_and_trading_periods(build):
     build.execute(client.update().values(closed_until=day(4)))
     assert_refused(build, cash(mine, 4, 1), "closed up to and including 2026-03-04")
     with books_of(build.desk) as books:
-        with pytest.raises(Refused, match="closed"):
+        with pytest.raises(BookingRefused, match="closed"):
             books.edit(deposit, cash(mine, 5, 1000))
-        with pytest.raises(Refused, match="closed"):
+        with pytest.raises(BookingRefused, match="closed"):
             books.remove([deposit])
     build.execute(accounts.portfolio.update().values(closed_until=day(3)))
     book(build.desk, cash(mine, 4, 1))
@@ -206,7 +206,7 @@ def test_no_change_takes_cash_below_zero_on_any_day(build):
     book(build.desk, cash(mine, 12, -400))
     assert_refused(build, cash(mine, 5, -200), "overdrawn by 100 CHF on 2026-03-12")
     with books_of(build.desk) as books:
-        with pytest.raises(Refused, match="overdrawn"):
+        with pytest.raises(BookingRefused, match="overdrawn"):
             books.edit(deposit, cash(mine, 13, 500))
         books.add(cash(mine, 2, -100))
 
@@ -224,9 +224,9 @@ def test_no_change_takes_a_position_below_zero_on_any_day(build):
     book(build.desk, trade(mine, share, 9, -100, 3))
     assert_refused(build, trade(mine, share, 4, -3, 1), "would hold -1 units")
     with books_of(build.desk) as books:
-        with pytest.raises(Refused, match="would hold"):
+        with pytest.raises(BookingRefused, match="would hold"):
             books.remove([bought])
-        with pytest.raises(Refused, match="would hold"):
+        with pytest.raises(BookingRefused, match="would hold"):
             books.edit(bought, trade(mine, share, 10, 100, 1))
 
 
@@ -243,7 +243,12 @@ def test_many_drafts_in_any_order_need_one_replay_and_name_each_refusal(build, m
     with books_of(build.desk) as books:
         outcomes = books.add_all(drafts)
 
-    assert [isinstance(outcome, Refused) for outcome in outcomes] == [False, False, True, False]
+    assert [isinstance(outcome, BookingRefused) for outcome in outcomes] == [
+        False,
+        False,
+        True,
+        False,
+    ]
     assert "would hold -1 units" in str(outcomes[2])
     assert balances(build, mine) == {3: 0, 4: 120}
     assert len(replays) == 1
@@ -292,7 +297,7 @@ def test_a_dividend_needs_units_that_were_held_at_some_time_before(build):
             lambda: books.remove([bought]),
             lambda: books.add(trade(mine, share, 4, -1, 10)),
         ):
-            with pytest.raises(Refused, match="dividend of 2026-03-10"):
+            with pytest.raises(BookingRefused, match="dividend of 2026-03-10"):
                 breaking()
         books.add(trade(mine, share, 9, -200, 5))
 

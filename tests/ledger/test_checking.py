@@ -4,8 +4,8 @@ import pytest
 
 from gtdesk.desk import daily_values, holdings, settings, tasks
 from gtdesk.desk.health import health
-from gtdesk.desk.holdings import Kind
-from gtdesk.ledger import checking, marks, rebuilding
+from gtdesk.desk.holdings import DeviationKind
+from gtdesk.ledger import checking, invalidation, rebuilding
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
 from gtdesk.ledger.old_layout import modernise
 from gtdesk.messages.codes import Channel, MessageType
@@ -44,9 +44,9 @@ def test_a_booking_that_bypassed_the_replay_counts_under_three_kinds(build):
 
     assert build.check() == "1 client, 3 deviations"
     assert found(build) == [
-        (Kind.PERIOD_CHAIN, 2, "to_hold_date"),
-        (Kind.MISSING_ROW, 5, None),
-        (Kind.VALUES, 10, "balance"),
+        (DeviationKind.PERIOD_CHAIN, 2, "to_hold_date"),
+        (DeviationKind.MISSING_ROW, 5, None),
+        (DeviationKind.VALUES, 10, "balance"),
     ]
     assert build.rows(balance, "balance") == [(700,), (1000,)]
 
@@ -54,13 +54,13 @@ def test_a_booking_that_bypassed_the_replay_counts_under_three_kinds(build):
 @pytest.mark.parametrize(
     ("table", "on", "values", "kind", "column"),
     [
-        (position, 4, {"last_day": None}, Kind.PERIOD_CHAIN, "to_hold_date"),
-        (position, 2, {"last_day": day(2)}, Kind.PERIOD_CHAIN, "to_hold_date"),
-        (position, 2, {"split_factor": 1}, Kind.ROW_HOLDINGS, "split_price_factor"),
-        (position, 4, {"margin_average_price": None}, Kind.VALUES, "margin_average_price"),
-        (position, 4, None, Kind.MISSING_ROW, None),
-        (deposit, 2, {"in_client_currency": 1}, Kind.VALUES, "deposit_tenant_currency"),
-        (balance, 2, {"fees": None}, Kind.VALUES, "fee"),
+        (position, 4, {"last_day": None}, DeviationKind.PERIOD_CHAIN, "to_hold_date"),
+        (position, 2, {"last_day": day(2)}, DeviationKind.PERIOD_CHAIN, "to_hold_date"),
+        (position, 2, {"split_factor": 1}, DeviationKind.ROW_HOLDINGS, "split_price_factor"),
+        (position, 4, {"margin_average_price": None}, DeviationKind.VALUES, "margin_average_price"),
+        (position, 4, None, DeviationKind.MISSING_ROW, None),
+        (deposit, 2, {"in_client_currency": 1}, DeviationKind.VALUES, "deposit_tenant_currency"),
+        (balance, 2, {"fees": None}, DeviationKind.VALUES, "fee"),
     ],
 )
 def test_the_blind_spots_of_gts_check_are_found(build, table, on, values, kind, column):
@@ -88,7 +88,7 @@ def test_a_sum_may_be_off_by_a_millionth_or_by_a_billionth_of_itself(build):
     for on, error in ((2, 0.9e-6), (3, 1.1e-6), (4, 0.9e-3), (5, 1.1e-3)):
         change(build, balance, on, balance=balance.c.balance + error)
 
-    assert found(build) == [(Kind.VALUES, on, "balance") for on in (3, 5)]
+    assert found(build) == [(DeviationKind.VALUES, on, "balance") for on in (3, 5)]
 
 
 def test_a_finding_reads_as_text(build):
@@ -137,7 +137,7 @@ def test_findings_do_not_look_current_after_a_change_or_a_rebuild(build):
     assert holdings.last_check(build.desk).findings[0].note == ""
 
     with build.desk.store.write() as db:
-        marks.raise_revision(db, own.client_id)
+        invalidation.raise_revision(db, own.client_id)
     assert holdings.last_check(build.desk).findings[0].note == "Perhaps outdated."
 
     build.rebuild()

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from gtdesk.desk import Desk, holdings
 from gtdesk.desk.holdings import HoldingTable
-from gtdesk.ledger import marks, rebuilding
+from gtdesk.ledger import invalidation, rebuilding
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, daily_total, position
@@ -237,7 +237,7 @@ def test_totals_kept_up_run_by_run_equal_a_full_run(told, story, later):
                 build.closes(ids[instrument], {on: 2})
             with build.desk.store.write() as db:
                 if change == "lost close":
-                    marks.outdate_holders(db, ids[instrument], day(on))
+                    invalidation.outdate_holders(db, ids[instrument], day(on))
                 rebuilding.replay(db, own.client_id)
             build.update_totals()
 

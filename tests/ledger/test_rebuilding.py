@@ -1,7 +1,7 @@
 import pytest
 
 from gtdesk.desk import daily_values, holdings
-from gtdesk.ledger import marks, rebuilding
+from gtdesk.ledger import invalidation, rebuilding
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import balance, deposit, position
@@ -191,7 +191,7 @@ def test_the_three_tables_and_the_follow_up_are_one_transaction(build_on_both, m
     def fail(db, client_id):
         raise RuntimeError("after the last table")
 
-    monkeypatch.setattr(marks, "outdate_totals", fail)
+    monkeypatch.setattr(invalidation, "outdate_totals", fail)
     build.rebuild(ends=State.FAILED)
 
     assert [build.rows(table, "first_day") for table in (balance, deposit, position)] == [[]] * 3

@@ -7,7 +7,7 @@ import pytest
 from gtdesk.desk import histories, holdings, instruments, owners, transactions
 from gtdesk.desk.paging import Query
 from gtdesk.engine.worker import WorkerRun
-from gtdesk.ledger import marks, rebuilding, repairs, valuation
+from gtdesk.ledger import invalidation, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
 from gtdesk.questions import confirming
@@ -275,7 +275,7 @@ def test_every_change_to_a_clients_inputs_raises_its_revision(build):
     ):
         change()
         with desk.store.read() as db:
-            seen.append(marks.revisions(db)[own.client_id])
+            seen.append(invalidation.revisions(db)[own.client_id])
 
     assert seen == sorted(set(seen))
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from gtdesk import clock
 from gtdesk.desk import daily_values
-from gtdesk.ledger import marks, rebuilding, valuation
+from gtdesk.ledger import invalidation, rebuilding, valuation
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence, TransactionType
 from gtdesk.ledger.totals import RETRY_DAYS
 from gtdesk.queue import State
@@ -46,7 +46,7 @@ def test_a_foreign_account_is_valued_at_the_days_rate(build):
 
 def test_a_days_remark_gives_each_reason_once():
     def remark(*missing):
-        lacking = tuple(daily_values.Missing(reason, name, None) for reason, name in missing)
+        lacking = tuple(daily_values.MissingQuote(reason, name, None) for reason, name in missing)
         return daily_values.DailyValue(day(9), None, lacking).explanation
 
     prices = (Absence.NO_PRICE, "Acme"), (Absence.NO_PRICE, "Bolt")
@@ -88,7 +88,7 @@ def test_only_a_price_or_rate_that_should_be_there_is_retried(build):
     def watermark_after(table, **values):
         build.execute(table.update().values(values))
         with build.desk.store.write() as db:
-            marks.outdate_totals(db, own.client_id)
+            invalidation.outdate_totals(db, own.client_id)
         build.update_totals()
         return build.watermark(own)
 
@@ -199,20 +199,20 @@ def test_a_deleted_close_a_period_price_and_the_calendar_outdate_the_totals(buil
 
     with build.desk.store.write() as db:
         db.execute(price.delete().filter_by(instrument_id=share, day=day(5)))
-        assert marks.outdate_holders(db, share, day(5)) == [own.client_id]
+        assert invalidation.outdate_holders(db, share, day(5)) == [own.client_id]
     assert daily_values.of(build.desk, own.client_id).outdated_from == day(5)
     build.update_totals()
     assert 5 not in build.totals(own, "cash")
 
     build.add(period_price, security_id=share, first_day=day(5), last_day=day(5), price=7)
     with build.desk.store.write() as db:
-        marks.outdate_holders(db, share, day(5))
+        invalidation.outdate_holders(db, share, day(5))
     build.update_totals()
     assert build.totals(own, "securities")[5] == 7
 
     with build.desk.store.write() as db:
         db.execute(candidate_day.delete().filter_by(day=day(10)))
-        marks.outdate_everyone(db, day(10))
+        invalidation.outdate_everyone(db, day(10))
     build.update_totals()
     assert 10 not in build.totals(own, "cash") | build.totals(other, "cash")
 
@@ -239,7 +239,7 @@ def test_stored_rows_that_lack_their_pair_are_not_valued_one_to_one(build):
     build.rebuild()
     build.execute(security.update().values(currency="USD"))
     with build.desk.store.write() as db:
-        marks.outdate_totals(db, own.client_id)
+        invalidation.outdate_totals(db, own.client_id)
 
     build.update_totals()
 
@@ -267,12 +267,12 @@ def test_a_booking_made_while_the_totals_are_computed_is_not_passed_over(build, 
     travel_to(13)
     compute, pending = valuation.daily_totals, [5]
 
-    def compute_while_someone_books(estate):
+    def compute_while_someone_books(inputs):
         if pending:
             build.deposit(own, 10, pending.pop())
             with build.desk.store.write() as db:
                 rebuilding.replay(db, own.client_id)
-        return compute(estate)
+        return compute(inputs)
 
     monkeypatch.setattr(valuation, "daily_totals", compute_while_someone_books)
 

@@ -11,7 +11,7 @@ from gtdesk.desk import connectors, histories, instruments, tasks
 from gtdesk.desk.connectors import Assignment
 from gtdesk.errors import DeskError
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.ledger.drafts import Refused
+from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market import filling, history, payouts
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import all_connectors
@@ -112,7 +112,7 @@ def test_an_update_without_news_ends_the_wait_for_a_halted_securitys_close(marke
     travel_to(19, hour=18)
     assert market.perform() == "No close was added or changed."
 
-    with market.desk.store.read() as db, pytest.raises(Refused, match="has no close"):
+    with market.desk.store.read() as db, pytest.raises(BookingRefused, match="has no close"):
         close_for(db, id_, "Halted", day(17), tolerance=0)
 
 

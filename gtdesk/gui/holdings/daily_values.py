@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk import clock, formats
 from gtdesk.desk import daily_values
-from gtdesk.desk.daily_values import Client, DailyValue, DailyValues
+from gtdesk.desk.daily_values import ClientChoice, DailyValue, DailyValues
 from gtdesk.generated.daily_values import Ui_DailyValues
 from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.forms import ChoiceField
@@ -58,7 +58,7 @@ class DailyValuesView(QWidget):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self._live = live
-        self._clients: list[Client] = []
+        self._clients: list[ClientChoice] = []
         self._values = NO_VALUES
         self.ui = Ui_DailyValues()
         self.ui.setupUi(self)
@@ -134,7 +134,7 @@ class DailyValuesView(QWidget):
         self.table.placeholder.say(title, advice, "chart-line")
 
 
-def _scopes(clients: list[Client]) -> list[tuple[Scope, str]]:
+def _scopes(clients: list[ClientChoice]) -> list[tuple[Scope, str]]:
     scopes: list[tuple[Scope, str]] = []
     for client in clients:
         if not client.is_simulation:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from gtdesk.desk.holdings import FindingRow, HoldingTable, Kind
+from gtdesk.desk.holdings import DeviationKind, FindingRow, HoldingTable
 from gtdesk.gui.table import Badge, Column, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _
@@ -17,7 +17,7 @@ class Group:
     client_id: int
     client: str
     table: HoldingTable
-    kind: Kind
+    kind: DeviationKind
     findings: tuple[FindingRow, ...]
 
 
@@ -25,7 +25,9 @@ Line = Group | FindingRow
 
 
 def grouped(findings: Iterable[FindingRow]) -> list[Line]:
-    groups: defaultdict[tuple[str, int, HoldingTable, Kind], list[FindingRow]] = defaultdict(list)
+    groups: defaultdict[tuple[str, int, HoldingTable, DeviationKind], list[FindingRow]] = (
+        defaultdict(list)
+    )
     for found in findings:
         groups[found.client, found.client_id, found.table, found.kind].append(found)
     return [

@@ -7,27 +7,27 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from gtdesk.ledger import checking, old_layout, reading
-from gtdesk.ledger.book import Finding
+from gtdesk.ledger.book import HoldingFinding
 
 
-class Survey(NamedTuple):
+class ClientFindings(NamedTuple):
     """Each client is in one of the two, by id."""
 
-    found: dict[int, list[Finding]]
+    found: dict[int, list[HoldingFinding]]
     failed: dict[int, str]  # why it cannot be checked
 
 
-def survey_of(
+def check_clients(
     db: Connection, client_ids: Iterable[int] | None = None, *, is_old: bool = False
-) -> Survey:
+) -> ClientFindings:
     """Of all clients by default. `is_old` says that the tables are those of GT V0.36."""
-    market, survey = reading.Market(db), Survey({}, {})
+    market, result = reading.PriceCache(db), ClientFindings({}, {})
     findings_of = old_layout.findings_of if is_old else checking.findings_of
     for client_id in reading.client_names(db) if client_ids is None else client_ids:
         try:
-            survey.found[client_id] = findings_of(db, client_id, market)
+            result.found[client_id] = findings_of(db, client_id, market)
         except DBAPIError:
             raise  # the snapshot is lost, which is no fault of this client's
         except Exception as error:
-            survey.failed[client_id] = str(error).partition("\n")[0] or type(error).__name__
-    return survey
+            result.failed[client_id] = str(error).partition("\n")[0] or type(error).__name__
+    return result

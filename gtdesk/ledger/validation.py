@@ -11,11 +11,11 @@ from sqlalchemy import Connection, func, select
 from gtdesk import formats
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRADES
-from gtdesk.ledger.drafts import Overdraft, Refused
+from gtdesk.ledger.drafts import BookingRefused, Overdraft
 from gtdesk.ledger.entitlement import Entitlement
 from gtdesk.ledger.entries import Entry, entries_where
 from gtdesk.ledger.facts import Facts
-from gtdesk.ledger.levels import Level, Movement
+from gtdesk.ledger.running_total import Movement, RunningTotal
 from gtdesk.rounding import UNIT_DECIMALS
 from gtdesk.store.schema.bookings import transaction
 
@@ -34,17 +34,17 @@ class _Series(NamedTuple):
     security_id: int | None = None
 
 
-class Cover:
+class BookingValidator:
     def __init__(self, db: Connection, facts: Facts) -> None:
         self._db = db
         self._facts = facts
-        self._levels: dict[_Series, Level] = {}
+        self._levels: dict[_Series, RunningTotal] = {}
         self._entitlements: dict[_Series, Entitlement] = {}
-        self._excused_from: dict[_Series, date] = {}
+        self._overdrafts_allowed_from: dict[_Series, date] = {}
 
-    def excuse(self, cash_account_ids: Iterable[int], since: date) -> None:
+    def allow_overdrafts(self, cash_account_ids: Iterable[int], since: date) -> None:
         """Admit overdrafts from a day on, for which not all bookings are known yet."""
-        self._excused_from = dict.fromkeys(map(_Series, cash_account_ids), since)
+        self._overdrafts_allowed_from = dict.fromkeys(map(_Series, cash_account_ids), since)
 
     def overdrafts(self) -> dict[int, date]:
         """The first overdrawn day of each excused account that has been booked on.
@@ -53,21 +53,21 @@ class Cover:
         """
         return {
             series.account_id: day
-            for series in self._excused_from
+            for series in self._overdrafts_allowed_from
             if series in self._levels and (day := self._levels[series].first_negative())
         }
 
-    def admit(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
+    def check_and_apply(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
         """Refuse that `new` takes the place of `old`, or count it as done. Call before writing."""
         if len(old) == len(new) == 1 and new[0].connected_id == old[0].id:
-            raise Refused(_("A transaction cannot be its own opening."))
+            raise BookingRefused(_("A transaction cannot be its own opening."))
         if old and self._is_margin_trade(old[0]) and old[0].connected_id is None:
             self._check_dependants(old[0], new[0] if new else None)
         if new and self._is_margin_trade(new[0]) and new[0].connected_id is not None:
             self._check_closing(new[0], old[0].id if old else None)
-        self.admit_amounts(old, new)
+        self.check_and_apply_amounts(old, new)
 
-    def admit_amounts(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
+    def check_and_apply_amounts(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
         """The part of `admit` that concerns cash and units, for any number of entries."""
         changes: dict[_Series, list[Movement]] = defaultdict(list)
         for sign, entries in ((-1, old), (1, new)):
@@ -80,7 +80,7 @@ class Cover:
                     changes[position].append((entry.day, units))
         for series, movements in changes.items():
             shortfall = self._level(series).shortfall(movements)
-            if shortfall and shortfall[0] < self._excused_from.get(series, date.max):
+            if shortfall and shortfall[0] < self._overdrafts_allowed_from.get(series, date.max):
                 raise self._refusal(series, shortfall)
         self._entitlements |= self._entitlements_after(old, new)
         for series, movements in changes.items():
@@ -138,14 +138,14 @@ class Cover:
         if not dependants:
             return
         if edited is None or not self._same_terms(opening, edited):
-            raise Refused(
+            raise BookingRefused(
                 _(
                     "Transaction {id} closes or finances this margin position, and must be"
                     " deleted first."
                 ).format(id=dependants[-1].id)
             )
         if edited.day > dependants[0].day:
-            raise Refused(
+            raise BookingRefused(
                 _("The position must be open by {day}, the day of transaction {id}.").format(
                     day=dependants[0].day, id=dependants[0].id
                 )
@@ -166,7 +166,7 @@ class Cover:
         opened = self._units_today(opening)
         closed = sum(self._units_today(each) for each in dependants if each.is_trade)
         if closed > opened and not math.isclose(closed, opened):
-            raise Refused(_("More units would be closed than the position was opened with."))
+            raise BookingRefused(_("More units would be closed than the position was opened with."))
 
     def _dependants(self, opening: Entry) -> list[Entry]:
         return entries_where(
@@ -184,9 +184,9 @@ class Cover:
             transaction.c.type.in_(TRADES),
         )
 
-    def _level(self, series: _Series) -> Level:
+    def _level(self, series: _Series) -> RunningTotal:
         if series not in self._levels:
-            self._levels[series] = Level(self._movements(series))
+            self._levels[series] = RunningTotal(self._movements(series))
         return self._levels[series]
 
     def _movements(self, series: _Series) -> list[Movement]:
@@ -206,7 +206,7 @@ class Cover:
     def _units_today(self, trade: Entry) -> float:
         return self._facts.security(trade.security_id or 0).units_today(trade.units, trade.day)
 
-    def _refusal(self, series: _Series, shortfall: Movement) -> Refused:
+    def _refusal(self, series: _Series, shortfall: Movement) -> BookingRefused:
         day, level = shortfall
         account = self._facts.account(series.account_id)
         if series.security_id is None:
@@ -222,7 +222,7 @@ class Cover:
                 )
             )
         traded = self._facts.security(series.security_id)
-        return Refused(
+        return BookingRefused(
             _("{account} would hold {units} units of {security} on {day}.").format(
                 account=account.name,
                 units=formats.number(level / traded.factor_since(day)),

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
-from gtdesk.ledger.book import SCOPES, Finding
+from gtdesk.ledger.book import SCOPES, HoldingFinding
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.queue import TaskId
 from gtdesk.queue.codes import UNFINISHED, State
@@ -41,7 +41,7 @@ class PendingRebuilds:
             elif row.client_id is not None:
                 self._client_ids.add(row.client_id)
 
-    def will_mend(self, found: Finding) -> bool:
+    def will_fix(self, found: HoldingFinding) -> bool:
         return not found.by_gt_rule and (
             bool(self._client_ids & {None, found.client_id})
             or (found.table is HoldingTable.POSITIONS and found.security_id in self._security_ids)

@@ -12,7 +12,7 @@ from gtdesk.ledger.tolerances import FLOAT_NOISE
 Movement = tuple[date, float]
 
 
-class Level:
+class RunningTotal:
     """Only the end of a day counts. Work is in proportion to the days after a change."""
 
     def __init__(self, movements: Iterable[Movement]) -> None:
@@ -48,7 +48,7 @@ class Level:
         """The highest level up to and including that day."""
         return max(self._levels[: bisect_right(self._days, until)], default=0.0)
 
-    def copy(self) -> "Level":
+    def copy(self) -> "RunningTotal":
         other = copy(self)
         other._days, other._levels = self._days.copy(), self._levels.copy()
         return other

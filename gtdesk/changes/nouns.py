@@ -12,7 +12,7 @@ from gtdesk.i18n import N_, counted
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import Category, InstrumentKind, Payments, Source
 from gtdesk.messages.codes import Channel, MessageType
-from gtdesk.orders.terms import DayPosition, Move, RepeatUnit
+from gtdesk.orders.terms import DayPosition, RepeatUnit, WeekendAdjust
 from gtdesk.queue.codes import Priority, State
 from gtdesk.store.schema import (
     accounts,
@@ -175,7 +175,7 @@ CODES: dict[Column[Any], type[Code]] = {
     bookings.standing_order.c.transaction_type: TransactionType,
     bookings.standing_order.c.repeat_unit: RepeatUnit,
     bookings.standing_order.c.day_position: DayPosition,
-    bookings.standing_order.c.weekend_move: Move,
+    bookings.standing_order.c.weekend_move: WeekendAdjust,
     bookings.transaction.c.type: TransactionType,
     fields.field.c.data_type: DataType,
     fields.security_field.c.source: FillSource,

@@ -206,7 +206,7 @@ def course(desk: Desk, instrument_id: int) -> Course:
 
 
 def _trading_days(db: Connection, listing: Listing, first: date) -> list[date]:
-    if (need := history.whole(db, listing)) is None:
+    if (need := history.whole_history(db, listing)) is None:
         return []
     if listing.exchange_id is None:
         return candidate_days(db, first, need.last)

@@ -11,7 +11,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.fields.values import forget_security
 from gtdesk.i18n import N_, _
-from gtdesk.market import filling, pairs, securities
+from gtdesk.market import gap_filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
 from gtdesk.market.pairs import Pair
 from gtdesk.market.securities import Security
@@ -71,7 +71,9 @@ def save_security(desk: Desk, edited: Security, *, seen: Seen[Security] | None =
             note = _("{name} changed").format(name=edited.name)
             consequences.valuation_changed(db, security_id, date.min, note)
         if former is not None and former.is_bankrupt and not edited.is_bankrupt:
-            consequences.prices_changed(db, security_id, filling.drop_interpolated(db, security_id))
+            consequences.prices_changed(
+                db, security_id, gap_filling.drop_interpolated(db, security_id)
+            )
         return security_id
 
 

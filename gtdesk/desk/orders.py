@@ -17,9 +17,9 @@ from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import MARGIN_KINDS
-from gtdesk.orders import dates, execution, failures, register
+from gtdesk.orders import dates, execution, failures, storage
 from gtdesk.orders.drafter import Drafter
-from gtdesk.orders.failures import Failure
+from gtdesk.orders.failures import OrderFailure
 from gtdesk.orders.quotes import StaysDue
 from gtdesk.orders.settings import QUOTE_TOLERANCE, tolerances
 from gtdesk.orders.terms import Order, SecurityTerms
@@ -56,7 +56,7 @@ class OrderRow:
     security: str
     currency: str  # of the order's amount
     next: Execution | None
-    failures: tuple[Failure, ...]
+    failures: tuple[OrderFailure, ...]
 
     @property
     def status(self) -> Status:
@@ -73,24 +73,24 @@ class Choices:
 def listing(desk: Desk) -> list[OrderRow]:
     with desk.store.read() as db:
         drafter, clients = Drafter(db), CLIENT.names(db)
-        failed: dict[int | None, list[Failure]] = defaultdict(list)
+        failed: dict[int | None, list[OrderFailure]] = defaultdict(list)
         for failure in failures.failures_where(db):
             failed[failure.order_id].append(failure)
-        return [_row(drafter, each, clients, failed[each.id]) for each in register.orders_where(db)]
+        return [_row(drafter, each, clients, failed[each.id]) for each in storage.orders_where(db)]
 
 
 def next_dates(desk: Desk, order_id: int) -> list[Execution]:
     with desk.store.read() as db:
-        found = register.orders_where(db, standing_order.c.id == order_id)
+        found = storage.orders_where(db, standing_order.c.id == order_id)
         return [each for order in found for each in _coming(Drafter(db), order, order.next_day)]
 
 
 def dates_if_saved(desk: Desk, order: Order) -> list[Execution]:
     with desk.store.read() as db:
-        return _coming(Drafter(db), order, register.next_day_if_saved(db, order))
+        return _coming(Drafter(db), order, storage.next_day_if_saved(db, order))
 
 
-def failures_of(desk: Desk, order_id: int) -> list[Failure]:
+def failures_of(desk: Desk, order_id: int) -> list[OrderFailure]:
     with desk.store.read() as db:
         return failures.failures_where(db, order_failure.c.order_id == order_id)
 
@@ -124,15 +124,15 @@ def save(desk: Desk, order: Order, *, seen: Seen[Order] | None = None) -> int:
     label = N_("New standing order") if order.id is None else N_("Edit standing order")
     with gateway.change(desk, label) as db:
         if seen and order.id:
-            seen.check(register.stored_order(db, order.id))
-        return register.save(db, order)
+            seen.check(storage.stored_order(db, order.id))
+        return storage.save(db, order)
 
 
 def delete(desk: Desk, order_ids: Collection[int]) -> None:
     """What the orders have booked stays."""
     with gateway.change(desk, N_("Delete standing order")) as db, booking(db, "") as books:
         books.forget_orders(order_ids)
-        register.remove(db, order_ids)
+        storage.remove(db, order_ids)
 
 
 def retry(desk: Desk, failure_ids: Collection[int]) -> None:
@@ -152,7 +152,7 @@ def dismiss(desk: Desk, failure_ids: Collection[int]) -> None:
 
 
 def _row(
-    drafter: Drafter, order: Order, clients: dict[int, str], failed: list[Failure]
+    drafter: Drafter, order: Order, clients: dict[int, str], failed: list[OrderFailure]
 ) -> OrderRow:
     terms, paying = order.terms, drafter.facts.account(order.cash_account_id)
     traded = drafter.facts.security(terms.security_id) if isinstance(terms, SecurityTerms) else None

@@ -126,7 +126,7 @@ def _is_due(cell: Cell) -> bool:
 def _check_dates(
     run: Run, dates: UserField, due: list[SecurityFacts], symbols: dict[int, str]
 ) -> int:
-    from gtdesk.market.downloads import PASSING
+    from gtdesk.market.downloads import TEMPORARY_ERRORS
 
     checked = failures = 0
     for done, security in enumerate(due):
@@ -140,7 +140,7 @@ def _check_dates(
         except DeskError as error:
             run.log(f"{security.name}: {error}")
             failures += 1
-            if isinstance(error, PASSING) or failures == FAILURES_IN_A_ROW:
+            if isinstance(error, TEMPORARY_ERRORS) or failures == FAILURES_IN_A_ROW:
                 run.log(_("The remaining earnings dates follow in the next run."))
                 break
             continue

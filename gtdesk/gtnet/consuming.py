@@ -17,7 +17,7 @@ from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.suppliers import Supplier
 from gtdesk.market import last_prices
-from gtdesk.market.feeds import Withheld
+from gtdesk.market.feeds import NotStored
 from gtdesk.market.prices import Quote
 from gtdesk.queue import Transactions
 from gtdesk.store.bulk import batches
@@ -141,7 +141,7 @@ class Consumer:
                 try:
                     if key in by_key and (count := fill(db, gap, by_key[key], self._follow_ups)):
                         written[gap.shared.id] = count
-                except Withheld as error:
+                except NotStored as error:
                     self._log(f"{gap.need.listing.name}, {peer.address}: {error}")
             records = sum(len(item.records or ()) for item in items)
             counts = Counts(len(gaps), records, records)

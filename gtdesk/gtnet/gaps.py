@@ -11,13 +11,13 @@ from gtdesk.gtnet.access import FollowUps
 from gtdesk.gtnet.instruments import SharedInstrument
 from gtdesk.gtnet.payloads import HistoryItem, InstrumentKey
 from gtdesk.market import history
-from gtdesk.market.history import Need
+from gtdesk.market.history import HistoryRequest
 
 
 @dataclass(frozen=True)
 class Gap:
     shared: SharedInstrument
-    need: Need
+    need: HistoryRequest
     sessions: list[date]  # those that are missing, oldest first
 
 

@@ -14,7 +14,7 @@ from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.payloads import Histories, HistoryItem, InstrumentItem, InstrumentKey, Quotes
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.wire import Content, MessageRefused
-from gtdesk.market.feeds import Withheld
+from gtdesk.market.feeds import NotStored
 
 # Records and instruments in one message, so that it stays within the 256 KiB that GT can read.
 MOST_ENTRIES = 1800
@@ -65,7 +65,7 @@ def take_pushed_history(incoming: Incoming) -> Content:
     gaps, accepted = _gaps(incoming.db, pushed), 0
     for item in pushed:
         if gap := gaps.pop(item.key, None):
-            with suppress(Withheld):
+            with suppress(NotStored):
                 accepted += fill(incoming.db, gap, item, incoming.follow_ups)
     _log(incoming, ExchangeKind.HISTORICAL_PRICES, Counts(len(pushed), len(pushed), accepted))
     return Content(code=MessageCode.HISTORY_TAKEN, payload=Histories(accepted=accepted).as_json())

@@ -28,7 +28,7 @@ LATEST_ADJUSTMENT = timedelta(days=30)  # after it: by then, a provider has adju
 LARGEST_STEP = 1.3  # a price seldom moves by a larger factor from one close to the next
 
 
-class Finding(NamedTuple):
+class SplitJudgement(NamedTuple):
     lacked: list[Split]  # the closes are not adjusted for these
     doubtful: list[Split]  # they are only taken to be adjusted for these
 
@@ -129,12 +129,12 @@ def admit(db: Connection, instrument_id: int, closes: Series, source: Source) ->
 
 def judge(
     db: Connection, instrument_id: int, closes: Series, source: Source = Source.CONNECTOR
-) -> Finding:
+) -> SplitJudgement:
     """How closes that are about to be stored stand to the stored splits."""
     splits = _valid_splits(db, instrument_id)
     later = [each for each in splits if closes and each.day > min(closes)]
     if not later:
-        return Finding([], [])
+        return SplitJudgement([], [])
     today = clock.today()
 
     def is_vouched_for(each: Split) -> bool:
@@ -152,11 +152,11 @@ def judge(
     )
 
 
-def judge_stored(db: Connection, security_id: int) -> Finding:
+def judge_stored(db: Connection, security_id: int) -> SplitJudgement:
     """How the stored closes stand to the splits that have no record yet."""
     splits, recorded = _valid_splits(db, security_id), reflected(db, security_id)
     if not (new := [each for each in splits if each not in recorded]):
-        return Finding([], [])
+        return SplitJudgement([], [])
     written = {each: _usual_writing_day(db, security_id, each.day) for each in new}
     certain = [each for each in new if written[each] < each.day - EARLIEST_ADJUSTMENT]
     closes = {
@@ -174,7 +174,7 @@ def judge_stored(db: Connection, security_id: int) -> Finding:
             and _are_a_providers(db, security_id, each.day)
         ),
     )
-    return Finding(certain + lacked, doubtful)
+    return SplitJudgement(certain + lacked, doubtful)
 
 
 def shows_split(db: Connection, security_id: int, announced: Split) -> bool:
@@ -215,7 +215,7 @@ def _weigh(
     *,
     predates: Callable[[Split], bool],
     is_vouched_for: Callable[[Split], bool],
-) -> Finding:
+) -> SplitJudgement:
     """Where the figures do not tell, closes lack a split that they predate, and reflect one for
     which their source vouches. Otherwise only a step can tell.
     """
@@ -228,7 +228,9 @@ def _weigh(
             doubtful.append(each)
         return bool(is_lacked)
 
-    return Finding(lacking(closes, splits, Evidence(stored, trades, is_presumed_lacking)), doubtful)
+    return SplitJudgement(
+        lacking(closes, splits, Evidence(stored, trades, is_presumed_lacking)), doubtful
+    )
 
 
 def _record(db: Connection, security_id: int, of: Split, *, by_desk: bool) -> None:

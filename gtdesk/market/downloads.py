@@ -13,18 +13,18 @@ from gtdesk.i18n import _, counted
 from gtdesk.market import feeds
 from gtdesk.market.connectors import Connector
 from gtdesk.market.connectors.client import ConnectorClient, KeyUnusable, LimitReached
-from gtdesk.market.feeds import Listing, Withheld
+from gtdesk.market.feeds import Listing, NotStored
 from gtdesk.queue import Run
 from gtdesk.store import StoreUnavailable
 
 MOST_NAMED = 10
 
-PASSING = (web.NoConnection, LimitReached)  # they are over by themselves
+TEMPORARY_ERRORS = (web.NoConnection, LimitReached)  # they are over by themselves
 
 Data = TypeVar("Data")
 
 
-class Failure(NamedTuple):
+class DownloadFailure(NamedTuple):
     listing: Listing
     error: DeskError
 
@@ -34,11 +34,11 @@ class Downloads:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._obstacles: dict[Connector, DeskError] = {}
+        self._blocking_errors: dict[Connector, DeskError] = {}
         self._has_succeeded = False
         self._bug: Exception | None = None
-        self.failed: list[Failure] = []
-        self.postponed: list[Failure] = []  # offline or at a limit: worth another try soon
+        self.failed: list[DownloadFailure] = []
+        self.postponed: list[DownloadFailure] = []  # offline or at a limit: worth another try soon
 
     def each(
         self,
@@ -79,9 +79,9 @@ class Downloads:
         if self._bug:
             raise self._bug
 
-    def withhold(self, listing: Listing, error: DeskError) -> None:
+    def skip(self, listing: Listing, error: DeskError) -> None:
         """Name an instrument among the failures without having asked for it."""
-        self._record(listing, Withheld(str(error)))
+        self._record(listing, NotStored(str(error)))
 
     @property
     def unanswered_ids(self) -> set[int]:
@@ -94,7 +94,7 @@ class Downloads:
         return any(each and (each.has_one_host or not self._has_succeeded) for each in connectors)
 
     @property
-    def troubles(self) -> list[str]:
+    def failure_lines(self) -> list[str]:
         """Sentences for a result line. The log has each cause."""
         lines = []
         names = list(dict.fromkeys(failure.listing.name for failure in self.failed))
@@ -118,20 +118,20 @@ class Downloads:
         fetch: Callable[[ConnectorClient, Listing], Data],
     ) -> Data:
         connector = client.connector
-        if obstacle := self._obstacles.get(connector):
-            raise obstacle
+        if blocking := self._blocking_errors.get(connector):
+            raise blocking
         try:
             return fetch(client, listing)
-        except (*PASSING, KeyUnusable) as error:
+        except (*TEMPORARY_ERRORS, KeyUnusable) as error:
             if connector.has_one_host:
-                self._obstacles[connector] = error
+                self._blocking_errors[connector] = error
             raise
         except DeskError:
             raise
         except Exception as bug:
             self._bug = self._bug or bug
             cause = _("GT Desk’s connector for {provider} has a bug; see the task’s trace.")
-            raise Withheld(cause.format(provider=connector.name)) from bug
+            raise NotStored(cause.format(provider=connector.name)) from bug
 
     def _store(
         self,
@@ -152,10 +152,10 @@ class Downloads:
             self._record(listing, error)
 
     def _record(self, listing: Listing, error: DeskError) -> None:
-        failure = Failure(listing, error)
+        failure = DownloadFailure(listing, error)
         self._run.log(_failure_line(failure))
-        (self.postponed if isinstance(error, PASSING) else self.failed).append(failure)
-        is_excused = isinstance(error, (*PASSING, KeyUnusable, Withheld))
+        (self.postponed if isinstance(error, TEMPORARY_ERRORS) else self.failed).append(failure)
+        is_excused = isinstance(error, (*TEMPORARY_ERRORS, KeyUnusable, NotStored))
         counts = not is_excused and self._run.task.argument != feeds.EXTRA_RUN
         with self._run.write() as db:
             if feeds.is_unchanged(db, listing):
@@ -172,7 +172,7 @@ def _threads(connector: Connector) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _failure_line(failure: Failure) -> str:
+def _failure_line(failure: DownloadFailure) -> str:
     return f"{failure.listing.name}: {failure.error}"
 
 

@@ -46,7 +46,7 @@ PAIR_FEEDS = (Feed.HISTORY, Feed.QUOTE)
 EXTRA_RUN = "AGAIN"
 
 
-class Withheld(DeskError):
+class NotStored(DeskError):
     """Nothing can be stored for an instrument, through no fault of its connector."""
 
 
@@ -84,7 +84,7 @@ class Listing:
         return self.failures < self.tries
 
     @property
-    def why_unfed(self) -> str:
+    def why_no_connector(self) -> str:
         if not self.connector_id:
             return _("{instrument} has no connector for this.").format(instrument=self.name)
         return _("GT Desk lacks the connector {connector} of {instrument}.").format(

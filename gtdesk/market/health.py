@@ -23,7 +23,7 @@ STALE_AFTER = timedelta(days=4)
 
 
 @dataclass(frozen=True)
-class Tally:
+class FailureRate:
     connector_id: str
     watched: list[Listing]
     failing: list[Listing]
@@ -33,22 +33,24 @@ class Tally:
         return 100 * len(self.failing) // len(self.watched)
 
 
-def failing_histories(db: Connection) -> list[Tally]:
+def failing_histories(db: Connection) -> list[FailureRate]:
     since = clock.today() - timedelta(days=settings.HISTORY_WATCH_DAYS.read(db))
     has_close = exists().where(price.c.instrument_id == instrument.c.id, price.c.day >= since)
     recent = set(db.scalars(select(instrument.c.id).where(has_close)))
     watched = [each for each in _active(db, Feed.HISTORY) if each.pair or each.id in recent]
     margin = settings.HISTORY_WATCH_MARGIN.read(db)
-    failing = {each.id for each in watched if _is_worn_out(each, margin)}
-    return _beyond(settings.HISTORY_WATCH_PERCENT.read(db), watched, failing)
+    failing = {each.id for each in watched if _is_out_of_tries(each, margin)}
+    return _rates_from(settings.HISTORY_WATCH_PERCENT.read(db), watched, failing)
 
 
-def failing_quotes(db: Connection) -> list[Tally]:
+def failing_quotes(db: Connection) -> list[FailureRate]:
     since = clock.now() - timedelta(days=settings.QUOTE_WATCH_DAYS.read(db))
     fresh = set(db.scalars(select(instrument.c.id).where(instrument.c.quoted_at >= since)))
     watched, margin = _active(db, Feed.QUOTE), settings.QUOTE_WATCH_MARGIN.read(db)
-    failing = {each.id for each in watched if each.id not in fresh or _is_worn_out(each, margin)}
-    return _beyond(settings.QUOTE_WATCH_PERCENT.read(db), watched, failing)
+    failing = {
+        each.id for each in watched if each.id not in fresh or _is_out_of_tries(each, margin)
+    }
+    return _rates_from(settings.QUOTE_WATCH_PERCENT.read(db), watched, failing)
 
 
 def stale_histories(db: Connection) -> list[Listing]:
@@ -76,7 +78,7 @@ def stale_histories(db: Connection) -> list[Listing]:
     ]
 
 
-def report(db: Connection, feed: Feed, tallies: Iterable[Tally]) -> None:
+def report(db: Connection, feed: Feed, rates: Iterable[FailureRate]) -> None:
     administrator = main_administrator(db)
     with written_for(administrator.locale):
         lines = [
@@ -86,7 +88,7 @@ def report(db: Connection, feed: Feed, tallies: Iterable[Tally]) -> None:
                 total=len(each.watched),
                 percent=each.percent,
             )
-            for each in tallies
+            for each in rates
         ]
         subject = _("Connectors fail: {feed}").format(feed=feed.label)
         notify(db, administrator, MessageType.ALERT, subject, "\n".join(lines))
@@ -97,17 +99,17 @@ def _active(db: Connection, feed: Feed) -> list[Listing]:
     return [each for each in listings(db, feed) if each.connector and each.is_active(today)]
 
 
-def _is_worn_out(listing: Listing, margin: int) -> bool:
+def _is_out_of_tries(listing: Listing, margin: int) -> bool:
     return listing.failures >= max(listing.tries - margin, 1)
 
 
-def _beyond(percent: int, watched: list[Listing], failing_ids: set[int]) -> list[Tally]:
+def _rates_from(percent: int, watched: list[Listing], failing_ids: set[int]) -> list[FailureRate]:
     groups = defaultdict(list)
     for listing in watched:
         groups[listing.connector_id].append(listing)
-    tallies = [
-        Tally(id_, groups[id_], [each for each in groups[id_] if each.id in failing_ids])
+    rates = [
+        FailureRate(id_, groups[id_], [each for each in groups[id_] if each.id in failing_ids])
         for id_ in all_connectors()
         if groups[id_]
     ]
-    return [tally for tally in tallies if tally.percent >= percent]
+    return [rate for rate in rates if rate.percent >= percent]

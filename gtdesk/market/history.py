@@ -12,7 +12,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market import adjustment
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.feeds import Listing, Withheld, listings
+from gtdesk.market.feeds import Listing, NotStored, listings
 from gtdesk.market.prices import Close, adjusted, closes_between, store_closes
 from gtdesk.market.settings import FIRST_DAY
 from gtdesk.market.splits import factor_since, splits_of
@@ -32,7 +32,7 @@ USERS_OWN = (Source.USER, Source.IMPORT)
 _DOWNLOADED = (Source.CONNECTOR, Source.PREVIOUS_CLOSE)
 
 
-class Need(NamedTuple):
+class HistoryRequest(NamedTuple):
     """The days that an instrument wants. `last` is a completed one."""
 
     listing: Listing
@@ -41,18 +41,18 @@ class Need(NamedTuple):
     is_whole: bool
 
 
-class OtherBasis(Withheld):
+class SplitBasisMismatch(NotStored):
     """The provider's past closes are a multiple of ours, so a split may be unknown to us."""
 
 
 def due(
     db: Connection, ids: Collection[int] | None = None
-) -> tuple[list[Need], list[tuple[Listing, DeskError]]]:
+) -> tuple[list[HistoryRequest], list[tuple[Listing, DeskError]]]:
     """The instruments that lack a completed day, and those whose exchange cannot tell."""
     needs, undatable = [], []
     for listing in listings(db, Feed.HISTORY, ids):
         try:
-            need = whole(db, listing)
+            need = whole_history(db, listing)
         except DeskError as error:
             undatable.append((listing, error))
             continue
@@ -66,20 +66,22 @@ def due(
     return needs, undatable
 
 
-def whole(db: Connection, listing: Listing) -> Need | None:
+def whole_history(db: Connection, listing: Listing) -> HistoryRequest | None:
     """None if the instrument has no closes to be had."""
     first = listing.active_from or date.fromisoformat(FIRST_DAY.read(db))
     if listing.exchange_id is None:
-        return Need(listing, first, clock.today() - timedelta(days=1), is_whole=True)
+        return HistoryRequest(listing, first, clock.today() - timedelta(days=1), is_whole=True)
     if not listing.is_quoted:
         return None
     session = last_completed_session(db, listing.exchange_id, clock.now() - PROVIDER_DELAY)
     if session is None or (last := min(session, listing.active_until)) < first:
         return None
-    return Need(listing, first, last, is_whole=True)
+    return HistoryRequest(listing, first, last, is_whole=True)
 
 
-def accept(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, date | None]:
+def accept(
+    db: Connection, need: HistoryRequest, closes: Sequence[Close]
+) -> tuple[int, date | None]:
     """Store what lies in the needed days and is not a user's own. Nothing is deleted.
 
     Returns how many days were written, and the first of them.
@@ -103,7 +105,9 @@ def accept(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, da
     return stored.added + stored.changed, stored.since
 
 
-def replace(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, date | None]:
+def replace(
+    db: Connection, need: HistoryRequest, closes: Sequence[Close]
+) -> tuple[int, date | None]:
     """Like `accept`, for a new source: the former closes are archived, and fill what it lacks."""
     if not closes:
         return 0, None
@@ -114,7 +118,7 @@ def replace(db: Connection, need: Need, closes: Sequence[Close]) -> tuple[int, d
     return written, min(filter(None, (since, restored)), default=None)
 
 
-def note_answer(db: Connection, need: Need) -> None:
+def record_update(db: Connection, need: HistoryRequest) -> None:
     """From now on, a close that is missing before `need.last` is not merely late."""
     theirs = {"instrument_id": need.listing.id}
     before = db.scalar(select(history_update.c.last_day).filter_by(**theirs))
@@ -140,7 +144,7 @@ def _check_basis(db: Connection, security_id: int, again: list[Close]) -> None:
     shift = abs(ratios[0] - 1)
     is_shifted = shift > (OTHER_BASIS if len(ratios) > 1 else 0.2)
     if is_shifted and abs(ratios[0] - ratios[-1]) < min(0.005 * ratios[0], shift / 4):
-        raise OtherBasis(
+        raise SplitBasisMismatch(
             _(
                 "The stored closes are {factor} times the provider’s, so nothing was added."
                 " Enter the split or, if there was none, run task 35."

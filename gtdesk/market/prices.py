@@ -51,7 +51,7 @@ class Quote(NamedTuple):
     volume: int | None = None
 
 
-class Stored(NamedTuple):
+class StoredCloses(NamedTuple):
     added: int
     changed: int
     since: date | None
@@ -83,7 +83,7 @@ def adjusted(closes: Iterable[Close], lacked: Collection[Split]) -> list[Close]:
 
 def store_closes(
     db: Connection, instrument_id: int, closes: Iterable[Close], source: Source
-) -> Stored:
+) -> StoredCloses:
     """Add the new days and correct those that differ. Equal rows keep their source and time.
 
     Closes that plainly lack one of the stored splits are adjusted for it. Where that is in doubt,
@@ -91,7 +91,7 @@ def store_closes(
     """
     by_day = {close.day: close for close in closes}
     if not by_day:
-        return Stored(added=0, changed=0, since=None)
+        return StoredCloses(added=0, changed=0, since=None)
     for close in by_day.values():
         check_close(close)
     series = {day: each.close for day, each in by_day.items()}
@@ -106,7 +106,7 @@ def store_closes(
     columns = [*_CLOSE_COLUMNS, *price.c["instrument_id", "source", "changed_at"]]
     insert_rows(db, price, columns, (close + stamp for close in added + changed))
     since = min((close.day for close in added + changed), default=None)
-    return Stored(added=len(added), changed=len(changed), since=since)
+    return StoredCloses(added=len(added), changed=len(changed), since=since)
 
 
 def delete_closes(db: Connection, instrument_id: int, days: Collection[date]) -> date | None:

@@ -15,7 +15,7 @@ CASH_NAMES = ("a", "r")
 COST_NAMES = ("u", "q", "a")
 
 
-class Fill(NamedTuple):
+class TradeFigures(NamedTuple):
     units: float
     cost: float | None
     tax: float | None
@@ -31,9 +31,9 @@ def cash_amount(type_: TransactionType, terms: CashTerms, rate: float) -> float:
     return -amount if type_ is TransactionType.FEE else amount
 
 
-def fill(terms: SecurityTerms, fixed_cost: float | None, price: float) -> Fill:
-    def with_costs(units: float) -> Fill:
-        return Fill(
+def trade_figures(terms: SecurityTerms, fixed_cost: float | None, price: float) -> TradeFigures:
+    def with_costs(units: float) -> TradeFigures:
+        return TradeFigures(
             units=units,
             cost=_charge(fixed_cost, terms.cost_formula, units, price),
             tax=_charge(terms.tax, terms.tax_formula, units, price),

@@ -77,7 +77,7 @@ class Drafter:
             security_id=traded.id,
             price=price,
             rate=self._rate(order, day),
-            **amounts.fill(terms, order.cost, price)._asdict(),
+            **amounts.trade_figures(terms, order.cost, price)._asdict(),
         )
 
     def _rate(self, order: Order, day: date) -> float | None:

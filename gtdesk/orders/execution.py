@@ -15,9 +15,9 @@ from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
 from gtdesk.ledger.drafts import BookingRefused, Draft
 from gtdesk.ledger.executions import same_execution
-from gtdesk.orders import dates, failures, register
+from gtdesk.orders import dates, failures, storage
 from gtdesk.orders.drafter import Drafter
-from gtdesk.orders.failures import Failure
+from gtdesk.orders.failures import OrderFailure
 from gtdesk.orders.quotes import StaysDue
 from gtdesk.orders.settings import MOST_TRANSACTIONS
 from gtdesk.orders.terms import Order, SecurityTerms
@@ -72,7 +72,7 @@ def retry(db: Connection, books: Bookkeeper, failure_ids: Collection[int]) -> li
     drafter, reasons = Drafter(db), []
     chosen = failures.failures_where(db, order_failure.c.id.in_(failure_ids))
     for failure in chosen:
-        order = register.stored_order(db, failure.order_id)
+        order = storage.stored_order(db, failure.order_id)
         try:
             _book_once(db, books, drafter.draft(order, drafter.day_of(order, failure.day)))
         except DeskError as error:
@@ -94,22 +94,22 @@ class _Batch:
         self._drafter = Drafter(db)
         self._due: dict[Order, date] = {}
         self.booked = 0
-        self.failed: list[tuple[Order, Failure]] = []
+        self.failed: list[tuple[Order, OrderFailure]] = []
         self.waiting: list[tuple[Order, str]] = []
         self.is_at_limit = False
 
     def work(self) -> bool:
         """False if there is more to do."""
         db, room = self._db, self._room()
-        for order in register.orders_where(db, standing_order.c.client_id == self._client_id):
-            self._line_up(order)
-        with written_for(failures.readers_of(db, self._client_id)[0].locale):
+        for order in storage.orders_where(db, standing_order.c.client_id == self._client_id):
+            self._add_if_due(order)
+        with written_for(failures.recipients_of(db, self._client_id)[0].locale):
             while self._due and self.booked < room and self._tried < DATES_AT_ONCE:
                 # Within a day, money comes in before it goes out.
                 order = min(self._due, key=lambda each: (self._due[each], not _is_income(each)))
                 self._execute(order, self._due.pop(order))
         if self.failed:
-            failures.tell(db, self._client_id, self.failed)
+            failures.notify_client(db, self._client_id, self.failed)
         self.is_at_limit = bool(self._due) and self.booked >= room
         return self.is_at_limit or not self._due
 
@@ -122,7 +122,7 @@ class _Batch:
         stored = select(func.count()).where(transaction.c.cash_account_id.in_(theirs))
         return MOST_TRANSACTIONS.read(self._db) - self._db.scalars(stored).one()
 
-    def _line_up(self, order: Order) -> None:
+    def _add_if_due(self, order: Order) -> None:
         scheduled = next(dates.scheduled_from(order, order.next_day), date.max)
         if (
             scheduled <= self._today
@@ -146,8 +146,8 @@ class _Batch:
         else:
             self.booked += 1
         order = dates.advanced(order, day)
-        register.save_progress(self._db, order)
-        self._line_up(order)
+        storage.save_progress(self._db, order)
+        self._add_if_due(order)
 
     def _book(self, order: Order, day: date) -> None:
         draft = self._drafter.draft(order, day)

@@ -17,10 +17,10 @@ from gtdesk.users.administrators import User, main_administrator
 from gtdesk.users.directory import users_of_client
 
 REFUSAL_LENGTH, TRACE_LENGTH = 2000, 4096
-MOST_TOLD = 12  # of one message; so many always fit
+MOST_LISTED = 12  # of one message; so many always fit
 
 
-class Failure(NamedTuple):
+class OrderFailure(NamedTuple):
     id: int
     order_id: int
     day: date
@@ -33,21 +33,23 @@ class Failure(NamedTuple):
         return self.refusal or _("An unexpected error occurred.")
 
 
-def failures_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Failure]:
+def failures_where(db: Connection, *conditions: ColumnElement[bool]) -> list[OrderFailure]:
     """Oldest first."""
-    query = select(*order_failure.c[Failure._fields]).where(*conditions)
-    return [Failure(**row) for row in records(db, query.order_by(*order_failure.c["day", "id"]))]
+    query = select(*order_failure.c[OrderFailure._fields]).where(*conditions)
+    return [
+        OrderFailure(**row) for row in records(db, query.order_by(*order_failure.c["day", "id"]))
+    ]
 
 
 def record(
     db: Connection, order: Order, day: date, refusal: str | None, trace: str | None = None
-) -> Failure:
+) -> OrderFailure:
     values = {"order_id": order.id, "day": day} | _cause(refusal, trace)
     added = db.scalars(insert(order_failure).returning(order_failure.c.id), values).one()
     return failures_where(db, order_failure.c.id == added)[0]
 
 
-def renew(db: Connection, failure: Failure, refusal: str) -> None:
+def renew(db: Connection, failure: OrderFailure, refusal: str) -> None:
     db.execute(update(order_failure).filter_by(id=failure.id), _cause(refusal, None))
 
 
@@ -55,20 +57,22 @@ def forget(db: Connection, failure_ids: Collection[int]) -> None:
     db.execute(delete(order_failure).where(order_failure.c.id.in_(failure_ids)))
 
 
-def readers_of(db: Connection, client_id: int) -> list[User]:
+def recipients_of(db: Connection, client_id: int) -> list[User]:
     """The administrator stands in for a client that has no user."""
     return users_of_client(db, client_id) or [main_administrator(db)]
 
 
-def tell(db: Connection, client_id: int, failed: Sequence[tuple[Order, Failure]]) -> None:
+def notify_client(
+    db: Connection, client_id: int, failed: Sequence[tuple[Order, OrderFailure]]
+) -> None:
     facts = Facts(db)
-    for reader in readers_of(db, client_id):
+    for reader in recipients_of(db, client_id):
         with written_for(reader.locale):
             lines = [
                 f"{failure.day}, {title_of(order, facts)}: {failure.reason}"
-                for order, failure in failed[:MOST_TOLD]
+                for order, failure in failed[:MOST_LISTED]
             ]
-            if more := len(failed[MOST_TOLD:]):
+            if more := len(failed[MOST_LISTED:]):
                 lines.append(counted("{n} more date failed.", "{n} more dates failed.", more))
             advice = _("An administrator can retry these dates under Data, Standing orders.")
             subject = _("A standing order could not be executed")

@@ -20,13 +20,13 @@ class DayPosition(Code):
     LAST = 2, N_("The last day")
 
 
-class Move(Code):
+class WeekendAdjust(Code):
     EARLIER = 0, N_("Execute earlier")
     LATER = 1, N_("Execute later")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rhythm:
+class Recurrence:
     """The first date is `valid_from` itself. The day and month apply from the second on."""
 
     valid_from: date
@@ -67,9 +67,9 @@ class Order:
     transaction_type: TransactionType
     cash_account_id: int
     terms: CashTerms | SecurityTerms
-    rhythm: Rhythm
+    recurrence: Recurrence
     valid_until: date
-    weekend_move: Move = Move.LATER
+    weekend_move: WeekendAdjust = WeekendAdjust.LATER
     quote_tolerance_days: int = 0
     cost: float | None = None
     note: str | None = None

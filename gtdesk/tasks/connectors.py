@@ -4,7 +4,7 @@ from gtdesk.i18n import N_, _, counted
 from gtdesk.market import feeds, health
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import all_connectors, connector_name
-from gtdesk.market.health import Tally
+from gtdesk.market.health import FailureRate
 from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import Entity, fixed_listing
 from gtdesk.tasks.loading import concluded
@@ -57,7 +57,7 @@ def WATCH_QUOTES(run: Run) -> str:
     from gtdesk.market.downloads import Downloads
 
     with run.read() as db:
-        suspects = [each for tally in health.failing_quotes(db) for each in tally.watched]
+        suspects = [each for rate in health.failing_quotes(db) for each in rate.watched]
     downloads = Downloads(run)
     last_prices.download(downloads, suspects)
     unreached = {listing.connector_id for listing, _error in downloads.postponed}
@@ -90,10 +90,10 @@ def RESET_COUNTERS(run: Run) -> str:
     return counted("{n} counter reset.", "{n} counters reset.", len(worn))
 
 
-def _reported(run: Run, feed: Feed, failing: list[Tally]) -> str:
+def _reported(run: Run, feed: Feed, failing: list[FailureRate]) -> str:
     if not failing:
         return _("No connector is failing.")
     with run.write() as db:
         health.report(db, feed, failing)
-    names = ", ".join(connector_name(tally.connector_id) for tally in failing)
+    names = ", ".join(connector_name(rate.connector_id) for rate in failing)
     return _("Reported as failing: {connectors}.").format(connectors=names)

@@ -2,7 +2,7 @@
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _, counted
-from gtdesk.market import feeds, payouts
+from gtdesk.market import dividend_updates, feeds
 from gtdesk.market.codes import Feed
 from gtdesk.market.feeds import Listing, listing_of
 from gtdesk.queue import Duplicates, Priority, Run, Schedule, TaskId, TaskType, task_type
@@ -22,7 +22,7 @@ def LOAD_DIVIDENDS(run: Run) -> str:
     with run.read() as db:
         listing = listing_of(db, Feed.DIVIDENDS, run.task.entity_id)
     if listing.connector is None:
-        raise DeskError(listing.why_unfed)
+        raise DeskError(listing.why_no_connector)
     return _load(run, LOAD_DIVIDENDS, [listing])
 
 
@@ -37,7 +37,7 @@ def LOAD_DIVIDENDS(run: Run) -> str:
 )
 def UPDATE_DIVIDENDS(run: Run) -> str:
     with run.read() as db:
-        due = payouts.due(db)
+        due = dividend_updates.due(db)
     return _load(run, UPDATE_DIVIDENDS, due)
 
 
@@ -48,8 +48,8 @@ def _load(run: Run, type_: TaskType, securities: list[Listing]) -> str:
     counts: list[int] = []
     downloads.each(
         securities,
-        lambda client, each: client.dividends(each, payouts.FIRST_DAY),
-        lambda db, each, listed: counts.append(payouts.store_listed(db, each.id, listed)),
+        lambda client, each: client.dividends(each, dividend_updates.FIRST_DAY),
+        lambda db, each, listed: counts.append(dividend_updates.store_listed(db, each.id, listed)),
     )
     summary = _("{dividends} of {securities}.").format(
         dividends=counted("{n} dividend", "{n} dividends", sum(counts)),

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
-from gtdesk.market import filling, history
+from gtdesk.market import gap_filling, history
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.feeds import EXTRA_RUN, Listing, listings
-from gtdesk.market.history import Need
+from gtdesk.market.history import HistoryRequest
 from gtdesk.market.prices import Close, store_closes
 from gtdesk.queue import Run, TaskType, rows
 from gtdesk.queue.entities import entity_named
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 TRY_AGAIN = timedelta(minutes=30)
 
-Storing = Callable[[Connection, Need, Sequence[Close]], tuple[int, date | None]]
+Storing = Callable[[Connection, HistoryRequest, Sequence[Close]], tuple[int, date | None]]
 
 
 class PriceLoad:
@@ -50,17 +50,21 @@ class PriceLoad:
         )
 
     def accept(
-        self, db: Connection, need: Need, closes: Sequence[Close], store: Storing = history.accept
+        self,
+        db: Connection,
+        need: HistoryRequest,
+        closes: Sequence[Close],
+        store: Storing = history.accept,
     ) -> None:
         """Store closes from any source. Raises `Withheld` if they do not fit the stored ones."""
         self._note(db, need.listing.id, *store(db, need, closes))
 
-    def download(self, needs: Sequence[Need], store: Storing = history.accept) -> None:
+    def download(self, needs: Sequence[HistoryRequest], store: Storing = history.accept) -> None:
         by_id = {need.listing.id: need for need in needs}
 
         def keep(db: Connection, listing: Listing, closes: Sequence[Close]) -> None:
             self.accept(db, by_id[listing.id], closes, store)
-            history.note_answer(db, by_id[listing.id])
+            history.record_update(db, by_id[listing.id])
 
         self.downloads.each(
             [need.listing for need in needs],
@@ -75,7 +79,7 @@ class PriceLoad:
         for pair in pairs:
             long = self._carry(pair, long_gaps=False)
             if long and pair.connector and pair.has_tries_left and pair.id not in unanswered:
-                asked.append(Need(pair, long[0].day, long[-1].day, is_whole=False))
+                asked.append(HistoryRequest(pair, long[0].day, long[-1].day, is_whole=False))
         self.download(asked)
         for need in asked:
             if need.listing.id not in self.downloads.unanswered_ids:
@@ -83,21 +87,21 @@ class PriceLoad:
 
     def fill_bankrupt(self, but: Collection[int]) -> None:
         with self._run.read() as db:
-            bankrupt = listings(db, Feed.HISTORY, filling.bankrupt_ids(db))
+            bankrupt = listings(db, Feed.HISTORY, gap_filling.bankrupt_ids(db))
         for listing in bankrupt:
             with self._run.write() as db:
-                if listing.id not in but and (need := history.whole(db, listing)):
-                    closes = filling.interpolated_closes(db, need)
+                if listing.id not in but and (need := history.whole_history(db, listing)):
+                    closes = gap_filling.interpolated_closes(db, need)
                     self._fill(db, listing, closes, Source.INTERPOLATED)
 
     def _carry(self, pair: Listing, *, long_gaps: bool) -> list[Close]:
         """Returns what the long gaps lack."""
         self._run.check_stop()
         with self._run.read() as db:
-            short, long = filling.carried_rates(db, pair.id)
+            short, long = gap_filling.carried_rates(db, pair.id)
         if short or (long and long_gaps):
             with self._run.write() as db:
-                short, long = filling.carried_rates(db, pair.id)  # a user may have been quicker
+                short, long = gap_filling.carried_rates(db, pair.id)  # a user may have been quicker
                 self._fill(db, pair, short + long if long_gaps else short, Source.CARRIED_OVER)
         return long
 
@@ -116,7 +120,7 @@ def concluded(
     run: Run, type_: TaskType, downloads: "Downloads", *result: str, strict: bool = False
 ) -> str:
     """The result line. What had to wait is queued again; with `strict`, a failure is the task's."""
-    line = " ".join([*result, *downloads.troubles])
+    line = " ".join([*result, *downloads.failure_lines])
     if downloads.is_worth_repeating:
         line = try_again(run, type_, line)
     downloads.raise_bug()

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, exists, select
 
 from gtdesk import clock
 from gtdesk.i18n import N_, counted
-from gtdesk.market import feeds, filling, history
+from gtdesk.market import feeds, gap_filling, history
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.ecb import ECB, EcbClient
 from gtdesk.market.feeds import Listing, listing_of, listings
-from gtdesk.market.history import Need, OtherBasis
+from gtdesk.market.history import HistoryRequest, SplitBasisMismatch
 from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.schema.calendars import exchange
@@ -49,13 +49,13 @@ def UPDATE_PRICES(run: Run) -> str:
         needs, undatable = history.due(db)
         pairs = [each for each in listings(db, Feed.HISTORY) if each.pair]
     for listing, error in undatable:
-        load.downloads.withhold(listing, error)
+        load.downloads.skip(listing, error)
 
     load.download([need for need in needs if need.listing.has_tries_left])
     load.carry_rates(pairs)
     load.fill_bankrupt(but=[listing.id for listing, _error in undatable])
     with run.write() as db:
-        filling.quote_period_prices(db)
+        gap_filling.quote_period_prices(db)
         _queue_loose_ends(run, db, load, needs)
     calendar_trouble = read_split_calendar(run)
     passed_over = _passed_over([need.listing for need in needs])
@@ -115,12 +115,12 @@ def LOAD_RATES(run: Run) -> str:
     needs_network=True,
 )
 def LOAD_ECB_RATES(run: Run) -> str:
-    from gtdesk.market.downloads import PASSING
+    from gtdesk.market.downloads import TEMPORARY_ERRORS
 
     try:
         with closing(EcbClient(run, ECB)) as client:
             return counted("{n} new day.", "{n} new days.", client.load_rates())
-    except PASSING as error:
+    except TEMPORARY_ERRORS as error:
         return try_again(run, LOAD_ECB_RATES, str(error))
 
 
@@ -131,7 +131,7 @@ def _load_whole(run: Run) -> tuple[PriceLoad, Listing]:
     load = PriceLoad(run)
     with run.read() as db:
         listing = listing_of(db, Feed.HISTORY, run.task.entity_id)
-        need = history.whole(db, listing)
+        need = history.whole_history(db, listing)
         quoted = listing_of(db, Feed.QUOTE, listing.id)
     load.download([need] if need else [], history.replace)
     if quoted.is_active(clock.today()) and not load.downloads.postponed:
@@ -140,7 +140,7 @@ def _load_whole(run: Run) -> tuple[PriceLoad, Listing]:
 
 
 def _outcome(load: PriceLoad, listing: Listing) -> list[str]:
-    return [load.summary] if listing.connector else [listing.why_unfed]
+    return [load.summary] if listing.connector else [listing.why_no_connector]
 
 
 def _ask_for_splits(run: Run, db: Connection, ids: list[int]) -> None:
@@ -150,8 +150,12 @@ def _ask_for_splits(run: Run, db: Connection, ids: list[int]) -> None:
             run.follow_up(db, LOAD_SPLITS, SECURITY, listing.id)
 
 
-def _queue_loose_ends(run: Run, db: Connection, load: PriceLoad, needs: list[Need]) -> None:
-    rebased = [each.id for each, error in load.downloads.failed if isinstance(error, OtherBasis)]
+def _queue_loose_ends(
+    run: Run, db: Connection, load: PriceLoad, needs: list[HistoryRequest]
+) -> None:
+    rebased = [
+        each.id for each, error in load.downloads.failed if isinstance(error, SplitBasisMismatch)
+    ]
     _ask_for_splits(run, db, [*rebased, *(need.listing.id for need in needs if need.is_whole)])
 
     has_rates = exists().where(price.c.instrument_id == instrument.c.id)

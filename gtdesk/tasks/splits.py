@@ -15,7 +15,7 @@ from gtdesk.market import adjustment, announcements, history
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import all_connectors
 from gtdesk.market.feeds import Listing, listing_of
-from gtdesk.market.history import Need
+from gtdesk.market.history import HistoryRequest
 from gtdesk.market.prices import Close, closes_between
 from gtdesk.market.settings import FIRST_DAY, SPLIT_CALENDAR_READ_ON
 from gtdesk.market.splits import Split, splits_of
@@ -52,7 +52,7 @@ def LOAD_SPLITS(run: Run) -> str:
         listing = listing_of(db, Feed.SPLITS, run.task.entity_id)
         first = min(date.fromisoformat(FIRST_DAY.read(db)), listing.active_from or date.max)
     if listing.connector is None:
-        raise DeskError(listing.why_unfed)
+        raise DeskError(listing.why_no_connector)
     lines = []
 
     def store(db: Connection, _listing: Listing, listed: list[Split]) -> None:
@@ -149,7 +149,7 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
     with run.read() as db:
         listing = listing_of(db, Feed.HISTORY, security_id)
         splits = splits_of(db, security_id)
-        need = history.whole(db, listing)
+        need = history.whole_history(db, listing)
         # Task 35 loads it anyway, and first archives what the former connector has delivered.
         reload = same_scope(TaskId.LOAD_HISTORY, SECURITY.name, security_id, None)
         is_due = (task.c.state == State.WAITING, task.c.due_at <= clock.now())
@@ -157,7 +157,7 @@ def _follow_provider(run: Run, load: PriceLoad, security_id: int) -> list[str]:
     if is_coming or not (splits and need and listing.connector):
         return []
     newest = splits[-1].day
-    sample = Need(listing, newest - COMPARED[0], newest - COMPARED[1], is_whole=False)
+    sample = HistoryRequest(listing, newest - COMPARED[0], newest - COMPARED[1], is_whole=False)
     if sample.last < need.first:
         sample = sample._replace(last=newest - DAY)
     theirs: list[Close] = []

@@ -10,7 +10,7 @@ from gtdesk.errors import Cancelled, DeskError
 from gtdesk.ledger.codes import TransactionType as Type
 from gtdesk.orders import amounts, execution
 from gtdesk.orders.settings import MOST_TRANSACTIONS, QUOTE_TOLERANCE
-from gtdesk.orders.terms import CashTerms, DayPosition, Move, RepeatUnit, Rhythm
+from gtdesk.orders.terms import CashTerms, DayPosition, Recurrence, RepeatUnit, WeekendAdjust
 from gtdesk.queue import State
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.store.schema import accounts, calendars, feeds, market
@@ -58,8 +58,10 @@ def owner(build):
 def test_missed_dates_are_caught_up_once_and_the_totals_follow(desk):
     build = Builder(desk)
     owner = build.client()
-    month_ends = Rhythm(valid_from=date(2026, 1, 31), day_position=DayPosition.LAST)
-    rent = cash_order(build, owner, 100, month_ends, weekend_move=Move.EARLIER, note="Rent")
+    month_ends = Recurrence(valid_from=date(2026, 1, 31), day_position=DayPosition.LAST)
+    rent = cash_order(
+        build, owner, 100, month_ends, weekend_move=WeekendAdjust.EARLIER, note="Rent"
+    )
 
     assert execute(build, 40) == "3 dates booked"
     assert execute(build, 40) == "No standing order is due"
@@ -76,7 +78,7 @@ def test_missed_dates_are_caught_up_once_and_the_totals_follow(desk):
 
 
 @pytest.mark.parametrize(
-    ("rhythm", "second", "third"),
+    ("recurrence", "second", "third"),
     [
         ({"repeat_unit": RepeatUnit.DAYS, "repeat_interval": 10}, "2027-02-08", "2027-02-18"),
         ({"repeat_interval": 3, "day_of_month": 15}, "2027-04-15", "2027-07-15"),
@@ -94,11 +96,11 @@ def test_missed_dates_are_caught_up_once_and_the_totals_follow(desk):
     ],
 )
 def test_dates_count_from_the_start_even_if_that_is_in_the_future(
-    build, owner, rhythm, second, third
+    build, owner, recurrence, second, third
 ):
     travel_to(2)
-    rhythm = Rhythm(valid_from=date(2027, 1, 29), **rhythm)
-    order_id = cash_order(build, owner, 1, rhythm, valid_until=date.fromisoformat(third))
+    recurrence = Recurrence(valid_from=date(2027, 1, 29), **recurrence)
+    order_id = cash_order(build, owner, 1, recurrence, valid_until=date.fromisoformat(third))
     coming = orders.next_dates(build.desk, order_id)
     assert [str(each.scheduled) for each in coming] == ["2027-01-29", second, third]
 
@@ -109,9 +111,10 @@ def test_a_security_order_moves_to_a_trading_day_and_is_not_booked_early(build, 
     share = build.security(closes={-59: 9, -57: 9, 33: 10, 38: 11})
     once = {"units": 1, "valid_until": day(34)}
     earlier, later = (
-        trade_order(build, owner, share, daily(34), weekend_move=move, **once) for move in Move
+        trade_order(build, owner, share, daily(34), weekend_move=move, **once)
+        for move in WeekendAdjust
     )
-    new_year = Rhythm(valid_from=date(2026, 1, 1), day_of_month=1, repeat_interval=12)
+    new_year = Recurrence(valid_from=date(2026, 1, 1), day_of_month=1, repeat_interval=12)
     build.execute(calendars.candidate_day.delete().filter_by(day=new_year.valid_from))
     first = trade_order(build, owner, share, new_year, units=1)
 
@@ -126,7 +129,7 @@ def test_a_security_order_moves_to_a_trading_day_and_is_not_booked_early(build, 
 
 
 def test_a_date_is_not_booked_before_both_its_scheduled_and_its_moved_day(build, owner):
-    for move in Move:
+    for move in WeekendAdjust:
         cash_order(build, owner, 1, daily(7, 30), weekend_move=move)  # a Saturday
     summaries = [execute(build, on) for on in (6, 7, 9)]
     assert summaries == ["No standing order is due", "1 date booked", "1 date booked"]
@@ -135,7 +138,10 @@ def test_a_date_is_not_booked_before_both_its_scheduled_and_its_moved_day(build,
 def test_a_trading_day_is_sought_for_ten_weekdays(build, owner):
     for holiday in range(2, 14):
         build.holiday(holiday)
-    share, once = build.security(closes={2: 1, 16: 1}), {"units": 1, "weekend_move": Move.LATER}
+    share, once = (
+        build.security(closes={2: 1, 16: 1}),
+        {"units": 1, "weekend_move": WeekendAdjust.LATER},
+    )
     far, near = (trade_order(build, owner, share, daily(on, 30), **once) for on in (2, 3))
 
     execute(build, 17)
@@ -146,9 +152,11 @@ def test_a_trading_day_is_sought_for_ten_weekdays(build, owner):
 
 def test_a_cash_order_moves_for_new_year_and_for_no_other_holiday(build, owner):
     build.holiday(34)
-    new_year = Rhythm(valid_from=date(2026, 1, 1), day_of_month=1, repeat_interval=12)
+    new_year = Recurrence(valid_from=date(2026, 1, 1), day_of_month=1, repeat_interval=12)
     rhythms = (new_year, daily(34, 30))
-    order_ids = [cash_order(build, owner, 1, each, weekend_move=Move.LATER) for each in rhythms]
+    order_ids = [
+        cash_order(build, owner, 1, each, weekend_move=WeekendAdjust.LATER) for each in rhythms
+    ]
     execute(build, 35)
     assert [booked(build, each) for each in order_ids] == [[(date(2026, 1, 2),)], [(day(34),)]]
 
@@ -206,7 +214,7 @@ def test_a_foreign_security_is_converted_at_its_price_before_a_later_split(build
 def test_the_tolerance_says_which_neighbouring_close_counts(build, owner, on, tolerance, price):
     share = build.security(closes={9: 9, 13: 13})
     build.pair("USD", "CHF", {9: 9, 13: 13})
-    terms = {"rhythm": daily(on, 30), "quote_tolerance_days": tolerance}
+    terms = {"recurrence": daily(on, 30), "quote_tolerance_days": tolerance}
     plan = trade_order(build, owner, share, units=1, **terms)
     dollar = order_of(build, owner, Type.DEPOSIT, CashTerms(amount=1, currency="USD"), **terms)
     execute(build, 20)
@@ -357,8 +365,10 @@ def test_a_simulation_is_left_out_and_the_limit_stops_an_order_where_it_is(build
 
 
 def test_an_edit_never_repeats_a_date_and_a_deletion_keeps_the_bookings(build, owner):
-    rhythm = Rhythm(valid_from=day(7), day_of_month=7)  # a Saturday
-    order_id = cash_order(build, owner, 1, rhythm, weekend_move=Move.EARLIER, valid_until=day(7))
+    recurrence = Recurrence(valid_from=day(7), day_of_month=7)  # a Saturday
+    order_id = cash_order(
+        build, owner, 1, recurrence, weekend_move=WeekendAdjust.EARLIER, valid_until=day(7)
+    )
     (stale,) = orders.listing(build.desk)
     execute(build, 9)
 
@@ -366,9 +376,9 @@ def test_an_edit_never_repeats_a_date_and_a_deletion_keeps_the_bookings(build, o
         orders.save(build.desk, replace(stale.order, valid_until=day(99), **changes))
         return orders.listing(build.desk)[0].order.next_day
 
-    assert next_day_after(weekend_move=Move.LATER) == date(2026, 4, 7)
-    assert next_day_after(rhythm=replace(rhythm, day_of_month=20)) == date(2026, 4, 20)
-    assert next_day_after(rhythm=daily(7, 7)) == day(14)
+    assert next_day_after(weekend_move=WeekendAdjust.LATER) == date(2026, 4, 7)
+    assert next_day_after(recurrence=replace(recurrence, day_of_month=20)) == date(2026, 4, 20)
+    assert next_day_after(recurrence=daily(7, 7)) == day(14)
     orders.delete(build.desk, [order_id])
     assert (orders.listing(build.desk), booked(build, None)[-1]) == ([], (day(6),))
 

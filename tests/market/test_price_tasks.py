@@ -12,7 +12,7 @@ from gtdesk.desk.connectors import Assignment
 from gtdesk.errors import DeskError
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import BookingRefused
-from gtdesk.market import filling, history, payouts
+from gtdesk.market import dividend_updates, gap_filling, history
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import all_connectors
 from gtdesk.market.connectors.csv_file import CSV
@@ -225,7 +225,7 @@ def test_rates_are_carried_over_gaps_and_over_long_ones_only_after_asking(market
 
     five_and_six_days_apart = market.pair("EUR", "CHF", {2: 1.0, 7: 1.0, 13: 1.0})
     with market.desk.store.read() as db:
-        assert list(map(len, filling.carried_rates(db, five_and_six_days_apart))) == [4, 5]
+        assert list(map(len, gap_filling.carried_rates(db, five_and_six_days_apart))) == [4, 5]
 
 
 def test_a_bankrupt_security_is_filled_and_a_period_price_is_quoted(market):
@@ -371,11 +371,11 @@ def test_a_booking_makes_dividends_due_unless_they_were_just_asked_for_or_keep_f
         travel_to(on)
         market.execute(security.update().values({"dividend_failures": 0} | values))
         with market.desk.store.read() as db:
-            return bool(payouts.due(db))
+            return bool(dividend_updates.due(db))
 
     assert (is_due(15), is_due(16), is_due(16, dividend_failures=2)) == (False, True, False)
     with market.desk.store.write() as db:
-        payouts.store_listed(db, id_, [])
+        dividend_updates.store_listed(db, id_, [])
     assert (is_due(24), is_due(25)) == (False, True)
 
 

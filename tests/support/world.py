@@ -32,7 +32,7 @@ from gtdesk.market.connectors.twelve_data import TWELVE_DATA, TWELVE_DATA_PACE
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.prices import Close
 from gtdesk.messages.codes import Channel, MessageType
-from gtdesk.orders.terms import CashTerms, Order, RepeatUnit, Rhythm, SecurityTerms
+from gtdesk.orders.terms import CashTerms, Order, Recurrence, RepeatUnit, SecurityTerms
 from gtdesk.store.schema.market import security
 from tests.support import gtnet
 from tests.support.calendars import add_exchange, add_rule_set
@@ -144,14 +144,14 @@ class World:
     def _place_orders(self):
         """Weekly, from next Tuesday on."""
         first = clock.today() + timedelta(days=(1 - clock.today().weekday()) % 7 or 7)
-        weekly = Rhythm(valid_from=first, repeat_unit=RepeatUnit.DAYS, repeat_interval=7)
+        weekly = Recurrence(valid_from=first, repeat_unit=RepeatUnit.DAYS, repeat_interval=7)
         shares = SecurityTerms(security_id=MICROSOFT, security_account_id=CUSTODY, units=1)
         for type_, account_id, terms in (
             (TransactionType.DEPOSIT, DOLLARS, CashTerms(amount=500, currency="CHF")),
             (TransactionType.BUY, DOLLARS, replace(shares, cost_formula="MAX(1, a / 100)")),
         ):
             what = {"transaction_type": type_, "cash_account_id": account_id, "terms": terms}
-            orders.save(self.desk, Order(**what, rhythm=weekly, valid_until=date(2099, 12, 31)))
+            orders.save(self.desk, Order(**what, recurrence=weekly, valid_until=date(2099, 12, 31)))
 
     def _set_alerts(self):
         limit = str(round(self.providers.symbols["QCHF"].closes[LAST_STORED_DAY] * 1.02))

@@ -36,11 +36,11 @@ from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
 from gtdesk.orders.terms import (
     CashTerms,
     DayPosition,
-    Move,
     Order,
+    Recurrence,
     RepeatUnit,
-    Rhythm,
     SecurityTerms,
+    WeekendAdjust,
 )
 
 NO_END = date(2199, 12, 31)
@@ -100,7 +100,7 @@ class OrderDialog(FormDialog):
             cash_account_id=what.account.value,
             terms=what.terms(),
             cost=what.cost.entered if what.applies(what.cost) else None,
-            rhythm=when.rhythm(),
+            recurrence=when.recurrence(),
             valid_until=when.until.entered or NO_END,
             weekend_move=when.move.value,
             quote_tolerance_days=when.tolerance.value,
@@ -212,17 +212,17 @@ class _What:
 
 class _When:
     def __init__(self, choices: Choices, old: Order) -> None:
-        rhythm, stored = old.rhythm, old.quote_tolerance_days
-        self.start = DateField(_("First date"), rhythm.valid_from)
+        recurrence, stored = old.recurrence, old.quote_tolerance_days
+        self.start = DateField(_("First date"), recurrence.valid_from)
         end = None if old.valid_until == NO_END else old.valid_until
         self.until = DateField(_("Valid until"), end, optional=True)
-        self.interval = IntegerField(_("Repeat every"), rhythm.repeat_interval)
-        self.unit = ChoiceField(_("Counted in"), choices_of(RepeatUnit), rhythm.repeat_unit)
-        self.month = IntegerField(_("Month"), rhythm.month, optional=True)
+        self.interval = IntegerField(_("Repeat every"), recurrence.repeat_interval)
+        self.unit = ChoiceField(_("Counted in"), choices_of(RepeatUnit), recurrence.repeat_unit)
+        self.month = IntegerField(_("Month"), recurrence.month, optional=True)
         positions = choices_of(DayPosition)
-        self.position = ChoiceField(_("Within the month"), positions, rhythm.day_position)
-        self.day = IntegerField(_("Day"), rhythm.day_of_month)
-        self.move = ChoiceField(_("On a weekend"), choices_of(Move), old.weekend_move)
+        self.position = ChoiceField(_("Within the month"), positions, recurrence.day_position)
+        self.day = IntegerField(_("Day"), recurrence.day_of_month)
+        self.move = ChoiceField(_("On a weekend"), choices_of(WeekendAdjust), old.weekend_move)
         self.move.explanation = _("A purchase or sale also moves past holidays.")
         tolerances = sorted({*choices.tolerances, stored}, key=lambda days: (abs(days), days))
         offered = [(days, _tolerance_text(days)) for days in tolerances]
@@ -234,7 +234,7 @@ class _When:
         ]
         # A day or month that differs from the first date's was chosen on purpose, and stays.
         for field, part in ((self.day, "day"), (self.month, "month")):
-            if field.entered == getattr(rhythm.valid_from, part):
+            if field.entered == getattr(recurrence.valid_from, part):
                 self.start.changed.connect(partial(self._follow_start, field, part))
 
     def _follow_start(self, field: IntegerField, part: str) -> None:
@@ -250,8 +250,8 @@ class _When:
         }
         return conditions.get(field, True)
 
-    def rhythm(self) -> Rhythm:
-        return Rhythm(
+    def recurrence(self) -> Recurrence:
+        return Recurrence(
             valid_from=self.start.value,
             repeat_unit=self.unit.value,
             repeat_interval=self.interval.value,
@@ -271,7 +271,7 @@ def _new_order() -> Order:
         transaction_type=TransactionType.DEPOSIT,
         cash_account_id=0,
         terms=CashTerms(amount=0),
-        rhythm=Rhythm(valid_from=next_month, day_of_month=1),
+        recurrence=Recurrence(valid_from=next_month, day_of_month=1),
         valid_until=NO_END,
     )
 

@@ -22,7 +22,7 @@ from gtdesk.gui.table.columns import Row
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner
 from gtdesk.i18n import N_, _, counted
-from gtdesk.orders.failures import Failure
+from gtdesk.orders.failures import OrderFailure
 from gtdesk.orders.terms import RepeatUnit, SecurityTerms
 from gtdesk.tasks.clients import EXECUTE_ORDERS
 
@@ -47,12 +47,12 @@ def _size(row: OrderRow) -> str:
 
 
 def _rhythm(row: OrderRow) -> str:
-    count = row.order.rhythm.repeat_interval
+    count = row.order.recurrence.repeat_interval
     return {
         RepeatUnit.DAYS: counted("{n} day", "{n} days", count),
         RepeatUnit.MONTHS: counted("{n} month", "{n} months", count),
         RepeatUnit.YEARS: counted("{n} year", "{n} years", count),
-    }[row.order.rhythm.repeat_unit]
+    }[row.order.recurrence.repeat_unit]
 
 
 def _title(row: OrderRow) -> str:
@@ -68,7 +68,7 @@ ORDERS = Kind[OrderRow](
             Column("client", N_("Client"), attrgetter("client"), width=110),
             Column("account", N_("Cash account"), attrgetter("account"), hidden=True),
             Column("size", N_("Amount"), _size, width=100, numeric=True, sortable=False),
-            Column("rhythm", N_("Every"), _rhythm, width=90, sortable=False),
+            Column("recurrence", N_("Every"), _rhythm, width=90, sortable=False),
             Column("next", N_("Next date"), lambda row: row.next and row.next.day, width=105),
             Column("last", N_("Last date"), attrgetter("order.last_day"), hidden=True),
             Column("until", N_("Valid until"), attrgetter("order.valid_until"), hidden=True),
@@ -116,7 +116,7 @@ _DATES = Shape[Execution](
     key=attrgetter("scheduled"),
 )
 
-_FAILURES = Shape[Failure](
+_FAILURES = Shape[OrderFailure](
     [
         Column("day", N_("Date"), attrgetter("day"), width=130),
         Column("reason", N_("Reason"), attrgetter("reason"), stretches=True),
@@ -176,11 +176,11 @@ class OrdersView(ListWithDetails[OrderRow]):
         if await copies.may_run(self._live, self, [EXECUTE_ORDERS]):
             await self._live.call(orders.execute_now)
 
-    async def _retry(self, rows: list[Failure]) -> None:
+    async def _retry(self, rows: list[OrderFailure]) -> None:
         if await copies.may_run(self._live, self, [EXECUTE_ORDERS]):
             await self._live.call(orders.retry, [row.id for row in rows])
 
-    async def _dismiss(self, rows: list[Failure]) -> None:
+    async def _dismiss(self, rows: list[OrderFailure]) -> None:
         question = counted("Dismiss {n} failure?", "Dismiss {n} failures?", len(rows))
         if await dialogs.confirm(self, question, _("Its date is then never booked."), _("Dismiss")):
             await self._live.call(orders.dismiss, [row.id for row in rows])

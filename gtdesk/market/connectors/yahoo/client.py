@@ -50,7 +50,7 @@ _NOT_CONNECTED = (
 )
 
 
-class _Session(requests.Session):  # type: ignore[type-arg]
+class _YahooSession(requests.Session):  # type: ignore[type-arg]
     """Yahoo refuses clients that do not look like a browser, so this is no `web.Client`."""
 
     client: ConnectorClient  # that of the current run
@@ -185,12 +185,12 @@ class YahooClient(ConnectorClient):
 
 
 @cache
-def _session() -> _Session:
+def _session() -> _YahooSession:
     """One for the process, like the crumb in yfinance that belongs to its cookie."""
     yfinance.config.debug.hide_exceptions = False
     yfinance.set_tz_cache_location(str(paths.data_folder() / "yahoo"))
     logging.getLogger("yfinance").disabled = True  # what matters of it is raised
-    return _Session()
+    return _YahooSession()
 
 
 def _explained(error: Exception, status: int, symbol: str) -> DeskError:

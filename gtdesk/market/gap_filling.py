@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, select, update
 from gtdesk import clock
 from gtdesk.calendars.days import trading_days
 from gtdesk.market.codes import Source
-from gtdesk.market.history import Need
+from gtdesk.market.history import HistoryRequest
 from gtdesk.market.prices import Close, delete_closes
 from gtdesk.market.settings import LONGEST_CARRY
 from gtdesk.store.records import records
@@ -17,17 +17,17 @@ from gtdesk.store.schema.feeds import bankruptcy
 from gtdesk.store.schema.market import instrument, period_price, price
 
 
-class Carried(NamedTuple):
+class CarriedRates(NamedTuple):
     """The rates that a pair's days between two real ones lack, or have wrong."""
 
     short: list[Close]
     long: list[Close]  # in gaps for which the provider is to be asked first
 
 
-def carried_rates(db: Connection, pair_id: int) -> Carried:
+def carried_rates(db: Connection, pair_id: int) -> CarriedRates:
     real, filled = _closes(db, pair_id, Source.CARRIED_OVER)
     longest = LONGEST_CARRY.read(db)
-    carried = Carried([], [])
+    carried = CarriedRates([], [])
     for earlier, later in pairwise(real):
         distance = (later.day - earlier.day).days
         for day in (earlier.day + timedelta(days=step) for step in range(1, distance)):
@@ -41,7 +41,7 @@ def bankrupt_ids(db: Connection) -> list[int]:
     return list(db.scalars(select(bankruptcy.c.security_id)))
 
 
-def interpolated_closes(db: Connection, need: Need) -> list[Close]:
+def interpolated_closes(db: Connection, need: HistoryRequest) -> list[Close]:
     """What a security's trading days lack: a line between two closes, and level after the last."""
     real, filled = _closes(db, need.listing.id, Source.INTERPOLATED)
     if not real or need.listing.exchange_id is None:

@@ -21,11 +21,11 @@ from gtdesk.orders.settings import QUOTE_TOLERANCE, tolerances
 from gtdesk.orders.terms import (
     CashTerms,
     DayPosition,
-    Move,
     Order,
+    Recurrence,
     RepeatUnit,
-    Rhythm,
     SecurityTerms,
+    WeekendAdjust,
 )
 from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import cash_order, security_order, standing_order
@@ -38,21 +38,26 @@ _CODES = {
     "transaction_type": TransactionType,
     "repeat_unit": RepeatUnit,
     "day_position": DayPosition,
-    "weekend_move": Move,
+    "weekend_move": WeekendAdjust,
 }
-_RHYTHM_KEYS = tuple(field.name for field in fields(Rhythm))
-_OWN_KEYS = tuple(field.name for field in fields(Order) if field.name not in ("terms", "rhythm"))
+_RECURRENCE_KEYS = tuple(field.name for field in fields(Recurrence))
+_OWN_KEYS = tuple(
+    field.name for field in fields(Order) if field.name not in ("terms", "recurrence")
+)
 
 
 def orders_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Order]:
     found = []
     for kind, (_letter, part) in _PARTS.items():
         term_keys = tuple(field.name for field in fields(kind))
-        query = select(*standing_order.c[_OWN_KEYS + _RHYTHM_KEYS], *part.c[term_keys])
+        query = select(*standing_order.c[_OWN_KEYS + _RECURRENCE_KEYS], *part.c[term_keys])
         for values in records(db, query.join_from(standing_order, part).where(*conditions)):
             values |= {key: code(values[key]) for key, code in _CODES.items()}
-            terms, rhythm = kind(**_only(values, term_keys)), Rhythm(**_only(values, _RHYTHM_KEYS))
-            found.append(Order(**_only(values, _OWN_KEYS), terms=terms, rhythm=rhythm))
+            terms, recurrence = (
+                kind(**_only(values, term_keys)),
+                Recurrence(**_only(values, _RECURRENCE_KEYS)),
+            )
+            found.append(Order(**_only(values, _OWN_KEYS), terms=terms, recurrence=recurrence))
     return sorted(found, key=lambda order: order.id or 0)
 
 
@@ -81,7 +86,7 @@ def save(db: Connection, order: Order) -> int:
         before = db.scalar(select(cash_order.c.currency).filter_by(id=order.id))
         known_currency(order.terms.currency, before)
     letter, part = _PARTS[type(order.terms)]
-    values = _only(vars(order), set(_OWN_KEYS) - {"id", "last_day"}) | asdict(order.rhythm)
+    values = _only(vars(order), set(_OWN_KEYS) - {"id", "last_day"}) | asdict(order.recurrence)
     values |= {key: int(values[key]) for key in _CODES}
     owner = drafter.facts.account(order.cash_account_id).client_id
     values |= {"kind": letter, "client_id": owner, "next_day": next_day}
@@ -111,17 +116,19 @@ def _only(values: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
 
 
 def _check_dates(order: Order) -> None:
-    rhythm = order.rhythm
-    if order.valid_until < rhythm.valid_from:
+    recurrence = order.recurrence
+    if order.valid_until < recurrence.valid_from:
         raise DeskError(_("The order ends before it starts."))
-    if not FIRST_DAY <= rhythm.valid_from <= LAST_DAY:
+    if not FIRST_DAY <= recurrence.valid_from <= LAST_DAY:
         raise DeskError(_("The date must lie in the years 1900 to 2199."))
-    if not 1 <= rhythm.repeat_interval <= LONGEST_INTERVAL:
+    if not 1 <= recurrence.repeat_interval <= LONGEST_INTERVAL:
         raise DeskError(_("The interval is a number from 1 to 999."))
-    needs_day = rhythm.repeat_unit != RepeatUnit.DAYS and rhythm.day_position == DayPosition.GIVEN
-    if needs_day and not 1 <= (rhythm.day_of_month or 0) <= LAST_DAY_OF_MONTH:
+    needs_day = (
+        recurrence.repeat_unit != RepeatUnit.DAYS and recurrence.day_position == DayPosition.GIVEN
+    )
+    if needs_day and not 1 <= (recurrence.day_of_month or 0) <= LAST_DAY_OF_MONTH:
         raise DeskError(_("Enter a day of the month from 1 to 28, or choose the last day."))
-    if rhythm.month is not None and not 1 <= rhythm.month <= 12:
+    if recurrence.month is not None and not 1 <= recurrence.month <= 12:
         raise DeskError(_("The month is a number from 1 to 12."))
 
 

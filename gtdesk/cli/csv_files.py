@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gtdesk.cli.options import open_desk, print_table
+from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation
+from gtdesk.csv_files.report import ImportReport, LineVerdict
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.sheets.notation import DateOrder, DecimalMark, Notation
-from gtdesk.sheets.report import Report, Verdict
 
 if TYPE_CHECKING:
     from gtdesk.desk.csv_imports import Keep
@@ -136,8 +136,8 @@ def _keep(preview: bool, skip_problems: bool) -> "Keep":
     return Keep.GOOD_LINES if skip_problems else Keep.ALL_OR_NOTHING
 
 
-def _conclude(report: Report, preview: bool, skip_problems: bool) -> None:
-    notable = (Verdict.PROBLEM, Verdict.CORRECTS)
+def _conclude(report: ImportReport, preview: bool, skip_problems: bool) -> None:
+    notable = (LineVerdict.PROBLEM, LineVerdict.CORRECTS)
     if listed := [each for each in report.lines if preview or each.verdict in notable]:
         rows = [
             [

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from gtdesk import clock, formats
+from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS, Notation
+from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
+from gtdesk.csv_files.table import normalized, text_in
 from gtdesk.desk import gateway
 from gtdesk.desk.account_choices import AccountChoice
 from gtdesk.desk.desk import Desk
@@ -20,9 +23,6 @@ from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close, closes_between, store_closes
 from gtdesk.questions import confirming
 from gtdesk.queue.entities import CURRENCY_PAIR
-from gtdesk.sheets.notation import AS_THE_FILE_SHOWS, Notation
-from gtdesk.sheets.report import LineReport, Report, Verdict
-from gtdesk.sheets.table import plain, text_in
 from gtdesk.statements.booking import Importer
 from gtdesk.statements.destination import Destination
 from gtdesk.statements.reading import read_statement
@@ -53,14 +53,14 @@ def import_transactions(
     cash_account_id: int | None = None,
     confirmed: bool = False,
     notation: Notation = AS_THE_FILE_SHOWS,
-) -> Report:
+) -> ImportReport:
     """Into the portfolio of that account. `cash_account_id` is one of several in a currency.
 
     A line that raises a question is a problem, unless all questions are `confirmed`.
     """
     statement = read_statement(text_in(path), notation)
 
-    def book(db: Connection) -> Report:
+    def book(db: Connection) -> ImportReport:
         with booking(db, _("Import of {file}").format(file=path.name)) as books:
             return Importer(db, books, Destination(db, account_id, cash_account_id)).book(statement)
 
@@ -76,11 +76,11 @@ def import_prices(
     keep: Keep,
     overwrite: bool = False,
     notation: Notation = AS_THE_FILE_SHOWS,
-) -> Report:
+) -> ImportReport:
     """A stored close that differs is replaced only with `overwrite`."""
     file = read_prices(text_in(path), notation)
 
-    def store(db: Connection) -> Report:
+    def store(db: Connection) -> ImportReport:
         if instrument_id not in (each.id for each in _instruments(db)):
             raise DeskError(_("This instrument no longer exists."))
         stored = {each.day: each for each in closes_between(db, instrument_id, date.min, date.max)}
@@ -88,12 +88,14 @@ def import_prices(
             _judged(number, close, stored.get(close.day), overwrite)
             for number, close in file.by_line.items()
         ]
-        wanted = [each.line for each in lines if each.verdict in (Verdict.NEW, Verdict.REPLACES)]
+        wanted = [
+            each.line for each in lines if each.verdict in (LineVerdict.NEW, LineVerdict.REPLACES)
+        ]
         closes = [file.by_line[number] for number in wanted]
         prices_changed(
             db, instrument_id, store_closes(db, instrument_id, closes, Source.IMPORT).since
         )
-        return Report(lines, file.problems)
+        return ImportReport(lines, file.problems)
 
     return _written(desk, N_("Import prices"), path, store, keep)
 
@@ -109,7 +111,8 @@ def account_of(path: Path, accounts: Iterable[AccountChoice]) -> int | None:
     named = [
         each.id
         for each in accounts
-        if each.currency is None and plain(path.stem) == plain(f"gt_transactions_{each.name}")
+        if each.currency is None
+        and normalized(path.stem) == normalized(f"gt_transactions_{each.name}")
     ]
     return named[0] if len(named) == 1 else None
 
@@ -119,8 +122,8 @@ class _NotKept(Exception):
 
 
 def _written(
-    desk: Desk, label: str, path: Path, write: Callable[[Connection], Report], keep: Keep
-) -> Report:
+    desk: Desk, label: str, path: Path, write: Callable[[Connection], ImportReport], keep: Keep
+) -> ImportReport:
     with suppress(_NotKept), gateway.change(desk, label, path.name) as db:
         report = write(db)
         if keep is Keep.NOTHING or (keep is Keep.ALL_OR_NOTHING and report.problems):
@@ -129,13 +132,13 @@ def _written(
 
 
 def _judged(number: int, close: Close, stored: Close | None, overwrite: bool) -> LineReport:
-    verdict, remark = Verdict.NEW, ""
+    verdict, remark = LineVerdict.NEW, ""
     if close.day < FIRST_PRICE_DAY or clock.is_future(close.day):
-        verdict, remark = Verdict.PROBLEM, _("The date must lie between 1900 and today.")
+        verdict, remark = LineVerdict.PROBLEM, _("The date must lie between 1900 and today.")
     elif stored and formats.number(stored.close) == formats.number(close.close):
-        verdict = Verdict.KNOWN
+        verdict = LineVerdict.KNOWN
     elif stored:
-        verdict = Verdict.REPLACES if overwrite else Verdict.DIFFERS
+        verdict = LineVerdict.REPLACES if overwrite else LineVerdict.DIFFERS
         remark = _("The stored close is {close}.").format(close=formats.number(stored.close))
     return LineReport(number, verdict, remark, close.day, value=close.close)
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
+from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation
+from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
 from gtdesk.desk import csv_imports
 from gtdesk.desk.account_choices import account_choices
 from gtdesk.desk.csv_imports import Keep
@@ -22,21 +24,19 @@ from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.accounts import Account
-from gtdesk.sheets.notation import DateOrder, DecimalMark, Notation
-from gtdesk.sheets.report import LineReport, Report, Verdict
 from gtdesk.statements.booking import StatementReport
-from gtdesk.statements.destination import Lack
+from gtdesk.statements.destination import MissingRecord
 
 # Reads the fields, and gives the desk's operation with all but `keep` and `notation`.
-Operation = Callable[[], Callable[..., Report]]
+Operation = Callable[[], Callable[..., ImportReport]]
 
 _BADGES = {
-    Verdict.PROBLEM: Badge("alert-circle", Tone.BAD),
-    Verdict.NEW: Badge("plus-circle-outline", Tone.GOOD),
-    Verdict.REPLACES: Badge("swap-horizontal", Tone.WARNING),
-    Verdict.CORRECTS: Badge("swap-horizontal", Tone.WARNING),
-    Verdict.DIFFERS: Badge("not-equal-variant", Tone.WARNING),
-    Verdict.KNOWN: Badge("check", Tone.MUTED),
+    LineVerdict.PROBLEM: Badge("alert-circle", Tone.BAD),
+    LineVerdict.NEW: Badge("plus-circle-outline", Tone.GOOD),
+    LineVerdict.REPLACES: Badge("swap-horizontal", Tone.WARNING),
+    LineVerdict.CORRECTS: Badge("swap-horizontal", Tone.WARNING),
+    LineVerdict.DIFFERS: Badge("not-equal-variant", Tone.WARNING),
+    LineVerdict.KNOWN: Badge("check", Tone.MUTED),
 }
 
 
@@ -98,7 +98,7 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
         choices = [(a.id, preferred.format(currency=a.currency, account=a.name)) for a in theirs]
         paying.set_choices([(None, _("By each line’s currency")), *choices])
 
-    def operation() -> Callable[..., Report]:
+    def operation() -> Callable[..., ImportReport]:
         if account.entered is None:
             raise DeskError(_("Choose the account that the file belongs to."))
         return partial(
@@ -128,7 +128,7 @@ async def import_prices(
     ways = [(False, _("Keep them")), (True, _("Replace those that differ"))]
     overwrite = ChoiceField(_("Stored closes"), ways)
 
-    def operation() -> Callable[..., Report]:
+    def operation() -> Callable[..., ImportReport]:
         if instrument.entered is None:
             raise DeskError(_("Choose the instrument that the file belongs to."))
         return partial(
@@ -156,7 +156,7 @@ class CsvDialog(QDialog):
         super().__init__(live.window)
         self._live = live
         self._operation = operation
-        self._report: Report | None = None
+        self._report: ImportReport | None = None
         self._question = 0  # rises with every preview, so that late answers are dropped
         self._is_importing = False
         self.ui = Ui_CsvImport()
@@ -199,7 +199,7 @@ class CsvDialog(QDialog):
             self._question += 1
             super().reject()
 
-    async def _run(self, keep: Keep) -> Report:
+    async def _run(self, keep: Keep) -> ImportReport:
         notation = Notation(self.decimal_mark.entered, self.date_order.entered)
         return await self._live.call(self._operation(), keep=keep, notation=notation)
 
@@ -214,7 +214,7 @@ class CsvDialog(QDialog):
             self._show(report, problem)
 
     @property
-    def _lacking(self) -> list[Lack]:
+    def _lacking(self) -> list[MissingRecord]:
         return self._report.lacking if isinstance(self._report, StatementReport) else []
 
     async def _add_lacking(self) -> None:
@@ -244,7 +244,7 @@ class CsvDialog(QDialog):
         if keep is Keep.GOOD_LINES or not report.problems:
             self.accept()
 
-    def _show(self, report: Report | None, instead: str = "") -> None:
+    def _show(self, report: ImportReport | None, instead: str = "") -> None:
         self._report = report
         changes, problems = (report.changes, report.problems) if report else (0, [])
         self.ui.summary.setText(report.summary if report else "")
@@ -269,7 +269,9 @@ class CsvDialog(QDialog):
 
     def _spell_out(self) -> None:
         """A remark may be longer than its cell."""
-        remarks = [row.remark for row in self.table.selected() if row.verdict is Verdict.PROBLEM]
+        remarks = [
+            row.remark for row in self.table.selected() if row.verdict is LineVerdict.PROBLEM
+        ]
         has_problems = self._report is not None and bool(self._report.problems)
         advice = _("Lines with a problem are left out. Import the file again once they are mended.")
         self.ui.remark.setText(remarks[0] if remarks else advice if has_problems else "")

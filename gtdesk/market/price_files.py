@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS, BadCell, CellParser, Notation
+from gtdesk.csv_files.table import CsvLine, LineProblem, read_table
 from gtdesk.i18n import _
 from gtdesk.market.prices import Close
-from gtdesk.sheets.notation import AS_THE_FILE_SHOWS, BadCell, Cells, Notation
-from gtdesk.sheets.table import Line, Problem, read_table
 
 _HEADINGS = {
     "day": ("date", "datum", "day", "tag"),
@@ -23,7 +23,7 @@ _NUMBERS = ("close", "open", "high", "low", "volume")
 @dataclass(frozen=True)
 class PriceFile:
     by_line: dict[int, Close]  # each day once
-    problems: list[Problem]
+    problems: list[LineProblem]
 
     @property
     def closes(self) -> list[Close]:
@@ -34,14 +34,14 @@ class PriceFile:
 def read_prices(text: str, notation: Notation = AS_THE_FILE_SHOWS) -> PriceFile:
     """Raises `DeskError` for a text without the header, too long, or in an ambiguous notation."""
     table = read_table(text, _HEADINGS, required=("day", "close"))
-    cells = Cells(table, "day", _NUMBERS, notation)
+    cells = CellParser(table, "day", _NUMBERS, notation)
     problems = list(table.problems)
     by_day: dict[date, dict[Close, int]] = {}
     for line in table.lines:
         try:
             close = _close(cells, line)
         except BadCell as error:
-            problems.append(Problem(line.number, str(error)))
+            problems.append(LineProblem(line.number, str(error)))
         else:
             by_day.setdefault(close.day, {}).setdefault(close, line.number)
 
@@ -52,11 +52,11 @@ def read_prices(text: str, notation: Notation = AS_THE_FILE_SHOWS) -> PriceFile:
                 by_line[number] = close
             else:
                 conflict = _("The file gives different prices for {day}.").format(day=day)
-                problems.append(Problem(number, conflict))
+                problems.append(LineProblem(number, conflict))
     return PriceFile(by_line, sorted(problems))
 
 
-def _close(cells: Cells, line: Line) -> Close:
+def _close(cells: CellParser, line: CsvLine) -> Close:
     day = cells.moment(line).date()
     figures: dict[str, Any] = {key: cells.number(line, key) for key in _NUMBERS}
     if figures["close"] is None:

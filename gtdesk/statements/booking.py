@@ -10,6 +10,8 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from gtdesk import formats
+from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
+from gtdesk.csv_files.table import LineProblem
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger.bookkeeper import Bookkeeper
@@ -28,23 +30,21 @@ from gtdesk.ledger.entries import Entry, legs_of
 from gtdesk.ledger.executions import same_execution
 from gtdesk.ledger.facts import Facts
 from gtdesk.questions import Question
-from gtdesk.sheets.report import LineReport, Report, Verdict
-from gtdesk.sheets.table import Problem
-from gtdesk.statements.destination import Destination, Lack
-from gtdesk.statements.reading import Item, Statement
-from gtdesk.statements.twins import Twins
+from gtdesk.statements.destination import Destination, MissingRecord
+from gtdesk.statements.duplicates import DuplicateFinder
+from gtdesk.statements.reading import BankStatement, StatementLine
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.clients import imported_line
 
-Sides = tuple[Item, ...]  # one line, or a transfer's withdrawal and deposit
+TransferLines = tuple[StatementLine, ...]  # one line, or a transfer's withdrawal and deposit
 
 
-class StatementReport(Report):
+class StatementReport(ImportReport):
     def __init__(
         self,
         read: Iterable[LineReport],
-        unread: Iterable[Problem],
-        lacking: list[Lack],
+        unread: Iterable[LineProblem],
+        lacking: list[MissingRecord],
         overdrafts: list[str],
     ) -> None:
         super().__init__(read, unread)
@@ -62,46 +62,50 @@ class Importer:
         self._books = books
         self._destination = destination
         self._facts = Facts(db)
-        self._twins = Twins(db, destination, self._facts.precision)
+        self._duplicates = DuplicateFinder(db, destination, self._facts.precision)
         self._reports: dict[int, LineReport] = {}
 
-    def book(self, statement: Statement) -> StatementReport:
-        twins = self._twins.among(statement.items)
+    def book(self, statement: BankStatement) -> StatementReport:
+        duplicates = self._duplicates.among(statement.items)
         for item in statement.items:
-            if item.line in twins:
-                self._note([item], Verdict.KNOWN, _("Transaction {id}").format(id=twins[item.line]))
-        drafts: dict[Sides, Draft] = {}
-        for sides in _paired(statement.items):
-            if new := tuple(item for item in sides if item.line not in twins):
+            if item.line in duplicates:
+                self._note(
+                    [item],
+                    LineVerdict.KNOWN,
+                    _("Transaction {id}").format(id=duplicates[item.line]),
+                )
+        drafts: dict[TransferLines, Draft] = {}
+        for legs in _paired(statement.items):
+            if new := tuple(item for item in legs if item.line not in duplicates):
                 try:
-                    drafts[new] = self._draft(new, is_complete=len(sides) == 2)
+                    drafts[new] = self._draft(new, is_complete=len(legs) == 2)
                 except BookingRefused as refusal:
-                    self._note(new, Verdict.PROBLEM, str(refusal))
+                    self._note(new, LineVerdict.PROBLEM, str(refusal))
 
-        booked: dict[int, Item] = {}
+        booked: dict[int, StatementLine] = {}
         place = self._destination
         if since := place.others_known_until(self._db):
             self._books.validator.allow_overdrafts(place.cash_currencies, since)
         planned = list(drafts.values())
-        estimates = self._estimates(planned, set(twins.values()))
+        estimates = self._estimates(planned, set(duplicates.values()))
         for index, old in estimates.items():
             order_id = old.standing_order_id
             planned[index] = replace(planned[index], note=old.note, standing_order_id=order_id)
         outcomes = self._books.add_all(planned, {i: old.id or 0 for i, old in estimates.items()})
-        for index, (sides, outcome) in enumerate(zip(drafts, outcomes, strict=True)):
+        for index, (legs, outcome) in enumerate(zip(drafts, outcomes, strict=True)):
             if isinstance(outcome, DeskError):
-                self._note(sides, Verdict.PROBLEM, _explained(outcome))
+                self._note(legs, LineVerdict.PROBLEM, _explained(outcome))
                 continue
-            booked[outcome] = sides[0]
+            booked[outcome] = legs[0]
             if index in estimates:
-                self._note(sides, Verdict.CORRECTS, _correction(estimates[index]))
+                self._note(legs, LineVerdict.CORRECTS, _correction(estimates[index]))
                 continue
-            if len(sides) == 2:
-                booked[legs_of(self._db, outcome)[1].id or 0] = sides[1]
-            for item in sides:
+            if len(legs) == 2:
+                booked[legs_of(self._db, outcome)[1].id or 0] = legs[1]
+            for item in legs:
                 paying = self._facts.account(place.cash_account(item.currency))
-                self._note([item], Verdict.NEW, paying.name)
-        self._twins.remember(booked)
+                self._note([item], LineVerdict.NEW, paying.name)
+        self._duplicates.remember(booked)
         lacking = place.lacking(statement.items)
         return StatementReport(
             self._reports.values(), statement.problems, lacking, self._overdrafts()
@@ -139,7 +143,7 @@ class Importer:
             for account_id, day in self._books.validator.overdrafts().items()
         ]
 
-    def _note(self, items: Iterable[Item], verdict: Verdict, remark: str) -> None:
+    def _note(self, items: Iterable[StatementLine], verdict: LineVerdict, remark: str) -> None:
         for item in items:
             subject = f"{item.type.label} {item.security_name}".strip()
             self._reports[item.line] = LineReport(
@@ -152,14 +156,14 @@ class Importer:
                 currency=item.currency,
             )
 
-    def _draft(self, sides: Sides, *, is_complete: bool) -> Draft:
-        item, place = sides[0], self._destination
+    def _draft(self, legs: TransferLines, *, is_complete: bool) -> Draft:
+        item, place = legs[0], self._destination
         common: dict[str, Any] = {"day": item.moment.date(), "time_of_day": item.moment.time()}
         common |= {"amount": item.amount, "cost": item.cost}
         common["cash_account_id"] = place.cash_account(item.currency)
-        if len(sides) == 2:
-            return self._transfer(item, sides[1], common)
-        if _is_side(item) and not is_complete:
+        if len(legs) == 2:
+            return self._transfer(item, legs[1], common)
+        if _is_leg(item) and not is_complete:
             raise BookingRefused(
                 _(
                     "A transfer needs one withdrawal and one deposit with the same date and order."
@@ -182,7 +186,9 @@ class Importer:
             )
         return Trade(**common, type=item.type, accrued_interest=item.accrued_interest)
 
-    def _transfer(self, sent: Item, received: Item, common: dict[str, Any]) -> Transfer:
+    def _transfer(
+        self, sent: StatementLine, received: StatementLine, common: dict[str, Any]
+    ) -> Transfer:
         if sent.currency == received.currency:
             raise BookingRefused(
                 _("Enter this transfer by hand: the file does not name its two accounts.")
@@ -229,17 +235,17 @@ def _explained(refusal: DeskError) -> str:
     return f"{refusal} {advice}"
 
 
-def _is_side(item: Item) -> bool:
+def _is_leg(item: StatementLine) -> bool:
     return item.type in TRANSFERS and bool(item.order)
 
 
-def _paired(items: Iterable[Item]) -> list[Sides]:
-    groups: dict[object, list[Item]] = defaultdict(list)
+def _paired(items: Iterable[StatementLine]) -> list[TransferLines]:
+    groups: dict[object, list[StatementLine]] = defaultdict(list)
     for item in items:
-        groups[(item.moment.date(), item.order) if _is_side(item) else item.line].append(item)
-    paired: list[Sides] = []
+        groups[(item.moment.date(), item.order) if _is_leg(item) else item.line].append(item)
+    paired: list[TransferLines] = []
     for group in groups.values():
-        sides = tuple(sorted(group, key=lambda item: item.type))
-        is_transfer = tuple(item.type for item in sides) == TRANSFERS
-        paired += [sides] if is_transfer else [(item,) for item in group]
+        legs = tuple(sorted(group, key=lambda item: item.type))
+        is_transfer = tuple(item.type for item in legs) == TRANSFERS
+        paired += [legs] if is_transfer else [(item,) for item in group]
     return paired

@@ -7,28 +7,28 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
+from gtdesk.csv_files.table import normalized
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market.securities import Security
-from gtdesk.sheets.table import plain
-from gtdesk.statements.reading import Item
+from gtdesk.statements.reading import StatementLine
 from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import account, cash_account
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import security
 
-Lack = Account | Security  # not stored, and filled in as far as a file tells
+MissingRecord = Account | Security  # not stored, and filled in as far as a file tells
 
 
-class _Account(NamedTuple):
+class _KnownAccount(NamedTuple):
     id: int
     currency: str | None  # None for a security account
     security_account_id: int | None
 
 
-class _Security(NamedTuple):
+class _KnownSecurity(NamedTuple):
     id: int
     currency: str
     isin: str | None
@@ -47,19 +47,19 @@ class Destination:
             .outerjoin_from(account, cash_account)
             .where(account.c.portfolio_id == self.portfolio_id)
         )
-        self._accounts = [_Account(**row) for row in records(db, listed)]
+        self._accounts = [_KnownAccount(**row) for row in records(db, listed)]
         self._custody_ids = [each.id for each in self._accounts if each.currency is None]
         self._chosen = (account_id, cash_account_id)
         if cash_account_id not in (None, *self.cash_currencies):
             raise DeskError(_("Choose a cash account of the same portfolio."))
 
-        self._securities: dict[tuple[str, str], list[_Security]] = defaultdict(list)
+        self._securities: dict[tuple[str, str], list[_KnownSecurity]] = defaultdict(list)
         owner = security.c.private_client_id
         known = select(*security.c["id", "currency", "isin", "ticker", "name"])
         for row in db.execute(known.where(owner.is_(None) | (owner == client_id))):
-            found_security = _Security(id=row.id, currency=row.currency, isin=row.isin)
+            found_security = _KnownSecurity(id=row.id, currency=row.currency, isin=row.isin)
             for key in ("isin", "ticker", "name"):
-                if text := plain(getattr(row, key) or ""):
+                if text := normalized(getattr(row, key) or ""):
                     self._securities[key, text].append(found_security)
 
     @property
@@ -105,7 +105,7 @@ class Destination:
             if id_ not in self._chosen
         )
 
-    def security(self, item: Item) -> int:
+    def security(self, item: StatementLine) -> int:
         fitting = self._fitting(item)
         if len(fitting) > 1:
             raise BookingRefused(
@@ -119,7 +119,7 @@ class Destination:
             )
         return fitting[0]
 
-    def lacking(self, items: Iterable[Item]) -> list[Lack]:
+    def lacking(self, items: Iterable[StatementLine]) -> list[MissingRecord]:
         """What has to be added before these lines can be booked: accounts, then securities."""
         currencies: dict[str | None, None] = {}
         securities: dict[tuple[str, str], Security] = {}
@@ -130,7 +130,9 @@ class Destination:
             currencies[None] = None
             if item.security_name and not self._fitting(item):
                 unknown = _as_security(item)
-                securities.setdefault((plain(item.isin or unknown.name), unknown.currency), unknown)
+                securities.setdefault(
+                    (normalized(item.isin or unknown.name), unknown.currency), unknown
+                )
         present = {each.currency for each in self._accounts}
         accounts = [
             Account(portfolio_id=self.portfolio_id, name=each or "", currency=each)
@@ -139,16 +141,16 @@ class Destination:
         ]
         return [*accounts, *securities.values()]
 
-    def _fitting(self, item: Item) -> list[int]:
+    def _fitting(self, item: StatementLine) -> list[int]:
         """By ISIN, name or ticker. A security with another ISIN or currency is never meant."""
-        isin = plain(item.isin)
+        isin = normalized(item.isin)
         several: list[int] = []
         for key in ("isin", "name", "ticker"):
             fitting = [
                 each.id
-                for each in self._securities.get((key, plain(getattr(item, key))), ())
+                for each in self._securities.get((key, normalized(getattr(item, key))), ())
                 if item.security_currency in ("", each.currency)
-                and not (isin and each.isin and plain(each.isin) != isin)
+                and not (isin and each.isin and normalized(each.isin) != isin)
             ]
             if len(fitting) == 1:
                 return fitting
@@ -156,7 +158,7 @@ class Destination:
         return several
 
 
-def _as_security(item: Item) -> Security:
+def _as_security(item: StatementLine) -> Security:
     return Security(
         name=item.name or item.ticker or item.isin,
         isin=item.isin or None,

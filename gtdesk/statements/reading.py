@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from gtdesk.csv_files.notation import BadCell, CellParser, Notation, quoted
+from gtdesk.csv_files.table import CsvLine, LineProblem, normalized, read_table
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.sheets.notation import BadCell, Cells, Notation, quoted
-from gtdesk.sheets.table import Line, Problem, plain, read_table
 
 # They are booked in one transaction, for which other writers wait.
 MOST_TRANSACTIONS = 10_000
@@ -42,11 +42,11 @@ _WORDS = {
     TransactionType.FINANCE_COST: ("Financing", "Finanzierungskosten"),
 }
 _TO_WEEKDAY = {5: -1, 6: 1}  # days by which GT's import moves a dividend off a weekend
-_TYPES = {plain(word): type_ for type_, words in _WORDS.items() for word in words}
+_TYPES = {normalized(word): type_ for type_, words in _WORDS.items() for word in words}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
+class StatementLine:
     line: int
     moment: datetime
     type: TransactionType
@@ -80,26 +80,26 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Statement:
-    items: list[Item]
-    problems: list[Problem]
+class BankStatement:
+    items: list[StatementLine]
+    problems: list[LineProblem]
 
 
-def read_statement(text: str, notation: Notation) -> Statement:
+def read_statement(text: str, notation: Notation) -> BankStatement:
     table = read_table(text, _HEADINGS, _REQUIRED, MOST_TRANSACTIONS)
-    cells = Cells(table, "moment", ("amount", *_FIGURES), notation)
-    statement = Statement([], list(table.problems))
+    cells = CellParser(table, "moment", ("amount", *_FIGURES), notation)
+    statement = BankStatement([], list(table.problems))
     for line in table.lines:
         try:
             statement.items.append(_item(cells, line))
         except BadCell as error:
-            statement.problems.append(Problem(line.number, str(error)))
+            statement.problems.append(LineProblem(line.number, str(error)))
     return statement
 
 
-def _item(cells: Cells, line: Line) -> Item:
+def _item(cells: CellParser, line: CsvLine) -> StatementLine:
     texts, moment = line.cells, cells.moment(line)
-    if (type_ := _TYPES.get(plain(texts["type"]))) is None:
+    if (type_ := _TYPES.get(normalized(texts["type"]))) is None:
         raise BadCell(
             _("“{text}” is no type of transaction. These are known: {types}.").format(
                 text=quoted(texts["type"]), types=", ".join(map("/".join, _WORDS.values()))
@@ -111,17 +111,17 @@ def _item(cells: Cells, line: Line) -> Item:
         raise BadCell(_("The currency is missing."))
     if type_ is TransactionType.DIVIDEND:
         moment += timedelta(days=_TO_WEEKDAY.get(moment.weekday(), 0))
-    item = Item(
+    item = StatementLine(
         line=line.number,
         moment=moment,
         type=type_,
         amount=amount,
-        currency=quoted(plain(texts["currency"]).upper()),
-        security_currency=quoted(plain(texts["security_currency"]).upper()),
+        currency=quoted(normalized(texts["currency"]).upper()),
+        security_currency=quoted(normalized(texts["security_currency"]).upper()),
         isin=texts["isin"],
         ticker=texts["ticker"],
         name=texts["name"],
-        is_margin=plain(texts["marker"]) == "margin",
+        is_margin=normalized(texts["marker"]) == "margin",
         **{key: cells.number(line, key) for key in _FIGURES},
     )
     if item.has_security and None in (item.units, item.price):

@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 
 from gtdesk.calendars.defaults import MAIN_EXCHANGES
 from gtdesk.calendars.rule_format import parse
+from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS
+from gtdesk.csv_files.table import decoded
 from gtdesk.errors import DeskError
 from gtdesk.fields.templates import PLACEHOLDERS, Template
 from gtdesk.formulas import Formula
 from gtdesk.imports.staging import stage
 from gtdesk.market.price_files import read_prices
 from gtdesk.queue import cron, cron_words
-from gtdesk.sheets.notation import AS_THE_FILE_SHOWS
-from gtdesk.sheets.table import decoded
 from gtdesk.statements.reading import read_statement
 from tests.support import csv_files, scripts
 from tests.support.world import RULES

@@ -9,12 +9,12 @@ from contextlib import closing
 import pytest
 
 from gtdesk.calendars.rule_format import parse
+from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS
+from gtdesk.csv_files.table import text_in
 from gtdesk.fields.templates import Template
 from gtdesk.formulas import Formula
 from gtdesk.imports.staging import stage
 from gtdesk.market.price_files import read_prices
-from gtdesk.sheets.notation import AS_THE_FILE_SHOWS
-from gtdesk.sheets.table import text_in
 from gtdesk.statements.reading import read_statement
 from tests.support.capped import CappedChild
 from tests.support.csv_files import HEADER

@@ -6,6 +6,7 @@ An address that holds a password or key is kept in the keyring, and the store ge
 from datetime import date
 from pathlib import Path
 
+from gtdesk.csv_files.table import MOST_MEGABYTES, decoded, text_in
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
@@ -15,7 +16,6 @@ from gtdesk.market.connectors.units import Units
 from gtdesk.market.feeds import Listing
 from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close
-from gtdesk.sheets.table import MOST_MEGABYTES, decoded, text_in
 from gtdesk.store.masking import MASK, masked
 from gtdesk.store.secrets import Secret
 

@@ -7,11 +7,11 @@ from datetime import date
 
 from gtdesk import formats
 from gtdesk.codes import Code
+from gtdesk.csv_files.table import LineProblem
 from gtdesk.i18n import N_, _, counted
-from gtdesk.sheets.table import Problem
 
 
-class Verdict(Code):
+class LineVerdict(Code):
     PROBLEM = 0, N_("Problem")
     NEW = 1, N_("New")
     REPLACES = 2, N_("Replaces")
@@ -23,7 +23,7 @@ class Verdict(Code):
 @dataclass(frozen=True)
 class LineReport:
     line: int
-    verdict: Verdict
+    verdict: LineVerdict
     remark: str = ""
     day: date | None = None
     subject: str = ""
@@ -37,23 +37,26 @@ class LineReport:
         return f"{max(texts, key=len)} {self.currency}".strip()
 
 
-class Report:
-    def __init__(self, read: Iterable[LineReport], unread: Iterable[Problem]) -> None:
-        problems = (LineReport(number, Verdict.PROBLEM, text) for number, text in unread)
+class ImportReport:
+    def __init__(self, read: Iterable[LineReport], unread: Iterable[LineProblem]) -> None:
+        problems = (LineReport(number, LineVerdict.PROBLEM, text) for number, text in unread)
         self.lines = sorted([*read, *problems], key=lambda each: each.line)
         self._counts = Counter(each.verdict for each in self.lines)
 
     @property
     def problems(self) -> list[LineReport]:
-        return [each for each in self.lines if each.verdict is Verdict.PROBLEM]
+        return [each for each in self.lines if each.verdict is LineVerdict.PROBLEM]
 
     @property
     def changes(self) -> int:
-        return sum(self._counts[each] for each in (Verdict.NEW, Verdict.REPLACES, Verdict.CORRECTS))
+        return sum(
+            self._counts[each]
+            for each in (LineVerdict.NEW, LineVerdict.REPLACES, LineVerdict.CORRECTS)
+        )
 
     @property
     def summary(self) -> str:
-        counts = (self._counts[each] for each in Verdict)
+        counts = (self._counts[each] for each in LineVerdict)
         problems, new, replacing, differing, known, correcting = counts
         parts = (
             new and counted("{n} line is new", "{n} lines are new", new),

@@ -24,21 +24,21 @@ _SEPARATORS = ";,\t|"
 _TOTALS = ("total", "sum", "summe", "gesamt")
 
 
-class Line(NamedTuple):
+class CsvLine(NamedTuple):
     number: int  # as an editor counts
     cells: Mapping[str, str]  # for every key of the headings; empty where the file has no column
 
 
-class Problem(NamedTuple):
+class LineProblem(NamedTuple):
     line: int
     text: str
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     separator: str
-    lines: list[Line]
-    problems: list[Problem]  # of the lines whose cells do not fit the header
+    lines: list[CsvLine]
+    problems: list[LineProblem]  # of the lines whose cells do not fit the header
 
 
 def text_in(path: Path) -> str:
@@ -66,7 +66,7 @@ def decoded(content: bytes) -> str:
 
 def read_table(
     text: str, headings: Headings, required: Collection[str], most_lines: int = MOST_LINES
-) -> Table:
+) -> CsvTable:
     """Passes over what is above the header, and over empty rows, totals and unknown columns."""
     source = io.StringIO(text.removeprefix("\ufeff"), newline=None)
     try:
@@ -85,22 +85,24 @@ def read_table(
 
     width = len(_trimmed(header))
     is_even = len({len(cells) for _number, cells in rows}) == 1  # may all end with a separator
-    table = Table(separator, [], [])
+    table = CsvTable(separator, [], [])
     for number, cells in rows:
         if any("\n" in cell and separator in cell for cell in cells):
-            table.problems.append(Problem(number, _("A quotation mark is left open.")))
+            table.problems.append(LineProblem(number, _("A quotation mark is left open.")))
         elif width <= len(cells) <= len(header) or (
             is_even and len(_trimmed(cells)) <= width <= len(cells)
         ):
             known = {key: cells[place] for key, place in places.items()}
-            table.lines.append(Line(number, dict.fromkeys(headings, "") | known))
+            table.lines.append(CsvLine(number, dict.fromkeys(headings, "") | known))
         else:
             misfit = _("The header has {expected} columns, but this line has {actual}.")
-            table.problems.append(Problem(number, misfit.format(expected=width, actual=len(cells))))
+            table.problems.append(
+                LineProblem(number, misfit.format(expected=width, actual=len(cells)))
+            )
     return table
 
 
-def plain(text: str) -> str:
+def normalized(text: str) -> str:
     """Only the letters and digits, in lower case: how headings and other words are compared."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
@@ -114,7 +116,7 @@ def _find_header(
             cells = next(
                 csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
             )
-            header = [plain(cell) for cell in cells]
+            header = [normalized(cell) for cell in cells]
             places = _places(header, headings)
             lacking = min(lacking, [key for key in required if key not in places], key=len)
             if not lacking:
@@ -130,7 +132,7 @@ def _places(header: list[str], headings: Headings) -> dict[str, int]:
     return {
         key: header.index(name)
         for key, names in headings.items()
-        for name in map(plain, reversed(names))
+        for name in map(normalized, reversed(names))
         if name in header
     }
 
@@ -144,7 +146,7 @@ def _rows(
     for row in reader:
         cells = [cell.strip() for cell in row]
         first = next(filter(None, cells), None)
-        if first is not None and plain(first) not in (first_heading, *_TOTALS):
+        if first is not None and normalized(first) not in (first_heading, *_TOTALS):
             yield number, cells
         number = header_line + reader.line_num + 1
 

@@ -4,10 +4,10 @@ from itertools import count
 import pytest
 from sqlalchemy import select
 
+from gtdesk.csv_files.report import LineVerdict
 from gtdesk.desk import csv_imports
 from gtdesk.desk.csv_imports import Keep
 from gtdesk.ledger.entries import draft_of, legs_of
-from gtdesk.sheets.report import Verdict
 from gtdesk.store.schema import accounts, market
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, position
@@ -96,9 +96,9 @@ def test_equal_bookings_of_one_day_are_told_apart_by_their_time(build, load):
         lines = [f"02.03.2026 {time};0;Deposit;;;;;;;;;;5.00;CHF;;" for time in times]
         return [each.verdict for each in load(owner, HEADER + "\n".join(lines)).lines]
 
-    assert verdicts("09:00") == verdicts("15:30") == [Verdict.NEW]
-    assert verdicts("", "") == verdicts("", "09:00:41") == [Verdict.KNOWN] * 2
-    assert verdicts("08:00", "15:30") == [Verdict.NEW, Verdict.KNOWN]
+    assert verdicts("09:00") == verdicts("15:30") == [LineVerdict.NEW]
+    assert verdicts("", "") == verdicts("", "09:00:41") == [LineVerdict.KNOWN] * 2
+    assert verdicts("08:00", "15:30") == [LineVerdict.NEW, LineVerdict.KNOWN]
 
 
 def test_a_quantity_that_a_spreadsheet_has_shortened_is_still_known(build, load):
@@ -153,7 +153,7 @@ def test_files_that_pay_for_each_other_are_imported_in_any_order(build, load, or
     fees = [f"{on}.03.2026;0;Fee;;;;;;;;;;-11.00;CHF;;" for on in (5, 6)]
     assert load(second, HEADER + fees[1]).summary == "1 line has a problem"
     report = load(first, HEADER + "\n".join(fees))
-    assert [each.verdict for each in report.lines] == [Verdict.PROBLEM, Verdict.NEW]
+    assert [each.verdict for each in report.lines] == [LineVerdict.PROBLEM, LineVerdict.NEW]
     too_late = load(second, HEADER + "09.03.2026;0;Deposit;;;;;;;;;;50.00;CHF;;")
     assert f"overdrawn on {day(6)}." in too_late.summary
 
@@ -254,10 +254,10 @@ def test_a_portfolio_of_the_family_is_known_and_can_be_booked_anew(local_desk, t
         assert report.problems == []
         return {each.verdict for each in report.lines}
 
-    assert verdicts() == {Verdict.KNOWN}
+    assert verdicts() == {LineVerdict.KNOWN}
     theirs = select(accounts.account.c.id).filter_by(portfolio_id=103)
     build.execute(transaction.delete().where(transaction.c.cash_account_id.in_(theirs)))
-    assert verdicts() == {Verdict.NEW}
+    assert verdicts() == {LineVerdict.NEW}
     assert build.rows(transaction, *keys) == before
 
 

@@ -2,11 +2,11 @@ from datetime import date
 
 import pytest
 
+from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation
+from gtdesk.csv_files.table import MOST_LINES, MOST_MEGABYTES, text_in
 from gtdesk.errors import DeskError
 from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close
-from gtdesk.sheets.notation import DateOrder, DecimalMark, Notation
-from gtdesk.sheets.table import MOST_LINES, MOST_MEGABYTES, text_in
 
 CLOSES = [Close(date(2026, 3, 2), 1234.5, volume=1000), Close(date(2026, 3, 13), 1.234)]
 

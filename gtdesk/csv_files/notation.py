@@ -10,9 +10,9 @@ from enum import StrEnum
 from typing import TypeVar
 
 from gtdesk import clock
+from gtdesk.csv_files.table import CsvLine, CsvTable
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.sheets.table import Line, Table
 
 LARGEST = 1e15
 QUOTED_LENGTH = 40
@@ -82,11 +82,11 @@ _MONTHS = {
 }
 
 
-class Cells:
+class CellParser:
     """Reads the date column and the number columns of one table."""
 
     def __init__(
-        self, table: Table, date_key: str, number_keys: Collection[str], given: Notation
+        self, table: CsvTable, date_key: str, number_keys: Collection[str], given: Notation
     ) -> None:
         self._date_key = date_key
         numbers = {line.cells[key] for line in table.lines for key in number_keys}
@@ -99,7 +99,7 @@ class Cells:
         if table.separator == "," and not self._marks and not any("," in each for each in numbers):
             self._marks = {DecimalMark.POINT}
 
-    def number(self, line: Line, key: str) -> float | None:
+    def number(self, line: CsvLine, key: str) -> float | None:
         """None for an empty cell."""
         if not (text := line.cells[key]):
             return None
@@ -109,7 +109,7 @@ class Cells:
             raise BadCell(_("“{text}” is not a number.").format(text=quoted(text)))
         return value
 
-    def moment(self, line: Line) -> datetime:
+    def moment(self, line: CsvLine) -> datetime:
         """The date and time as written, whatever zone follows. Without a time it is 00:00."""
         if not (text := line.cells[self._date_key]):
             raise BadCell(_("The date is missing."))
@@ -136,7 +136,7 @@ def quoted(text: str) -> str:
     return shown + "…" * (len(text) > QUOTED_LENGTH)
 
 
-def _about(line: Line, text: str, sentence: str) -> Callable[[], str]:
+def _about(line: CsvLine, text: str, sentence: str) -> Callable[[], str]:
     return lambda: sentence.format(line=line.number, text=text)
 
 

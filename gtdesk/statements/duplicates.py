@@ -12,14 +12,14 @@ from sqlalchemy import Connection, insert, select
 from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.market.currencies import Precision
 from gtdesk.statements.destination import Destination
-from gtdesk.statements.reading import Item
+from gtdesk.statements.reading import StatementLine
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.clients import imported_line
 
 _COMPARED = ("day", "type", "amount", "security_account_id", "security_id", "units")
 
 
-class Twins:
+class DuplicateFinder:
     """Times tell lines apart only if both have one: spreadsheets drop it, and forms ask none."""
 
     def __init__(self, db: Connection, destination: Destination, precision: Precision) -> None:
@@ -38,7 +38,7 @@ class Twins:
             for id_, *figures in db.execute(stored.order_by(transaction.c.id)):
                 self._ids[_fingerprint(currency, *figures)].append(id_)
 
-    def among(self, items: Iterable[Item]) -> dict[int, int]:
+    def among(self, items: Iterable[StatementLine]) -> dict[int, int]:
         """By line, the transaction that is that line. Those of the same minute go first."""
         candidates = []
         for item in items:
@@ -46,18 +46,21 @@ class Twins:
                 rounded = replace(item, amount=self._precision.rounded(item.amount, item.currency))
                 prints = dict.fromkeys(map(self._fingerprint_of, (item, rounded)))
                 candidates.append((item, [id_ for each in prints for id_ in self._ids[each]]))
-        twins: dict[int, int] = {}
+        duplicates: dict[int, int] = {}
         taken: set[int] = set()
         for agree in (eq, _lacks_one):
             for item, ids in candidates:
                 free = (id_ for id_ in ids if id_ not in taken)
                 fitting = (id_ for id_ in free if agree(item.minute, self._minutes.get(id_)))
-                if item.line not in twins and (twin_id := next(fitting, None)) is not None:
-                    twins[item.line] = twin_id
-                    taken.add(twin_id)
-        return twins
+                if (
+                    item.line not in duplicates
+                    and (duplicate_id := next(fitting, None)) is not None
+                ):
+                    duplicates[item.line] = duplicate_id
+                    taken.add(duplicate_id)
+        return duplicates
 
-    def remember(self, booked: Mapping[int, Item]) -> None:
+    def remember(self, booked: Mapping[int, StatementLine]) -> None:
         """So that a line is still known after its transaction has been corrected."""
         rows = [
             {
@@ -71,7 +74,7 @@ class Twins:
         if rows:
             self._db.execute(insert(imported_line), rows)
 
-    def _fingerprint_of(self, item: Item) -> str:
+    def _fingerprint_of(self, item: StatementLine) -> str:
         cash = (item.currency, item.moment.date(), item.type, item.amount)
         if not item.has_security:
             return _fingerprint(*cash, None, None, None)

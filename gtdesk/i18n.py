@@ -4,15 +4,18 @@ Mark whole sentences with named placeholders: `_("No client {id}.").format(id=7)
 """
 
 import gettext
+import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 
 from gtdesk.paths import RESOURCES
 
 LANGUAGES = {"en": "English", "de": "Deutsch"}
 
+_PLACEHOLDER = re.compile(r"\{(\w+)[^}]*\}")
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 
 _process_language = "en"
@@ -64,6 +67,44 @@ def grouped(count: int) -> str:
 def localised(english_number: str) -> str:
     """1,234.5 as the reader writes it."""
     return english_number.translate(_SWAPPED_MARKS) if language() == "de" else english_number
+
+
+@lru_cache(maxsize=4096)
+def untranslated(text: str) -> str:
+    """A key for a stored message that is the same in every language. It is not meant to be shown.
+
+    Each translation in `text` is turned back into its source, and number marks are made alike.
+    """
+    for longest_part, translation, source in _translations():
+        if longest_part in text:
+            text = _turned_back(text, translation, source)
+    return re.sub(r"(?<=\d),(?=\d)", ".", text).casefold()
+
+
+def _turned_back(text: str, translation: str, source: str) -> str:
+    parts = _PLACEHOLDER.split(translation)
+    pattern = "(.+?)".join(map(re.escape, parts[::2])) + ("" if parts[-1] else "$")
+
+    def filled_in(found: re.Match[str]) -> str:
+        values = dict(zip(parts[1::2], found.groups(), strict=True))
+        return _PLACEHOLDER.sub(lambda placeholder: values.get(placeholder[1], ""), source)
+
+    return re.sub(pattern, filled_in, text)
+
+
+@cache
+def _translations() -> list[tuple[str, str, str]]:
+    """Each translation's longest fixed part, the translation and its source; the wordiest first."""
+    pairs: list[tuple[str, str]] = []
+    for compiled in sorted((RESOURCES / "translations").glob("*.mo")):
+        data = compiled.read_bytes()  # gettext cannot list it, and drops the sources of plurals
+        count, *tables = struct.unpack_from("<3I", data, 8)
+        entries = (struct.iter_unpack("<2I", data[at : at + 8 * count]) for at in tables)
+        for entry in zip(*entries, strict=True):
+            sources, forms = (data[at : at + size].decode().split("\0") for size, at in entry)
+            pairs += [pair for pair in zip(forms, sources, strict=False) if pair[0] != pair[1]]
+    pairs.sort(key=lambda pair: -len(_PLACEHOLDER.sub("", pair[0])))
+    return [(max(_PLACEHOLDER.split(pair[0])[::2], key=len), *pair) for pair in pairs]
 
 
 def _supported(locale: str) -> str:

@@ -75,7 +75,7 @@ def _setting_row(setting: Setting[Any]) -> Sequence[object]:
     default = str(setting.default).lower() if type(setting.default) is bool else setting.default
     choices = ", ".join(f"`{value}` {text}" for value, text in setting.choices)
     return (
-        f"`{setting.key}`" + (" †" if setting.home is SettingTable.GT else ""),
+        f"`{setting.key}`" + (" †" if setting.table is SettingTable.GT else ""),
         "" if default == "" else f"`{default}`",
         "{} to {}".format(*setting.limits) if setting.limits else choices,
         f"**{setting.title}.** {setting.explanation}",

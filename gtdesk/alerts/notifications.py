@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from gtdesk import clock
 from gtdesk.alerts.codes import RETRIABLE, UNDER_WAY, NotificationStatus
 from gtdesk.alerts.settings import RETENTION, Retention
+from gtdesk.store.records import records
 from gtdesk.store.schema.alerts import notification, strategy
 from gtdesk.store.schema.market import security
 
@@ -43,14 +44,15 @@ class Notification:
 
 def listed(db: Connection) -> list[Notification]:
     """The newest first."""
-    name = func.coalesce(notification.c.security_name, security.c.name)
+    name = func.coalesce(notification.c.security_name, security.c.name).label("security_name")
     names = [field.name for field in fields(Notification)]
-    rows = db.execute(
+    rows = records(
+        db,
         select(*(name if each == "security_name" else notification.c[each] for each in names))
         .outerjoin_from(notification, security, security.c.id == notification.c.security_id)
-        .order_by(notification.c.signalled_at.desc(), notification.c.id.desc())
+        .order_by(notification.c.signalled_at.desc(), notification.c.id.desc()),
     )
-    return [Notification(*row) for row in rows]
+    return [Notification(**row) for row in rows]
 
 
 def retry(db: Connection, notification_id: int) -> None:

@@ -33,7 +33,7 @@ INTERVAL_HOURS = Setting(
     4,
     title=N_("Hours between two checks of an alert"),
     explanation=N_("A quote that is older than this fires no alert."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(2, 6),
 )
 
@@ -44,6 +44,6 @@ RETENTION = Setting(
     explanation=N_(
         "For how many days, and how many for each client. The last 10 days always stay."
     ),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     check=Retention.parse,
 )

@@ -15,6 +15,7 @@ from gtdesk.alerts.windows import CheckWindow, Hours
 from gtdesk.calendars.days import is_trading_day
 from gtdesk.i18n import _
 from gtdesk.market.codes import Category, InstrumentKind
+from gtdesk.store.records import records
 from gtdesk.store.schema.alerts import evaluation, security_node
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import asset_class, security
@@ -70,11 +71,9 @@ def timings(db: Connection) -> list[AlertTiming]:
     if not (alerts := definitions.find(db)):
         return []
     by_security = _windows(db, clock.now())
-    columns = [evaluation.c[field.name] for field in fields(LastCheck)]
-    checks = {
-        (row[0], row[1]): LastCheck(*row[2:])
-        for row in db.execute(select(evaluation.c.strategy_id, evaluation.c.security_id, *columns))
-    }
+    keys = [field.name for field in fields(LastCheck)]
+    stored = records(db, select(*evaluation.c["strategy_id", "security_id", *keys]))
+    checks = {(row.pop("strategy_id"), row.pop("security_id")): LastCheck(**row) for row in stored}
     return [
         AlertTiming(
             each,
@@ -91,7 +90,7 @@ def _windows(db: Connection, now: datetime) -> dict[int, CheckWindow]:
     @cache
     def at_exchange(exchange_id: int) -> CheckWindow:
         stored = select(*exchange.c["time_zone", "opens_at", "closes_at"]).filter_by(id=exchange_id)
-        hours = Hours(*db.execute(stored).one())
+        hours = Hours(**records(db, stored)[0])
         return windows.at_exchange(hours, partial(is_trading_day, db, exchange_id), now, between)
 
     found = {}

@@ -13,7 +13,7 @@ PROVIDER_DELAY = timedelta(minutes=15)  # the longest of our connectors
 
 
 class Hours(NamedTuple):
-    zone: str
+    time_zone: str
     opens_at: time
     closes_at: time  # on the next day, if it is before `opens_at`
 
@@ -41,7 +41,7 @@ def at_exchange(
 ) -> CheckWindow:
     """The time for the closing attempt ends when the closing quote would be stale."""
     try:
-        zone = time_zone(hours.zone)
+        zone = time_zone(hours.time_zone)
     except DeskError as error:
         return CheckWindow(now.date(), fault=str(error))
     if hours.opens_at == hours.closes_at:

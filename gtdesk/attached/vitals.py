@@ -67,7 +67,7 @@ def _overrun(running: Row[Any], catalogue: Catalogue) -> str | None:
     if clock.now() - running.started_at < allowed + LONGEST_IDLING:
         return None
     return _(
-        "Task {row} ({type}) has been running since {time}: GT may hang or have stopped."
+        "{type}, row {row}, has been running since {time}: GT may hang or have stopped."
     ).format(
         row=running.id,
         type=catalogue[running.type_id].label,
@@ -87,11 +87,11 @@ def _idling(
         return None
     if is_known(features, due[0].type_id):
         sentence = _(
-            "Task {row} ({type}) has been due since {time} while nothing runs: GT may have stopped."
+            "{type}, row {row}, has been due since {time} while nothing runs: GT may have stopped."
         )
     else:
         sentence = _(
-            "Task {row} ({type}) blocks the queue if this GT does not know its type: delete it."
+            "{type}, row {row}, blocks the queue if this GT does not know its type: delete it."
         )
     label = catalogue[due[0].type_id].label
     return sentence.format(row=due[0].id, type=label, time=formats.moment(due[0].due_at))

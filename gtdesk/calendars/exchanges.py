@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from gtdesk.calendars import days, naming
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.records import records
 from gtdesk.store.schema.calendars import exchange, rule_set
 from gtdesk.store.schema.market import security
 
@@ -38,8 +39,8 @@ _EXCHANGES = select(*(exchange.c[field.name] for field in fields(Exchange)))
 
 
 def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Exchange]:
-    found = db.execute(_EXCHANGES.where(*conditions).order_by(exchange.c.name))
-    return [Exchange(*row) for row in found]
+    found = records(db, _EXCHANGES.where(*conditions).order_by(exchange.c.name))
+    return [Exchange(**row) for row in found]
 
 
 def get(db: Connection, exchange_id: int) -> Exchange:

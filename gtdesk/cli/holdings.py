@@ -38,7 +38,7 @@ def _list(found: list["FindingRow"], as_json: bool, *, agreement: str) -> None:
         place = ["Table", "Client", "Account", "Security", "Date"]
         headers = [*place, "Kind", "Column", "Expected", "Stored", "Note"]
         print_table(headers, [_cells(row) for row in found])
-    advice = f"Deviations: {len(deviations)}. Task 39 rebuilds the holdings."
+    advice = f"Deviations: {len(deviations)}. The task “Rebuild holdings” (39) repairs them."
     typer.echo(advice if deviations else agreement)
 
 

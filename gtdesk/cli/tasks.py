@@ -34,7 +34,7 @@ RowId = Annotated[
 @app.command()
 def add(
     context: typer.Context,
-    type_id: Annotated[int, typer.Argument(metavar="TYPE", help="Such as 39.")],
+    type_id: Annotated[int, typer.Argument(metavar="TYPE", help="Such as 39, Rebuild holdings.")],
     entity: Annotated[str | None, typer.Option(metavar="NAME", help="Such as Tenant.")] = None,
     entity_id: Annotated[
         int | None, typer.Option("--id", metavar="N", callback=_storable_id)

@@ -9,7 +9,8 @@ from gtdesk.settings import Setting, SettingTable
 TITLE = N_("Demo accounts")
 
 _ABOUT_PATTERNS = N_(
-    "A regular expression for the whole e-mail address. Task 41 deletes all data of these users."
+    "A regular expression for the whole e-mail address. The task"
+    " “Refresh demo accounts” deletes all data of these users."
 )
 _ABOUT_SOURCES = N_("The id of the client that is copied. With 0, nothing is.")
 
@@ -33,7 +34,7 @@ GERMAN_SOURCE = Setting(
     0,
     title=N_("Source of the German demo accounts"),
     explanation=_ABOUT_SOURCES,
-    home=SettingTable.GT,
+    table=SettingTable.GT,
 )
 ENGLISH_PATTERN = Setting(
     "gt.demo.account.pattern.en",
@@ -47,7 +48,7 @@ ENGLISH_SOURCE = Setting(
     0,
     title=N_("Source of the English demo accounts"),
     explanation=_ABOUT_SOURCES,
-    home=SettingTable.GT,
+    table=SettingTable.GT,
 )
 
 LANGUAGES = ((GERMAN_PATTERN, GERMAN_SOURCE), (ENGLISH_PATTERN, ENGLISH_SOURCE))

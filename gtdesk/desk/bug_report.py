@@ -24,7 +24,7 @@ def bug_report(desk: Desk, task_id: int) -> str:
         "System": platform.platform(),
         "Python": platform.python_version(),
         "Database": f"{database}, SQLAlchemy {sqlalchemy.__version__}",
-        "Task": f"{row.type.id} {row.type.title}, row {row.id}",
+        "Task": f"{row.type.title} ({row.type.id}), row {row.id}",
         "Object": row.entity and f"{row.entity} {row.entity_id}",
         "Argument": row.argument,
         "Status": row.state.name,

@@ -89,7 +89,7 @@ def _alert_zombie(desk: Desk, db: Connection, zombie: Task) -> None:
     administrator = main_administrator(db)
     with i18n.written_for(administrator.locale):
         body = _(
-            "Task {row} ({type}) on {store} did not stop when asked and was killed."
+            "{type}, row {row}, on {store} did not stop when asked and was killed."
             " Its queue has moved on."
         ).format(row=zombie.id, type=desk.catalogue[zombie.type_id].label, store=desk.store.name)
         notify(db, administrator, MessageType.ALERT, _("A task had to be killed"), body)

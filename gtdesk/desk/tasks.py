@@ -236,7 +236,7 @@ def _creatable(desk: Desk, type_id: int) -> TaskType:
     if desk.catalogue[type_id] not in creatable:
         raise DeskError(
             _("Tasks of type {id} cannot be created; choose one of {ids}.").format(
-                id=type_id, ids=", ".join(str(type_.id) for type_ in creatable)
+                id=type_id, ids=", ".join(type_.label for type_ in creatable)
             )
         )
     return desk.catalogue[type_id]

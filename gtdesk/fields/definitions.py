@@ -152,7 +152,9 @@ def change(db: Connection, before: UserField, wanted: Definition) -> None:
 
 def check_editable(found: UserField) -> None:
     if found.general_kind is not None:
-        raise DeskError(_("The general fields are kept by task 48 and cannot be changed."))
+        raise DeskError(
+            _("The general fields are kept by “Fill user-defined fields” and cannot be changed.")
+        )
 
 
 def _check(db: Connection, wanted: Definition, field_id: int | None) -> None:

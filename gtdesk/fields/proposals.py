@@ -12,6 +12,7 @@ from gtdesk.fields.cells import Cell, FieldCells
 from gtdesk.fields.codes import FillSource, FillState
 from gtdesk.fields.definitions import UserField
 from gtdesk.fields.scope import SecurityFacts
+from gtdesk.store.records import records
 from gtdesk.store.schema.fields import fill
 from gtdesk.store.schema.market import security
 
@@ -60,10 +61,10 @@ def due(
 def listed(db: Connection, field: UserField) -> list[Proposal]:
     query = (
         select(
-            security.c.id,
-            security.c.name,
+            security.c.id.label("security_id"),
+            security.c.name.label("security"),
             fill.c.rule_version,
-            func.coalesce(fill.c.value, ""),
+            func.coalesce(fill.c.value, "").label("value"),
             fill.c.source_url,
             fill.c.excerpt,
             fill.c.as_of,
@@ -75,7 +76,7 @@ def listed(db: Connection, field: UserField) -> list[Proposal]:
             fill.c.rule_version == field.rule_version,
         )
     )
-    found = [Proposal(*row) for row in db.execute(query)]
+    found = [Proposal(**row) for row in records(db, query)]
     return sorted(found, key=lambda proposal: proposal.security.casefold())
 
 

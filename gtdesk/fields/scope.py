@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, select, union
 
 from gtdesk.fields.definitions import Definition
 from gtdesk.market.codes import Category, InstrumentKind
+from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import watchlist, watchlist_member
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.calendars import exchange
@@ -33,7 +34,7 @@ class SecurityFacts:
 _SECURITIES: Select[*tuple[Any, ...]] = (
     select(
         asset_class.c.category,
-        asset_class.c.instrument_kind,
+        asset_class.c.instrument_kind.label("kind"),
         security.c.id,
         security.c.name,
         security.c.isin,
@@ -41,7 +42,7 @@ _SECURITIES: Select[*tuple[Any, ...]] = (
         security.c.currency,
         exchange.c.mic,
         security.c.active_until,
-        security.c.private_client_id.is_not(None),
+        security.c.private_client_id.is_not(None).label("is_private"),
     )
     .join_from(security, exchange)
     .join_from(security, asset_class)
@@ -64,6 +65,8 @@ def securities(db: Connection, field: Definition) -> list[SecurityFacts]:
         traded = select(transaction.c.security_id).where(transaction.c.client_id == home)
         query = query.where(security.c.id.in_(union(watched, traded)))
     return [
-        SecurityFacts(Category(category), InstrumentKind(kind), *facts)
-        for category, kind, *facts in db.execute(query)
+        SecurityFacts(
+            category=Category(row.pop("category")), kind=InstrumentKind(row.pop("kind")), **row
+        )
+        for row in records(db, query)
     ]

@@ -11,10 +11,11 @@ RECREATE_GENERAL = Setting(
     0,
     title=N_("Recreate the general fields"),
     explanation=N_(
-        "Above 0, the next daily run of task 48 determines all Yahoo links and earnings dates"
+        "Above 0, the next daily run of"
+        " “Fill user-defined fields” determines all Yahoo links and earnings dates"
         " anew, and sets this back to 0."
     ),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
 )
 
 LOOKUP_DAYS = Setting(
@@ -29,8 +30,11 @@ MOST_PER_RUN = Setting(
     "gt.ai.suggest.max.per.run",
     50,
     title=N_("Securities per language-model run"),
-    explanation=N_("A run of task 57 asks for at most this many values. The rest follow later."),
-    home=SettingTable.GT,
+    explanation=N_(
+        "A run of “Language-model proposals”"
+        " asks for at most this many values. The rest follow later."
+    ),
+    table=SettingTable.GT,
     limits=(1, 500),
 )
 

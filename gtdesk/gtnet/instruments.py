@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from gtdesk.gtnet.payloads import InstrumentKey, QuoteItem
 from gtdesk.market.codes import Source
 from gtdesk.market.prices import Close
+from gtdesk.store.records import records
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import currency_pair, instrument, price, security
 
@@ -73,4 +74,4 @@ def real_closes(
         price.c.day.between(first, last),
         price.c.source.is_(None) | price.c.source.not_in(_MADE_UP),
     )
-    return [Close(*row) for row in db.execute(query.order_by(price.c.day).limit(most))]
+    return [Close(**row) for row in records(db, query.order_by(price.c.day).limit(most))]

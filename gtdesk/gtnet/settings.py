@@ -36,7 +36,7 @@ IS_USED = Setting(
     False,
     title=N_("Use GTNet"),
     explanation=N_("It also needs this desk’s own address, which the GTNet section asks for."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     former_keys=("gt.gtnet.use",),
 )
 KEEPS_LOG = Setting(
@@ -44,7 +44,7 @@ KEEPS_LOG = Setting(
     False,
     title=N_("Keep the exchange log"),
     explanation=N_("Counts the instruments in every exchange of prices with a peer."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     former_keys=("gt.gtnet.use.log",),
 )
 TIMEOUT = Setting(
@@ -52,7 +52,7 @@ TIMEOUT = Setting(
     30,
     title=N_("Seconds to wait for a peer"),
     explanation=N_("A peer’s own timeout takes precedence."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=TIMEOUTS,
 )
 AGGREGATION = Setting(
@@ -60,7 +60,7 @@ AGGREGATION = Setting(
     aggregation_days.default,
     title=N_("Days until the exchange log is summed up"),
     explanation=N_("Into days (D), weeks (W), months (M) and years (Y)."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     check=aggregation_days,
     former_keys=("gt.gtnet.log.aggregate.days",),
 )
@@ -69,7 +69,7 @@ RETENTION = Setting(
     retention_days.default,
     title=N_("Days to keep routine messages"),
     explanation=N_("Last prices (LP), history (HP), look-ups (SL) and status changes (SS)."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     check=retention_days,
     former_keys=("gt.gtnet.del.message.recv",),
 )
@@ -78,7 +78,7 @@ OWN_ID = Setting(
     "g.gnet.my.entry.id",
     0,
     internal=True,
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     former_keys=("gt.gtnet.my.entry.id",),
 )
 LISTENS = Setting("desk.gtnet.listen", False, internal=True)

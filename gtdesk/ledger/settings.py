@@ -10,6 +10,6 @@ RETRY_DAYS = Setting(
     10,
     title=N_("Days for which a missing price is awaited"),
     explanation=N_("A day that lacks a price is valued again on every run for this many days."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(0, 3650),
 )

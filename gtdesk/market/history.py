@@ -147,7 +147,7 @@ def _check_basis(db: Connection, security_id: int, again: list[Close]) -> None:
         raise SplitBasisMismatch(
             _(
                 "The stored closes are {factor} times the provider’s, so nothing was added."
-                " Enter the split or, if there was none, run task 35."
+                " Enter the split or, if there was none, run the task “Load price history”."
             ).format(factor=formats.number(round(ratios[0], 3)))
         )
 

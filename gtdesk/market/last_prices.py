@@ -59,4 +59,9 @@ def store_quote(db: Connection, instrument_id: int, quote: Quote) -> None:
 def _skipped(listing: Listing) -> DeskError:
     if listing.connector is None:
         return DeskError(listing.why_no_connector)
-    return DeskError(_("The connector has failed too often; task 49 resets its counter."))
+    return DeskError(
+        _(
+            "The connector has failed too often; the task"
+            " “Reset connector counters” gives it new tries."
+        )
+    )

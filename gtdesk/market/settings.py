@@ -12,7 +12,7 @@ CURRENCY_PRECISION = Setting(
     "BTC=8,ETH=7,JPY=0,KWD=3",
     title=N_("Decimals of currencies"),
     explanation=N_("Amounts are booked with two decimals, except in the currencies listed here."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     check=Precision.parse,
 )
 
@@ -21,7 +21,7 @@ HISTORY_TRIES = Setting(
     4,
     title=N_("Tries for a price history"),
     explanation=N_("After this many failures in a row, an instrument is skipped."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 99),
 )
 QUOTE_TRIES = Setting(
@@ -29,7 +29,7 @@ QUOTE_TRIES = Setting(
     4,
     title=N_("Tries for a last price"),
     explanation=N_("After this many failures in a row, an instrument is skipped."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 99),
 )
 SPLIT_TRIES = Setting(
@@ -37,7 +37,7 @@ SPLIT_TRIES = Setting(
     2,
     title=N_("Tries for splits"),
     explanation=N_("After this many failures in a row, an instrument is skipped."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 99),
 )
 DIVIDEND_TRIES = Setting(
@@ -45,7 +45,7 @@ DIVIDEND_TRIES = Setting(
     2,
     title=N_("Tries for dividends"),
     explanation=N_("After this many failures in a row, an instrument is skipped."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 99),
 )
 
@@ -54,7 +54,7 @@ LONGEST_CARRY = Setting(
     5,
     title=N_("Days over which a rate is carried"),
     explanation=N_("For a longer gap between two exchange rates, the connector is asked first."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 99),
 )
 FIRST_DAY = DaySetting(
@@ -62,7 +62,7 @@ FIRST_DAY = DaySetting(
     "2000-01-01",
     title=N_("First day of price histories"),
     explanation=N_("It holds for currency pairs, and for securities without a first trading day."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
 )
 
 HISTORY_WATCH_DAYS = Setting(
@@ -70,7 +70,7 @@ HISTORY_WATCH_DAYS = Setting(
     60,
     title=N_("History watch: days back"),
     explanation=N_("Only securities with a close within these days are watched."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 9999),
 )
 HISTORY_WATCH_MARGIN = Setting(
@@ -78,7 +78,7 @@ HISTORY_WATCH_MARGIN = Setting(
     1,
     title=N_("History watch: tries left"),
     explanation=N_("An instrument counts as failing when it has no more tries left than these."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(0, 98),
 )
 HISTORY_WATCH_PERCENT = Setting(
@@ -86,7 +86,7 @@ HISTORY_WATCH_PERCENT = Setting(
     80,
     title=N_("History watch: percentage"),
     explanation=N_("A connector is reported when this share of its instruments fails."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 100),
 )
 QUOTE_WATCH_DAYS = Setting(
@@ -94,7 +94,7 @@ QUOTE_WATCH_DAYS = Setting(
     60,
     title=N_("Last-price watch: days back"),
     explanation=N_("An older last price counts as a failure."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 9999),
 )
 QUOTE_WATCH_MARGIN = Setting(
@@ -102,7 +102,7 @@ QUOTE_WATCH_MARGIN = Setting(
     0,
     title=N_("Last-price watch: tries left"),
     explanation=N_("An instrument counts as failing when it has no more tries left than these."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(0, 98),
 )
 QUOTE_WATCH_PERCENT = Setting(
@@ -110,7 +110,7 @@ QUOTE_WATCH_PERCENT = Setting(
     80,
     title=N_("Last-price watch: percentage"),
     explanation=N_("A connector is reported when this share of its instruments fails."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 100),
 )
 

@@ -21,7 +21,7 @@ QUOTE_TOLERANCE = Setting(
     "-3:3",
     title=N_("Tolerance for a missing close"),
     explanation=N_("How many days from its date a standing order may be set to look for a close."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     check=tolerances,
 )
 
@@ -30,6 +30,6 @@ MOST_TRANSACTIONS = Setting(
     5000,
     title=N_("Transactions per client"),
     explanation=N_("The standing orders of a client with this many transactions stay due."),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 10_000_000),
 )

@@ -1,26 +1,27 @@
 """Which failures are open: neither resolved by a later success nor acknowledged."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
+    Row,
     bindparam,
     delete,
     exists,
     func,
     insert,
-    literal,
     select,
 )
 
 from gtdesk import clock
 from gtdesk.codes import Code
-from gtdesk.i18n import N_
+from gtdesk.i18n import N_, untranslated
 from gtdesk.queue import kinds
 from gtdesk.queue.codes import FAILURES, State
 from gtdesk.store.schema.base import UtcDateTime
@@ -64,14 +65,11 @@ _FAILED_AT = func.coalesce(task.c.started_at, task.c.created_at)
 _IS_RESOLVED = _has_succeeded(task.c, _FAILED_AT) | _STAYS_RESOLVED
 # A failure that comes back after a success is open again.
 _HAS_LAPSED = _has_succeeded(acknowledgement.c, acknowledgement.c.made_at)
-_ITS_ACKNOWLEDGEMENT = (
-    (acknowledgement.c.type_id == task.c.type_id)
-    & acknowledgement.c.entity_id.is_not_distinct_from(task.c.entity_id)
-    & acknowledgement.c.entity.is_not_distinct_from(func.lower(task.c.entity))
-    & acknowledgement.c.argument.is_not_distinct_from(task.c.argument)
-    & (acknowledgement.c.cause == _CAUSE)
-)
-_IS_ACKNOWLEDGED = exists().where(_ITS_ACKNOWLEDGEMENT, ~_HAS_LAPSED).correlate(task, task_run)
+_FAILURES = select(
+    *task.c["id", "type_id", "entity_id", "argument"],
+    func.lower(task.c.entity).label("entity"),
+    _CAUSE.label("cause"),
+).select_from(_WITH_RUN)
 
 # A success without object and argument resolves all before it, so only the rest needs a look.
 _LAST_WHOLE_SUCCESS = (
@@ -97,18 +95,34 @@ _SINCE_THEN = select(_failure.c.id).where(
         >= func.coalesce(_LAST_WHOLE_SUCCESS, bindparam("never", NEVER, type_=UtcDateTime))
     ),
 )
-_UNRESOLVED = select(task.c.id).where(task.c.id.in_(_SINCE_THEN), ~_IS_RESOLVED)
-_OPEN = _UNRESOLVED.select_from(_WITH_RUN).where(~_IS_ACKNOWLEDGED)
-_ATTENTION = (
-    select(task.c.id, _IS_RESOLVED, _IS_ACKNOWLEDGED)
-    .select_from(_WITH_RUN)
-    .where(task.c.id.in_(bindparam("ids", expanding=True)))
-)
+_UNRESOLVED = _FAILURES.where(task.c.id.in_(_SINCE_THEN), ~_IS_RESOLVED)
+_SCOPE = ("type_id", "entity", "entity_id", "argument")
+_scope_of = attrgetter(*_SCOPE)
+
+_AnyRow = Row[*tuple[Any, ...]]
+
+
+class _Acknowledgements:
+    """The acknowledgements in force. A cause is compared whatever language it was written in."""
+
+    def __init__(self, db: Connection) -> None:
+        self._ids: dict[object, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row in db.execute(select(acknowledgement).where(~_HAS_LAPSED)):
+            self._ids[_scope_of(row)][untranslated(row.cause)].append(row.id)
+
+    def of(self, failure: _AnyRow) -> list[int]:
+        """The ids of those that cover this row of `_FAILURES`."""
+        by_cause = self._ids.get(_scope_of(failure))
+        return by_cause.get(untranslated(failure.cause), []) if by_cause else []
 
 
 def open_ids_by_type(db: Connection) -> dict[int, list[int]]:
     """The ids of the open failures, by their type's id."""
-    return _by_type(db, _OPEN)
+    known = _Acknowledgements(db)
+    return {
+        type_id: [failure.id for failure in failures if not known.of(failure)]
+        for type_id, failures in _unresolved_by_type(db).items()
+    }
 
 
 def open_ids(db: Connection) -> list[int]:
@@ -116,33 +130,29 @@ def open_ids(db: Connection) -> list[int]:
 
 
 def attention_of(db: Connection, failure_ids: Collection[int]) -> dict[int, Attention]:
-    found = {}
-    for id_, is_resolved, is_acknowledged in db.execute(_ATTENTION, {"ids": list(failure_ids)}):
-        open_one = Attention.ACKNOWLEDGED if is_acknowledged else Attention.OPEN
-        found[id_] = Attention.RESOLVED if is_resolved else open_one
+    found, known = {}, _Acknowledgements(db)
+    failures = _FAILURES.add_columns(_IS_RESOLVED.label("is_resolved"))
+    for failure in db.execute(failures.where(task.c.id.in_(failure_ids))):
+        unresolved = Attention.ACKNOWLEDGED if known.of(failure) else Attention.OPEN
+        found[failure.id] = Attention.RESOLVED if failure.is_resolved else unresolved
     return found
 
 
 def acknowledge(db: Connection, task_ids: Collection[int]) -> None:
     """Holds for every failure of the same task with the same cause, until that task succeeds."""
-    scope = (task.c.type_id, func.lower(task.c.entity), task.c.entity_id, task.c.argument)
-    causes = (
-        select(*scope, _CAUSE, literal(clock.now(), UtcDateTime))
-        .select_from(_WITH_RUN)
-        .where(task.c.id.in_(task_ids), task.c.state.in_(FAILURES), ~_IS_ACKNOWLEDGED)
-        .distinct()
-    )
-    columns = acknowledgement.c["type_id", "entity", "entity_id", "argument", "cause", "made_at"]
-    db.execute(insert(acknowledgement).from_select(list(columns), causes))
+    known = _Acknowledgements(db)
+    failures = db.execute(_FAILURES.where(task.c.id.in_(task_ids), task.c.state.in_(FAILURES)))
+    new = {(_scope_of(row), row.cause): row for row in failures if not known.of(row)}
+    for failure in new.values():
+        values = {key: getattr(failure, key) for key in (*_SCOPE, "cause")}
+        db.execute(insert(acknowledgement), values | {"made_at": clock.now()})
 
 
 def unacknowledge(db: Connection, task_ids: Collection[int]) -> None:
-    theirs = (
-        select(acknowledgement.c.id)
-        .select_from(_WITH_RUN.join(acknowledgement, _ITS_ACKNOWLEDGEMENT))
-        .where(task.c.id.in_(task_ids))
-    )
-    db.execute(delete(acknowledgement).where(acknowledgement.c.id.in_(db.scalars(theirs).all())))
+    known = _Acknowledgements(db)
+    failures = db.execute(_FAILURES.where(task.c.id.in_(task_ids)))
+    theirs = {id_ for failure in failures for id_ in known.of(failure)}
+    db.execute(delete(acknowledgement).where(acknowledgement.c.id.in_(theirs)))
 
 
 @contextmanager
@@ -156,9 +166,9 @@ def keeping_resolutions(db: Connection) -> Iterator[None]:
 
 
 def _unresolved(db: Connection) -> set[int]:
-    return {id_ for of_type in _by_type(db, _UNRESOLVED).values() for id_ in of_type}
+    return {row.id for of_type in _unresolved_by_type(db).values() for row in of_type}
 
 
-def _by_type(db: Connection, failures: Select[Any]) -> dict[int, list[int]]:
+def _unresolved_by_type(db: Connection) -> dict[int, Sequence[_AnyRow]]:
     failed = {type_id for state, type_id in kinds.states_and_types(db) if state in FAILURES}
-    return {type_id: list(db.scalars(failures, {"type": type_id})) for type_id in failed}
+    return {type_id: db.execute(_UNRESOLVED, {"type": type_id}).all() for type_id in failed}

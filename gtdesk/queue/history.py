@@ -16,13 +16,16 @@ from gtdesk.queue.codes import FAILURES, State
 from gtdesk.queue.listing import first_line
 from gtdesk.queue.selection import is_among
 from gtdesk.queue.task import TaskType
+from gtdesk.store.records import records
 from gtdesk.store.schema.monitor import RUN_HAS_FAILED
 from gtdesk.store.schema.tasks import task, task_run
 
 _NUMBER = re.compile(r"\d+")
 _RUN_FIELDS = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
 _RUNS = select(task_run.c.task_id, *task_run.c[_RUN_FIELDS], task_run.c.summary)
-_TASKS = select(task.c.id, *task.c[_RUN_FIELDS], failures.GT_CAUSE)
+_TASKS = select(
+    task.c.id.label("task_id"), *task.c[_RUN_FIELDS], failures.GT_CAUSE.label("summary")
+)
 
 
 class PastRun(NamedTuple):
@@ -73,13 +76,15 @@ def type_ids(db: Connection, catalogue: Catalogue) -> list[int]:
 def latest(db: Connection, catalogue: Catalogue, since: datetime, most: int) -> list[PastRun]:
     """The `most` latest runs of all types that started since then, the earliest first."""
     recent = _TASKS.where(task.c.started_at >= since).order_by(task.c.started_at.desc())
-    tasks = db.execute(recent.limit(most)).all()
+    tasks = records(db, recent.limit(most))
     if len(tasks) == most:
-        since = tasks[-1].started_at
+        since = tasks[-1]["started_at"]
     runs = _RUNS.where(
         task_run.c.type_id.in_(type_ids(db, catalogue)), task_run.c.started_at >= since
     )
-    return _merged(tasks, db.execute(runs.order_by(task_run.c.started_at.desc()).limit(most)), most)
+    return _merged(
+        tasks, records(db, runs.order_by(task_run.c.started_at.desc()).limit(most)), most
+    )
 
 
 def of_type(db: Connection, type_id: int, most: int) -> list[PastRun]:
@@ -89,8 +94,8 @@ def of_type(db: Connection, type_id: int, most: int) -> list[PastRun]:
     newest = ids.order_by(task.c.created_at.desc()).limit(most).subquery()
     runs = _RUNS.where(task_run.c.type_id == type_id)
     return _merged(
-        db.execute(_TASKS.join(newest, newest.c.id == task.c.id)).all(),
-        db.execute(runs.order_by(task_run.c.started_at.desc()).limit(most)),
+        records(db, _TASKS.join(newest, newest.c.id == task.c.id)),
+        records(db, runs.order_by(task_run.c.started_at.desc()).limit(most)),
         most,
     )
 
@@ -139,7 +144,11 @@ def scopes_of(db: Connection, groups: Collection[FailureGroup], since: datetime)
         .where(failed.c.type_id.in_([type_id for type_id, _pattern in wanted]))
         .distinct()
     )
-    scopes = (Scope(*scope) for cause, *scope in found if (scope[0], _pattern(cause)) in wanted)
+    scopes = (
+        Scope(**{key: getattr(row, key) for key in Scope._fields})
+        for row in found
+        if (row.type_id, _pattern(row.cause)) in wanted
+    )
     return list(dict.fromkeys(scopes))
 
 
@@ -162,10 +171,10 @@ def _pattern(cause: str) -> str:
 
 
 def _merged(tasks: Iterable[Any], runs: Iterable[Any], most: int) -> list[PastRun]:
-    """Where a task has a summary, that counts."""
-    by_id = {row[0]: row for row in (*tasks, *runs) if row.started_at is not None}
+    """One run for each task id. The row of a run takes the place of its task's."""
+    by_id = {row["task_id"]: row for row in (*tasks, *runs) if row["started_at"] is not None}
     found = [
-        PastRun(id_, type_id, entity, entity_id, State(state), start, end, first_line(summary))
-        for id_, type_id, entity, entity_id, state, start, end, summary in by_id.values()
+        PastRun(state=State(row.pop("state")), summary=first_line(row.pop("summary")), **row)
+        for row in by_id.values()
     ]
     return sorted(found, key=lambda run: run.started_at)[-most:]

@@ -20,7 +20,7 @@ RETENTION_DAYS = Setting(
     explanation=N_(
         "A task is deleted with its log this many days after its end. Its summary is kept a year."
     ),
-    home=SettingTable.GT,
+    table=SettingTable.GT,
     limits=(1, 36500),
     former_keys=("g.task.data.days.preserve",),
 )

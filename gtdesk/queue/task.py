@@ -81,7 +81,7 @@ class TaskType:
 
     @property
     def label(self) -> str:
-        return f"{self.id} {_(self.title)}"
+        return f"{_(self.title)} ({self.id})"
 
 
 class _Options(TypedDict, total=False):

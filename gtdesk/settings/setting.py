@@ -36,7 +36,7 @@ class Setting(Generic[Value]):
     title: str = ""
     explanation: str = ""
     internal: bool = False  # state that the desk keeps: it needs no title, and nobody edits it
-    home: SettingTable = SettingTable.DESK
+    table: SettingTable = SettingTable.DESK
     limits: tuple[int, int] | None = None
     choices: tuple[tuple[Value, str], ...] = ()  # the only values, each with a text marked `N_`
     check: Callable[[Value], object] | None = None  # raises DeskError for a bad value
@@ -55,14 +55,14 @@ class Setting(Generic[Value]):
     def write(self, db: Connection, value: Value) -> None:
         self.validated(value)
         self.reset(db)
-        if self.home is SettingTable.DESK:
+        if self.table is SettingTable.DESK:
             db.execute(insert(desk_setting).values(name=self.key, json=json.dumps(value)))
         else:
             stored = value if isinstance(value, str) else int(value)
             db.execute(insert(parameter).values({"name": self.key, self._column.key: stored}))
 
     def reset(self, db: Connection) -> None:
-        table = desk_setting if self.home is SettingTable.DESK else parameter
+        table = desk_setting if self.table is SettingTable.DESK else parameter
         db.execute(delete(table).where(table.c.name.in_(self._keys)))
 
     def parsed(self, text: str) -> Value:
@@ -102,7 +102,7 @@ class Setting(Generic[Value]):
         return parameter.c.string if isinstance(self.default, str) else parameter.c.number
 
     def _stored(self, db: Connection) -> Any:
-        if self.home is SettingTable.DESK:
+        if self.table is SettingTable.DESK:
             text = db.scalar(select(desk_setting.c.json).where(desk_setting.c.name == self.key))
             return None if text is None else json.loads(text)
         return db.scalar(

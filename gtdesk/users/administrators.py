@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, func, insert, select
 
 from gtdesk.store.bulk import advance_sequence
+from gtdesk.store.records import records
 from gtdesk.store.schema.users import role, user, user_role
 from gtdesk.users.settings import MAIN_ADMINISTRATOR_EMAIL
 
@@ -27,8 +28,8 @@ USERS = select(user.c.id, user.c.nickname, user.c.email, user.c.locale).order_by
 def main_administrator(db: Connection) -> User:
     """There always is one: `ensure_administrator` runs on a new store and after an import."""
     email = MAIN_ADMINISTRATOR_EMAIL.read(db).lower()
-    chosen = db.execute(USERS.where(func.lower(user.c.email) == email)).first() if email else None
-    found = User(*(chosen or db.execute(_ADMINISTRATORS.limit(1)).one()))
+    chosen = records(db, USERS.where(func.lower(user.c.email) == email)) if email else []
+    found = User(**(chosen or records(db, _ADMINISTRATORS.limit(1)))[0])
     return replace(found, email=found.email or email or None)
 
 

@@ -4,6 +4,7 @@ from sqlalchemy import Connection, func, select, update
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.store.records import records
 from gtdesk.store.schema.users import role, user
 from gtdesk.users.addresses import check_address
 from gtdesk.users.administrators import SYSTEM_USER_ID, USERS, User, main_administrator
@@ -20,21 +21,20 @@ _PEOPLE = USERS.where(user.c.id != SYSTEM_USER_ID)
 
 def all_users(db: Connection) -> list[User]:
     """Everyone but GT's system user."""
-    return [User(*row) for row in db.execute(_PEOPLE)]
+    return [User(**row) for row in records(db, _PEOPLE)]
 
 
 def enabled_users(db: Connection) -> list[User]:
-    return [User(*row) for row in db.execute(_PEOPLE.where(user.c.enabled))]
+    return [User(**row) for row in records(db, _PEOPLE.where(user.c.enabled))]
 
 
 def users_of_client(db: Connection, client_id: int) -> list[User]:
     """Those who are told of what concerns this client. There may be none."""
-    return [User(*row) for row in db.execute(_PEOPLE.where(user.c.client_id == client_id))]
+    return [User(**row) for row in records(db, _PEOPLE.where(user.c.client_id == client_id))]
 
 
 def find_user(db: Connection, user_id: int) -> User | None:
-    row = db.execute(_PEOPLE.where(user.c.id == user_id)).first()
-    return None if row is None else User(*row)
+    return next((User(**row) for row in records(db, _PEOPLE.where(user.c.id == user_id))), None)
 
 
 def user_with(db: Connection, user_id: int) -> User:

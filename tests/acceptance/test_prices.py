@@ -74,7 +74,7 @@ def serve_the_full_exports_closes(providers, symbols, folder):
 def test_from_an_export_without_prices_through_a_split(sqlite_address, providers, tmp_path, capsys):
     clock.travel_to(datetime(2022, 12, 29, 4, tzinfo=UTC))
     assert gtdesk(sqlite_address, "import", FAMILY / family.ONE_CLIENT_EXPORT) == 0
-    assert "Queued: 39 Rebuild holdings, 30 Price update." in capsys.readouterr().out
+    assert "Queued: Rebuild holdings (39), Price update (30)." in capsys.readouterr().out
 
     with Desk.open(sqlite_address) as desk:
         (unfed,) = (row for row in connectors.overview(desk) if not row.id)

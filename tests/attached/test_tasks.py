@@ -206,7 +206,7 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
             gt.set_state(first, state.value)
             assert concern() is None
         clock.set_offset(timedelta(minutes=4))
-        assert f"Task {second} " in concern()
+        assert f"row {second}," in concern()
 
 
 @only_old
@@ -216,7 +216,7 @@ def test_a_task_that_stays_running_does_not_hide_a_dead_server(gt):
         rebuild = gt.task(39, State.RUNNING.value, ago=2.5 * HOUR)
         assert engine.status(desk).concern is None
         clock.set_offset(HOUR)
-        assert f"Task {rebuild} (39 " in engine.status(desk).concern
+        assert f"(39), row {rebuild}," in engine.status(desk).concern
         clock.set_offset(timedelta())
 
         prices = gt.task(30, State.RUNNING.value, ago=2 * HOUR)  # twice its timeout

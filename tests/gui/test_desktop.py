@@ -144,7 +144,7 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
         await asyncio.wait_for(window.serving, 30)
     assert [headline for headline, *_rest in notifications] == [
         f"{failed.type.label}: Failed",
-        "108 hangs: Zombie",
+        "hangs (108): Zombie",
     ]
     assert notifications[1][1] == "At http://x/?apikey=***"
 

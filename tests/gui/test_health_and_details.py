@@ -135,7 +135,7 @@ async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_noth
         assert not any(each.isEnabled() for each in (*writing, page.pause_button, page.ui.create))
 
         click(page, "Copy as bug report")
-        await eventually(lambda: "102 crashes" in QGuiApplication.clipboard().text())
+        await eventually(lambda: "crashes (102)" in QGuiApplication.clipboard().text())
         report = QGuiApplication.clipboard().text()
         assert "hush" not in report
         assert all(part in report for part in ("GT Desk: ", "sqlite", "the end"))
@@ -145,7 +145,7 @@ async def test_a_viewer_reads_trace_and_chain_and_reports_a_bug_but_changes_noth
         await eventually(lambda: selected_ids(page) == [child])
         assert page.queue is Queue.LANGUAGE_MODEL
         await eventually(page.pane.ui.chain.count)
-        assert page.pane.ui.chain.item(0).text().startswith("Caused by 102 crashes")
+        assert page.pane.ui.chain.item(0).text().startswith("Caused by crashes (102)")
 
         page.ui.tabs.setCurrentIndex(Queue.MAIN)
         for period, shown in (("7 days", [broken, check]), ("24 hours", [broken])):

@@ -26,7 +26,7 @@ async def test_quitting_during_a_task_can_be_cancelled_or_stop_the_task(local_de
         click(await dialog(window, QMessageBox), "Cancel")
         window.close()
         question = await dialog(window, QMessageBox)
-        assert "105 waits_uninterruptibly" in question.text()
+        assert "waits_uninterruptibly (105)" in question.text()
         assert row_of(local_desk, task_id).state is State.RUNNING
 
         click(question, "Stop now")

@@ -135,8 +135,8 @@ async def test_the_form_offers_the_tabs_types_and_objects_by_name(local_desk):
         page = go_to(window, "monitor")
         click(page, "Create task…")
         form = await dialog(window, TaskForm)
-        assert "101 succeeds" in offered(form.type)
-        assert not {"106 asks_model", "56 Load fundamental data"} & set(offered(form.type))
+        assert "succeeds (101)" in offered(form.type)
+        assert not {"asks_model (106)", "Load fundamental data (56)"} & set(offered(form.type))
         assert form.type.problem() == "This is required."
         choose(form.type, "101")
         choose(form.entity, "Client")
@@ -153,8 +153,8 @@ async def test_the_form_offers_the_tabs_types_and_objects_by_name(local_desk):
         page.ui.tabs.setCurrentIndex(1)
         click(page, "Create task…")
         types = offered((await dialog(window, TaskForm)).type)
-        assert "106 asks_model" in types
-        assert "101 succeeds" not in types
+        assert "asks_model (106)" in types
+        assert "succeeds (101)" not in types
 
 
 async def test_a_copy_keeps_type_and_object_and_can_be_edited(local_desk):
@@ -216,7 +216,7 @@ async def test_a_type_that_we_do_not_run_is_shown_and_can_only_be_deleted_after_
         page = go_to(window, "monitor")
         table = page.table
         await eventually(lambda: cells(table, "state") == ["Task not found"] * 2)
-        assert cells(table, "type") == ["56 Load fundamental data", "999 Unknown task type"]
+        assert cells(table, "type") == ["Load fundamental data (56)", "Unknown task type (999)"]
         assert cells(table, "duration") == ["0.5 s"] * 2
         for order in ([deleted, kept], [kept, deleted]):
             table.column_settings.sort_by(0)
@@ -245,11 +245,11 @@ async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_las
         assert not button(chooser, "Apply").isEnabled()
         chooser.items[sample.crashes.id].setCheckState(Qt.CheckState.Checked)
         click(chooser, "Apply")
-        await eventually(lambda: cells(page.table, "type") == ["102 crashes"])
+        await eventually(lambda: cells(page.table, "type") == ["crashes (102)"])
 
     async with open_window(local_desk, runs_engine=False) as window:
         page = go_to(window, "monitor")
-        await eventually(lambda: cells(page.table, "type") == ["102 crashes"])
+        await eventually(lambda: cells(page.table, "type") == ["crashes (102)"])
         choose(page.ui.status, "Waiting")  # must agree with the strip's count
         await eventually(lambda: len(page.table.rows) == 2)
         choose(page.ui.status, "Any status")

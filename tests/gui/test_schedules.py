@@ -88,7 +88,7 @@ async def test_a_copy_asks_before_it_books_deletes_or_spends_by_any_other_way(lo
         page = go_to(window, "monitor")
         await select_row(page.table, earlier)
         click(page, "Run again")
-        await answer("52 Standing orders", "Cancel")
+        await answer("Standing orders (52)", "Cancel")
         click(page, "Create task…")
         form = await dialog(window, TaskForm)
         choose(form.type, "15")

@@ -1,8 +1,9 @@
 from datetime import timedelta
 
-from gtdesk import clock
+from gtdesk import clock, i18n
 from gtdesk.desk import tasks
 from gtdesk.desk.health import health
+from gtdesk.i18n import _, counted
 from gtdesk.queue import State, retention
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.listing import TaskFilter
@@ -53,6 +54,22 @@ def test_an_acknowledgement_holds_for_the_same_type_object_and_cause(desk):
 
     tasks.unacknowledge(desk, [again])
     assert news(desk) == [known, again, *others]
+
+
+def test_an_acknowledgement_holds_in_another_language(desk):
+    def cause(language, code):
+        with i18n.written_for(language):
+            died = _("Its worker process died with exit code {code}.").format(code=code)
+            return f"{counted('{n} client', '{n} clients', 1234)}: {died}"
+
+    assert cause("de", 9) != cause("en", 9)
+    german = failed(desk, 101, 1, cause("de", 9))
+    tasks.acknowledge(desk, [german])
+    english, other = failed(desk, 101, 1, cause("en", 9)), failed(desk, 101, 1, cause("en", 11))
+    assert news(desk) == [other]
+
+    tasks.unacknowledge(desk, [english])
+    assert news(desk) == [german, english, other]
 
 
 def test_an_acknowledged_failure_is_news_when_it_comes_back_after_a_success(desk):

@@ -71,7 +71,7 @@ def test_a_waiting_task_says_what_it_waits_for(local_desk):
     assert row_of(desk, first).waits_for == "Is about to start"
     assert row_of(desk, second).waits_for == "Waits behind 1 task"
     ran(desk, 104, state=State.RUNNING)
-    assert row_of(desk, first).waits_for == "Waits for 104 waits to end"
+    assert row_of(desk, first).waits_for == "Waits for waits (104) to end"
     engine.pause(desk, Queue.MAIN)
     assert row_of(desk, first).waits_for == "Waits for its queue to be resumed"
     lock.release()
@@ -102,7 +102,7 @@ def test_what_cannot_be_done_to_one_of_the_tasks_is_done_to_none(local_desk):
     done, of_gt = ran(local_desk, 101), failed(local_desk, 56)
     stubborn = ran(local_desk, sample.waits_uninterruptibly.id, state=State.RUNNING)
 
-    with pytest.raises(DeskError, match="56 Load fundamental data is queued only by a GT server"):
+    with pytest.raises(DeskError, match=r"Load fundamental data \(56\) is queued only by a GT"):
         tasks.run_again(local_desk, [done, of_gt])
     with pytest.raises(DeskError, match="is running"):
         tasks.delete(local_desk, [done, stubborn])

@@ -35,15 +35,14 @@ class Statistics:
 def statistics(db: Connection, kind: ExchangeKind, shortest: LogPeriod) -> list[Statistics]:
     """What task 22 has summed up into a longer period stays in that."""
     keys = (peer.c.address, *exchange_log.c["as_supplier", "period", "first_day"])
-    sums = (func.sum(exchange_log.c[name]) for name in Counts._fields)
+    sums = (func.sum(exchange_log.c[name]).label(name) for name in Counts._fields)
     query = select(*keys, *sums).join_from(exchange_log, peer).where(exchange_log.c.kind == kind)
     found: dict[tuple[str, bool], dict[tuple[date, LogPeriod], list[Counts]]]
     found = defaultdict(lambda: defaultdict(list))
-    for address, as_supplier, stored, day, *counts in db.execute(query.group_by(*keys)):
-        period = max(LogPeriod(stored), shortest)
-        found[address, as_supplier][start_of(period, day), period].append(
-            Counts._make(map(int, counts))
-        )
+    for row in db.execute(query.group_by(*keys)):
+        period = max(LogPeriod(row.period), shortest)
+        counts = Counts(**{name: int(getattr(row, name)) for name in Counts._fields})
+        found[row.address, row.as_supplier][start_of(period, row.first_day), period].append(counts)
     return [
         Statistics(
             masked(address),

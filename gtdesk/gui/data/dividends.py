@@ -31,7 +31,13 @@ DIVIDENDS = Kind[DividendRow](
     ),
     order=("ex_day", True),
     new=N_("New dividend…"),
-    empty=(N_("No dividends"), N_("With a pay date, task 44 reports one that was not booked.")),
+    empty=(
+        N_("No dividends"),
+        N_(
+            "With a pay date, “Inactive instruments and missing payments”"
+            " reports one that was not booked."
+        ),
+    ),
     delete=histories.delete_dividends,
     delete_question=lambda n: counted("Delete {n} dividend?", "Delete {n} dividends?", n),
     delete_detail=N_("What clients have booked stays."),

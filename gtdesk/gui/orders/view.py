@@ -34,7 +34,9 @@ _BADGES = {
 }
 _FAILED = Badge("alert-circle", Tone.BAD)
 _WHY_NOT_EXECUTED = {
-    Standing.SWITCHED_OFF: N_("The schedule of task 52 is off, so no order is executed by itself."),
+    Standing.SWITCHED_OFF: N_(
+        "The schedule of “Standing orders” is off, so no order is executed by itself."
+    ),
     Standing.OFF_IN_COPY: N_("This store is a copy, so no order is executed until it takes over."),
 }
 

@@ -9,7 +9,7 @@ RESOURCES = Path(__file__).parent / "generated" / "resources"
 
 
 def as_typed(path: str | Path) -> Path:
-    """`Path.expanduser` would raise for a `~name` that is no user."""
+    """A typed path with `~` expanded. Unlike `Path.expanduser` it accepts any `~name`."""
     return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
 
 

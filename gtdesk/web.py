@@ -120,7 +120,7 @@ def certificates() -> ssl.SSLContext:
 
 
 def successful(reply: httpx.Response) -> httpx.Response:
-    """In place of `raise_for_status`, whose text holds the whole address."""
+    """Like `raise_for_status`, but the error names only the host and not the whole address."""
     if not reply.is_success:
         raise bad_status(reply.url.host, f"{reply.status_code} {reply.reason_phrase}".strip())
     return reply

@@ -66,7 +66,7 @@ def check(run: Run, splitting: Mapping[int, date], *, at_once: bool) -> str:
 
 
 def _all_active(db: Connection) -> list[AlertTiming]:
-    """Such a check is no closing attempt, and any quote of the last interval will do."""
+    """All active alerts, for a check by hand: any quote of the last interval is fresh enough."""
     return [
         replace(each, window=replace(each.window, fresh_from=None, closed_at=None))
         for each in timing.timings(db)
@@ -91,7 +91,7 @@ def _claim(db: Connection, alert: Alert) -> None:
 def _finish(
     run: Run, db: Connection, alert_timing: AlertTiming, quote: Quote | DeskError | None
 ) -> Counter[str]:
-    """The sides, the notifications and the outcome are committed together."""
+    """Evaluate one alert, and store its state, notifications and outcome together."""
     alert = alert_timing.alert
     claim = {**alert.key, "outcome": Outcome.RUNNING}
     if db.scalar(select(evaluation.c.id).filter_by(**claim)) is None:

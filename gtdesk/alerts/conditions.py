@@ -77,7 +77,11 @@ class Signal:
 
 @dataclass
 class Evaluation:
-    """`before` has, by GT's key of each bound, the side on which its value was last seen."""
+    """Collects what one check of an alert finds.
+
+    A side is -1, 0 or 1 for below, at or above a bound. `before` has those of the last check and
+    `sides` the new ones, by GT's key of each bound.
+    """
 
     before: Mapping[str, int]
     sides: dict[str, int] = field(default_factory=dict)
@@ -85,7 +89,7 @@ class Evaluation:
     shortfall: str | None = None  # why a part could not be judged
 
     def crossing(self, key: str, wanted: Signal) -> None:
-        """Fires on reaching the far side from the near one or from the bound itself."""
+        """Add the signal if the value has moved past its bound since the last check."""
         distance = round(wanted.value - wanted.bound, _DIGITS)
         side = self.sides[key] = (distance > 0) - (distance < 0)
         if side == wanted.direction and self.before.get(key, side) != side:
@@ -105,7 +109,7 @@ class Evaluation:
 def judge(
     kind: AlertKind, terms: Terms, quote: Quote, market: MarketData, sides: Mapping[str, int]
 ) -> Evaluation:
-    """Raises `DeskError` if there is not enough to judge by."""
+    """Evaluate an alert on a quote. Raises `DeskError` if data that it needs is missing."""
     result = Evaluation(sides)
     _JUDGES[kind](result, terms, quote, market)
     return result
@@ -154,7 +158,10 @@ def _rsi(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> 
 
 
 def _expression(result: Evaluation, terms: Terms, quote: Quote, market: MarketData) -> None:
-    """Nothing tells which of its numbers are prices, so it gets figures in the units of its day."""
+    """Evaluate an expression on figures converted to the units of the day it was written.
+
+    Its own numbers cannot be adjusted for a split, since nothing tells which of them are prices.
+    """
     text, factor = terms[given.EXPRESSION], market.split_factor
     prices = (quote.price, quote.previous_close, quote.open, quote.high, quote.low)
     values = [each and _scaled(each, factor) for each in prices]

@@ -50,13 +50,13 @@ class Alert:
 
     @property
     def fingerprint(self) -> str:
-        """What was observed under another fingerprint no longer counts."""
+        """A hash of kind and parameters. State that was stored under another one is ignored."""
         content = json.dumps([self.kind, self.parameters], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
     @property
     def units_remark(self) -> str | None:
-        """For an expression that a split has overtaken, since its text no longer says it all."""
+        """A note for an expression written before a split, on how today's prices are scaled."""
         if self.kind is not AlertKind.EXPRESSION or self.split_factor == 1:
             return None
         return _(
@@ -146,7 +146,7 @@ def save(db: Connection, draft: Alert) -> int:
 
 
 def switch(db: Connection, alert_ids: Collection[int], *, on: bool) -> None:
-    """What the price does while an alert is off is no crossing."""
+    """Switch alerts on or off. Their state is reset, so that no move meanwhile fires them."""
     changed = [each.id for each in find(db, strategy.c.id.in_(alert_ids)) if each.is_active != on]
     flags = {"is_enabled": on, **({"is_activatable": True} if on else {})}
     db.execute(update(strategy).where(strategy.c.id.in_(changed)).values(flags))
@@ -210,7 +210,7 @@ def _forget(db: Connection, alert_ids: Collection[int]) -> None:
 
 
 def _from_json(config: str | None) -> dict[str, str]:
-    """What cannot be read has no parameters, and the alert then says which it lacks."""
+    """The stored parameters, or none if they are unreadable; the alert then names what it lacks."""
     try:
         values = json.loads(config or "{}")
         return {key: str(value) for key, value in values.items() if value is not None}

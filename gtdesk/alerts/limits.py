@@ -17,12 +17,12 @@ from gtdesk.store.schema.market import split
 
 
 def note(db: Connection, alert_id: int) -> None:
-    """The alert's stored limits are in the units of today."""
+    """Record that the alert's stored limits are in today's units."""
     replace_row(db, limits_set, {"strategy_id": alert_id}, day=clock.today())
 
 
 def note_unless_known(db: Connection, alert_id: int) -> None:
-    """GT does not record when a limit was set."""
+    """Like `note`, for an alert from GT, which does not record when a limit was set."""
     if db.scalar(select(limits_set.c.day).filter_by(strategy_id=alert_id)) is None:
         note(db, alert_id)
 

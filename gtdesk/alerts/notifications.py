@@ -56,7 +56,7 @@ def listed(db: Connection) -> list[Notification]:
 
 
 def retry(db: Connection, notification_id: int) -> None:
-    """It goes to whoever is the recipient now, on the channels that are not finished."""
+    """Deliver again, to the present recipient, on the channels that are not finished."""
     db.execute(
         update(notification)
         .where(notification.c.id == notification_id, notification.c.status.in_(RETRIABLE))
@@ -67,7 +67,7 @@ def retry(db: Connection, notification_id: int) -> None:
 
 
 def remove(db: Connection, notification_ids: Collection[int]) -> None:
-    """As far as they `can_be_deleted`."""
+    """Delete those of the notifications that `can_be_deleted`."""
     db.execute(delete(notification).where(notification.c.id.in_(notification_ids), _may_go()))
 
 

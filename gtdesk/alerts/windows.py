@@ -39,7 +39,10 @@ def around_the_clock(now: datetime) -> CheckWindow:
 def at_exchange(
     hours: Hours, is_trading_day: Callable[[date], bool], now: datetime, interval: timedelta
 ) -> CheckWindow:
-    """The time for the closing attempt ends when the closing quote would be stale."""
+    """When a check may be made, by the exchange's hours and trading days.
+
+    One more check is allowed after the close, for as long as the closing quote counts as fresh.
+    """
     try:
         zone = time_zone(hours.time_zone)
     except DeskError as error:

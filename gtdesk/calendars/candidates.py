@@ -15,7 +15,7 @@ _NEVER_OPEN = ((1, 1), (12, 25))
 
 
 def is_candidate(day: date) -> bool:
-    """By the rule. Which days a store has is a question for `days.is_candidate_day`."""
+    """Whether the rule makes this a candidate day; `days.is_candidate_day` asks the store."""
     return day.weekday() < 5 and (day.month, day.day) not in _NEVER_OPEN
 
 

@@ -65,7 +65,10 @@ def unmark(db: Connection, exchange_id: int, day: date) -> bool:
 
 
 def settle(db: Connection, unsettled: int) -> None:
-    """Days with the source `unsettled` are a user's, unless the exchange's rule set yields them."""
+    """Attribute the days with the source `unsettled` to the rule set, where it yields them.
+
+    The others count as a user's marks.
+    """
     library = StoredRuleSets(db)
     for exchange_id, rule_set_id in db.execute(select(*exchange.c["id", "rule_set_id"])).all():
         doubtful = [day for day, source in sources(db, exchange_id).items() if source == unsettled]

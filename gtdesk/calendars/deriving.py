@@ -51,7 +51,7 @@ def from_rules(db: Connection, of: Exchange, *, incremental: bool) -> Derived:
 
 
 def expiry(rules: Rules) -> str | None:
-    """A warning, from the last year that the rules cover on."""
+    """A warning if the rules end with this year or earlier."""
     if rules.last_year > clock.today().year:
         return None
     return _("The rules end with {year}, so later holidays look like trading days.").format(

@@ -102,7 +102,10 @@ def _is_about(text: str, security: SecurityFacts) -> bool:
 
 
 def _is_quoted(number: Decimal, excerpt: str, text: str) -> bool:
-    """Tokens are those of the page, since an excerpt may begin or end amid a number."""
+    """Whether the number stands in the page at the place of the excerpt.
+
+    Numbers are read from the page, since an excerpt may begin or end in the middle of one.
+    """
     for value, start, end in numbers.tokens(text):
         around = text[max(end - len(excerpt), 0) : start + len(excerpt)]
         if value == number and excerpt in around:

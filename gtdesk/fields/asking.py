@@ -19,7 +19,7 @@ from gtdesk.stoppable import CheckStop, stoppable
 
 @dataclass(kw_only=True)
 class ModelRequester:
-    """Asks for one user. Close it after use."""
+    """Sends one user's requests to language models. Close it after use."""
 
     accesses: Sequence[UsableKey]
     user_id: int

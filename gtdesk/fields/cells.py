@@ -108,13 +108,13 @@ class Cell:
         return Cell(value, self.fill if self.is_locked or value == self.value else None)
 
     def locked(self, field: UserField) -> "Cell":
-        """An automatic value keeps its record, so that freeing it loses nothing."""
+        """This cell, locked. An automatic value keeps its record, so that it can be freed again."""
         if self.fill is not None and (self.is_automatic or self.is_locked):
             return Cell(self.value, replace(self.fill, state=FillState.LOCKED))
         return Cell(self.value, FillRecord.of(field, FillState.LOCKED))
 
     def freed(self) -> "Cell":
-        """Left to its source again, which a value typed by hand would prevent."""
+        """This cell, unlocked. A value typed by hand is dropped, so that its source fills it."""
         if self.fill is not None and self._is_as_filled:
             return Cell(self.value, replace(self.fill, state=FillState.APPLIED))
         return Cell()

@@ -35,7 +35,7 @@ class ToolRound:
     results: tuple[str, ...]  # one for each call
 
     def retold(self) -> str:
-        """For another provider than the one that made the calls, which would refuse them."""
+        """The tool calls and results as text, since another provider would refuse the calls."""
         pairs = zip(self.reply.calls, self.results, strict=True)
         pages = [{"url": call.url, "result": result} for call, result in pairs]
         return json.dumps({"pagesFetchedSoFar": pages}, ensure_ascii=False)

@@ -128,7 +128,7 @@ class _Filling:
                     self._store({security.id: self._filled_with(value)})
 
     def _due_for_lookup(self) -> list[SecurityFacts]:
-        """Manual values come last: nothing records that they were looked up."""
+        """The securities to look up. Manual values come last, as no check of theirs is recorded."""
         now = clock.now()
         expired_before = self._field.expired_before(now)
         if self._field.definition.period_months is None:
@@ -180,7 +180,7 @@ class _Filling:
 
 
 def _differ(before: Cell, after: Cell) -> bool:
-    """In more than the time of the check."""
+    """Whether two cells differ in more than the time of their last check."""
     if before.fill and after.fill:
         after = replace(after, fill=replace(after.fill, checked_at=before.fill.checked_at))
     return before != after

@@ -45,7 +45,7 @@ class ModelKey:
 
     @property
     def secret(self) -> Secret:
-        """Its name holds the host, so whoever changes the address does not get the key sent."""
+        """The keyring entry. Its name holds the host, so that a changed address gets no key."""
         name = f"model-key-{self.client_id}-{self.provider.name}"
         if self.address:
             name += f"-{urlsplit(self.address).hostname}"

@@ -30,7 +30,7 @@ Resolver = Callable[[str], Sequence[str]]  # a host's addresses; none if it does
 
 
 class PageRefused(DeskError):
-    """The page is not to be had, and trying again would not change that."""
+    """The page cannot or must not be used, and trying again would not change that."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class _Guard(httpx.BaseTransport):
 
 
 class _Capped(httpx.SyncByteStream):
-    """Limits the packed bytes too, since endless ones may unpack to nothing."""
+    """Limits the compressed bytes too, since an endless stream may unpack to nothing."""
 
     def __init__(self, reply: httpx.Response) -> None:
         assert isinstance(reply.stream, httpx.SyncByteStream)

@@ -22,7 +22,7 @@ TO_ASK_AGAIN = (*_FRUITLESS, FillState.REJECTED)
 
 @dataclass(frozen=True)
 class Proposal:
-    """As the user saw it, which is what a decision is about."""
+    """A proposed value as the user saw it. A decision applies only if it is unchanged."""
 
     security_id: int
     security: str

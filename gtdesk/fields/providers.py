@@ -41,7 +41,7 @@ PROVIDERS = {each.name: each for each in (ANTHROPIC, OPENAI, GEMINI, COMPATIBLE)
 
 
 def provider_named(name: str) -> ModelProvider:
-    """Any name gives one, since a newer GT may know more."""
+    """The provider with this name, or a placeholder for one that only a newer GT knows."""
     return PROVIDERS.get(name) or ModelProvider(name, name)
 
 

@@ -25,7 +25,7 @@ _BY_STATUS = {
 
 
 class NoAnswer(Exception):
-    """Its text is ours alone, because a provider's may quote the key."""
+    """A request has failed. The text is our own, because a provider's may quote the key."""
 
     def __init__(self, reason: str, *, is_lasting: bool = False) -> None:
         super().__init__(reason)

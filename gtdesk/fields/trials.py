@@ -55,7 +55,10 @@ def ask_model(
     sample: Sequence[SecurityFacts],
     on_turn: Callable[[int, SecurityFacts], None],
 ) -> list[Trial]:
-    """A stop after the first security is shown in its place, since the others were paid for."""
+    """Try the model on each security.
+
+    An error after the first one ends the list instead of being raised: the answers were paid for.
+    """
     trials: list[Trial] = []
     for security in sample:
         on_turn(len(trials), security)

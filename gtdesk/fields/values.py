@@ -47,7 +47,7 @@ def write(db: Connection, field: UserField, security_id: int, value: str | None)
 
 
 def forget_security(db: Connection, security_id: int) -> None:
-    """No foreign key does this, and a later security may get the same id."""
+    """Delete a security's values. No foreign key does, and its id may be given out again."""
     db.execute(delete(field_values).filter_by(entity=OF_SECURITY, entity_id=security_id))
 
 

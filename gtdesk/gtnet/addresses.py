@@ -29,7 +29,7 @@ def are_same(one: str, other: str) -> bool:
 
 
 def is_private_line(address: str) -> bool:
-    """Whether nobody can read along: it is encrypted, or it stays on this computer."""
+    """Whether nobody can eavesdrop: the address is HTTPS, or on this computer."""
     parts = urlsplit(address)
     return parts.scheme == "https" or hosts.is_loopback(parts.hostname or "")
 

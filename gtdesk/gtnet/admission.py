@@ -12,7 +12,7 @@ from gtdesk.gtnet.wire import Content, Envelope, MessageRefused, PublicEntry, wr
 
 
 def shake_hands(db: Connection, envelope: Envelope, follow_ups: FollowUps) -> Content:
-    """Only with a peer that the administrator has admitted, and only once."""
+    """Answer a handshake. It succeeds once, for a peer that the administrator has admitted."""
     peer_id = peers.id_at(db, envelope.sender)
     if peer_id is None or peer_id == OWN_ID.read(db):
         return Content(code=MessageCode.NOT_IN_LIST, text="The administrator must add you first.")

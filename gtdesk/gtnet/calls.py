@@ -19,7 +19,7 @@ LONGEST_ERROR = 1000
 
 
 class CallFailed(DeskError):
-    """Its text is one line, and free of tokens."""
+    """A call to a peer has failed. The text is one line, without tokens."""
 
     def __init__(self, text: str) -> None:
         line = "".join(letter if letter.isprintable() else " " for letter in text)
@@ -57,7 +57,10 @@ def call(
     *expected: MessageCode,
     at: datetime | None = None,
 ) -> Envelope:
-    """The reply, which is no refusal and, if any are named, one of the `expected`."""
+    """Send a message and return the reply.
+
+    Raises `CallFailed` for a refusal, and for a reply whose code is not among those `expected`.
+    """
     with access.write() as db:
         own.require_on(db)
         peer, token = _reloaded(db, peer), tokens.to_present(db, peer.id)
@@ -105,7 +108,7 @@ def check_callable(peer: Peer, *, needs_token: bool = True) -> None:
 
 
 def _reloaded(db: Connection, peer: Peer) -> Peer:
-    """The administrator may have changed or deleted it during a long run."""
+    """Read the peer again: the administrator may have changed or deleted it meanwhile."""
     for found in peers.every_peer(db, peer.id):
         return found
     raise NotSent(_("This peer no longer exists."))

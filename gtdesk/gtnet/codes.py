@@ -151,7 +151,7 @@ class Direction(OpenCode):
 
 
 class Delivery(OpenCode):
-    """Of a message, over all its targets."""
+    """The delivery status of a message, summed up over all its targets."""
 
     PENDING = 0, N_("Pending")
     DELIVERED = 1, N_("Delivered")

@@ -182,13 +182,16 @@ def _ranking(db: Connection, kind: ExchangeKind, wanted: Collection[int]) -> lis
 
 
 def _quote_request(each: SharedInstrument) -> QuoteItem:
-    """GT adopts what a request holds. A time without its price would pass GT's old one for new."""
+    """The item that asks for a last price: with our whole quote, or with none of it.
+
+    GT stores what a request holds, so a time without a price would make its old price look new.
+    """
     is_told = each.sends_quote and each.quote.as_quote(clock.now())
     return each.quote if is_told else QuoteItem.about(each.key)
 
 
 def _last_close_day(db: Connection, instrument_id: int) -> datetime | None:
-    """Its start. A price from before it is no last price, however old ours is."""
+    """Midnight of the newest stored close. A peer's last price from before it is ignored."""
     day = db.scalar(select(func.max(price.c.day)).filter_by(instrument_id=instrument_id))
     return datetime.combine(day, time(), UTC) if day else None
 

@@ -26,7 +26,7 @@ def adopt_import(db: Connection) -> None:
 
 
 class PeerCredentials(NamedTuple):
-    """What a restore must not turn back, because the peers do not go back with it."""
+    """What a restore must keep, because the peers do not go back in time with it."""
 
     last_message_id: int  # a peer would drop a message whose id it has seen before
     own_address: str

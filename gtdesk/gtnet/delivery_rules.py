@@ -20,7 +20,7 @@ def has_expired(subject: MessageCode, given: Parameters, now: datetime) -> bool:
 
 
 def has_begun(given: Parameters, now: datetime) -> bool:
-    """From then on an announcement can no longer be cancelled."""
+    """Whether the announced event has begun, after which it cannot be cancelled."""
     if window := parameters.window(given):
         return window[0] <= now
     day = parameters.closing_day(given)

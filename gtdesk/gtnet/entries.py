@@ -12,7 +12,7 @@ from gtdesk.store.schema.gtnet import peer
 
 
 def ours(db: Connection) -> PublicEntry:
-    """Without a listener every kind is closed, so that no peer picks us as its supplier."""
+    """Our public entry. Without a listener all kinds are closed, so that no peer asks us."""
     setup = own.setup_of(db)
     row = db.execute(select(peer).filter_by(id=OWN_ID.read(db))).one()
     services = [
@@ -38,12 +38,12 @@ def ours(db: Connection) -> PublicEntry:
 
 
 def ours_for_handshake(db: Connection) -> dict[str, Any]:
-    """Without its time of change, which V0.36.5 reads only with a `Z` here, unlike later ones."""
+    """Our entry without its time of change, which V0.36.5 parses unlike later versions."""
     return ours(db).model_copy(update={"changed_at": None}).as_json()
 
 
 def store_peer_entry(db: Connection, peer_id: int, envelope: Envelope) -> None:
-    """Its sender is online and as it says. Grants are ours, and no entry touches them."""
+    """Mark the sender as online and store its public entry. Our grants stay as they are."""
     stored = db.execute(select(peer).filter_by(id=peer_id)).first()
     if stored is None or stored.status == OnlineStatus.OUT_OF_SERVICE:
         return

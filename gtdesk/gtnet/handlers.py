@@ -70,7 +70,7 @@ def _cancellation(incoming: Incoming) -> Content:
 
 
 def _is_superseded(incoming: Incoming, announcement: PeerMessage) -> bool:
-    """A cancellation that had to be retried can arrive after the next announcement."""
+    """Whether a newer announcement of its kind exists, as when a cancellation comes late."""
     of_its_kind = select(peer_message.c.id).filter_by(
         peer_id=incoming.peer.id, code=announcement.subject
     )
@@ -89,7 +89,7 @@ def _admin_message(incoming: Incoming) -> Content:
 
 
 def _data_request(incoming: Incoming) -> Content:
-    """What is granted already needs no second decision."""
+    """Handle a request for an exchange. Kinds that are granted already need no decision."""
     in_parameter = incoming.envelope.parameters.get(MessageParameter.KINDS, "").split(",")
     named = incoming.payload(DataRequest).kinds or in_parameter
     if not (kinds := parameters.kinds_named(named)):

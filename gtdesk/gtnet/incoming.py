@@ -14,7 +14,10 @@ from gtdesk.gtnet.wire import Content, Envelope, MessageRefused, Payload, fault_
 
 @dataclass(frozen=True)
 class Incoming:
-    """Nothing is rolled back, so a handler raises `MessageRefused` before it calls `store`."""
+    """A message from an authenticated peer, with the transaction in which it is handled.
+
+    Nothing is rolled back, so a handler raises `MessageRefused` before it calls `store`.
+    """
 
     db: Connection
     peer: Peer

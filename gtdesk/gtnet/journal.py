@@ -47,7 +47,7 @@ def record_sent(
     answers: int | None = None,
     delivery: Delivery = Delivery.PENDING,
 ) -> int:
-    """`answers` is an id of ours, as the result is."""
+    """Store a sent message and return its id. `answers` is the id of a stored message."""
     values = {"direction": Direction.SENT, "delivery": delivery, "is_read": True}
     return _record(db, peer_id, content, answers_id=answers, at=clock.now(), **values)
 
@@ -55,7 +55,7 @@ def record_sent(
 def record_received(
     db: Connection, peer_id: int, content: Content, at: datetime, *, answers: int | None = None
 ) -> int:
-    """Only what a person has written or must act on is unread."""
+    """Store a received message, as unread only if a person wrote it or must act on it."""
     is_news = content.subject in (*RETRIED, MessageCode.DATA_REQUEST, MessageCode.DATA_REVOKED)
     values = {"direction": Direction.RECEIVED, "delivery": Delivery.DELIVERED, "at": at}
     return _record(
@@ -100,7 +100,7 @@ def received_as(db: Connection, peer_id: int, their_id: int | None) -> PeerMessa
 
 
 def answer_to(db: Connection, message: PeerMessage) -> PeerMessage | None:
-    """The decision on a request. An admin message about it is none."""
+    """The message that decides a request. An admin message about it does not count."""
     answers = find(db, _COLUMN.answers_id == message.id, _COLUMN.code != MessageCode.ADMIN_MESSAGE)
     return next(iter(answers), None)
 
@@ -131,14 +131,17 @@ def mark_read(db: Connection, message_ids: Collection[int]) -> None:
 
 
 def remove(db: Connection, *conditions: ColumnElement[bool]) -> int:
-    """Replies that stay lose their thread."""
+    """Delete messages. Their replies stay, and no longer belong to a thread."""
     doomed = select(_COLUMN.id).where(*conditions).correlate(None)
     db.execute(update(peer_message).where(_COLUMN.answers_id.in_(doomed)).values(answers_id=None))
     return db.execute(delete(peer_message).where(*conditions)).rowcount
 
 
 def notice_renumbering(db: Connection, peer_id: int, handshake_id: int | None) -> None:
-    """A peer that has lost its store counts anew, and its messages must not pass for repeats."""
+    """Forget a peer's message ids if it has started counting anew, as after a lost store.
+
+    Otherwise its new messages would be dropped as repeats.
+    """
     theirs = (_COLUMN.peer_id == peer_id) & (_COLUMN.direction == Direction.RECEIVED)
     highest = db.scalar(select(func.max(_COLUMN.their_id)).where(theirs))
     if handshake_id is not None and highest is not None and handshake_id <= highest:

@@ -27,7 +27,10 @@ CLOSE_SECONDS = 1.0
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Anyone can send broken HTTP, past every limit, and the error quotes it with its token."""
+    """A log filter that drops errors about broken HTTP requests.
+
+    Anyone can send those without limit, and the error would quote their token.
+    """
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
@@ -112,6 +115,6 @@ class Listener:
             return tokens.holder_of(db, token)
 
     def _has_turn(self, peer_id: int | None) -> bool:
-        """All strangers share one allowance, so that they cannot use up a peer's."""
+        """Whether the rate limit allows this call. All unknown callers share one limit."""
         most = STRANGER_CALLS_PER_MINUTE if peer_id is None else PEER_CALLS_PER_MINUTE
         return self._limiter.try_acquire({60: most}, peer_id)

@@ -69,7 +69,7 @@ def write_to(db: Connection, peer_ids: Collection[int], text: str, *, admins_onl
 
 
 def reply(db: Connection, message_id: int, text: str) -> None:
-    """A reply is as visible as the message that it answers."""
+    """Queue a reply, with the visibility of the message that it answers."""
     original = journal.by_id(db, message_id)
     if original is None or original.direction is not Direction.RECEIVED:
         raise DeskError(_("Only a received message can be answered."))
@@ -90,7 +90,7 @@ def standing_announcements(db: Connection) -> list[PeerMessage]:
 
 
 def include_new_peers(db: Connection) -> None:
-    """A peer that has joined since an announcement gets it too."""
+    """Add delivery attempts for the peers that have joined since an announcement."""
     recipients = {each.id for each in peers.every_peer(db) if each.gets_broadcasts}
     for message in standing_announcements(db):
         served = db.scalars(select(attempt.c.peer_id).filter_by(message_id=message.id))
@@ -98,7 +98,7 @@ def include_new_peers(db: Connection) -> None:
 
 
 def drop_needless_cancellations(db: Connection) -> None:
-    """A peer that never got an announcement gets neither it nor its cancellation."""
+    """Send neither an announcement nor its cancellation to a peer that never got the first."""
     original = attempt.alias("original")
     pairs = (
         select(attempt.c.peer_id, attempt.c.message_id, original.c.message_id)

@@ -31,7 +31,7 @@ class Setup:
 
     @property
     def published(self) -> tuple[object, ...]:
-        """What peers are told when it changes."""
+        """The values whose change must be broadcast to the peers."""
         return self.served, self.daily_limit, self.query_limit, self.is_busy
 
 

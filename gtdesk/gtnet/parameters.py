@@ -45,7 +45,7 @@ def of_kinds(kinds: Iterable[ExchangeKind]) -> Parameters:
 
 
 def kinds(parameters: Parameters) -> list[ExchangeKind]:
-    """As in GT, naming none means all."""
+    """The kinds of data that the parameters name. As in GT, naming none means all."""
     listed = parameters.get(MessageParameter.KINDS, "").strip()
     return kinds_named(listed.split(",")) if listed else list(PRICE_KINDS)
 

@@ -50,14 +50,14 @@ class QuoteItem(InstrumentItem):
     volume: int | float | None = None
 
     def as_quote(self, now: datetime) -> Quote | None:
-        """None unless it is a price, and from the past."""
+        """The item as a quote, or None if it has no valid price or lies in the future."""
         if (price := _price(self.last)) is None or self.at is None or self.at > now + CLOCK_SKEW:
             return None
         day = (_price(self.open), _price(self.high), _price(self.low), _volume(self.volume))
         return Quote(price, self.at, None, *day)
 
     def is_newer(self, than: datetime | None, earliest: datetime | None = None) -> bool:
-        """The wire has whole seconds, so a fraction makes nothing newer."""
+        """Compare by whole seconds, since the protocol carries no fractions."""
         if self.at is None or (earliest and self.at < earliest):
             return False
         return than is None or self.at.replace(microsecond=0) > than

@@ -10,12 +10,12 @@ MOST_VIOLATIONS = 20
 
 
 def may_send(db: Connection, peer_id: int, limit: int | None) -> bool:
-    """Counts the request if there is room for it."""
+    """Count a request to the peer, or return False if its daily limit is reached."""
     return _take(db, peer_id, "requests_sent", limit)
 
 
 def may_receive(db: Connection, peer_id: int, limit: int | None) -> bool:
-    """Counts the request if there is room for it."""
+    """Count a request from the peer, or return False if our daily limit is reached."""
     return _take(db, peer_id, "requests_received", limit)
 
 

@@ -37,7 +37,7 @@ class Response(NamedTuple):
 def receive(
     access: Transactions, token: str | None, body: bytes, follow_ups: FollowUps
 ) -> Response:
-    """Every outcome within the protocol, a refusal too, has status 200."""
+    """Answer one request. Every outcome within the protocol, also a refusal, has status 200."""
     if (fields := wire.parsed(body)) is None:
         return Response(HTTPStatus.BAD_REQUEST)
     is_handshake = fields.get("messageCode") == MessageCode.HANDSHAKE
@@ -88,7 +88,7 @@ def _checked(fields: Mapping[str, Any]) -> Envelope:
 
 
 def _is_stored(envelope: Envelope) -> bool:
-    """Only such a message needs an id, by which a repeat is known."""
+    """Whether messages of this code are stored, and so need an id that reveals repeats."""
     return MessageCode.PING < envelope.code < MessageCode.QUOTE_QUERY
 
 

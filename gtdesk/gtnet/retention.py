@@ -51,7 +51,10 @@ def delete_threads(db: Connection, message_ids: Collection[int]) -> int:
 
 
 def _is_in_force(db: Connection, message: PeerMessage) -> bool:
-    """A cancellation is needed for as long as its announcement would stand without it."""
+    """Whether a message still has an effect, so that it must not be deleted.
+
+    A cancellation has one for as long as its announcement would stand without it.
+    """
     now, is_ours = clock.now(), message.direction is Direction.SENT
     if is_ours and (original := journal.by_id(db, message.cancels_id)):
         message = original

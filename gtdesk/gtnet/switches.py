@@ -20,7 +20,7 @@ SWITCHES = {
 def states_for(
     received: Collection[ExchangeKind] | None, sent: Collection[ExchangeKind] | None
 ) -> dict[str, bool]:
-    """None leaves both switches of that direction out."""
+    """The switches' values by column. A direction that is None is left out."""
     return {
         f"{verb}_{noun}": kind in kinds
         for verb, kinds in (("receives", received), ("sends", sent))

@@ -45,7 +45,10 @@ def answer(incoming: Incoming) -> Content:
 
 
 def _has_new_receivers(db: Connection, since: datetime | None) -> bool:
-    """A peer may have offered such an instrument long ago, when we did not have it yet."""
+    """Whether an instrument without an offer was switched to receive since then.
+
+    A peer may have offered it before we had it, so the sync must ask for everything.
+    """
     wishes = select(instrument.c.id).where(
         instrument.c.receives_quotes | instrument.c.receives_history,
         instrument.c.id.not_in(select(offer.c.instrument_id)),

@@ -35,7 +35,7 @@ def offered_in(parameters: Parameters) -> str | None:
 
 
 def without_tokens(text: str) -> str:
-    """A peer may quote a token in what it writes."""
+    """The text with anything masked that looks like a token, which a peer may quote."""
     return _TOKEN.sub(MASK, text)
 
 
@@ -74,7 +74,11 @@ def propose(db: Connection, peer_id: int, token: str) -> None:
 def refresh(
     db: Connection, peer_id: int, *, issued: str, theirs: str, presented: str | None = None
 ) -> None:
-    """A peer that `presented` the former token has missed our last reply, and keeps that token."""
+    """Store a new pair of tokens. The former one that we issued stays valid for a while.
+
+    A peer that `presented` an older token has missed our last reply, so that one stays valid
+    instead.
+    """
     current = db.scalar(select(peer_link.c.issued_digest).filter_by(peer_id=peer_id))
     if presented is None or _digest(presented) == current:
         _overlap(db, peer_id, current)

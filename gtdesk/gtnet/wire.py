@@ -34,7 +34,7 @@ ZonelessMoment = Annotated[
 
 
 def _reads(code: type[Code], prefix: str) -> BeforeValidator:
-    """The wire has a code's name after a prefix. A name that we do not know stands for 0."""
+    """A validator that turns `prefix` plus a member's name into the member, and others into 0."""
     by_name = {prefix + member.name: member for member in code}
     return BeforeValidator(
         lambda value: value if isinstance(value, code) else by_name.get(str(value), code(0))
@@ -127,13 +127,13 @@ class Content(WireModel):
 
     @property
     def is_refusal(self) -> bool:
-        """Of a reply. V0.36 reports an error as a ping with a text."""
+        """Whether this reply refuses the request. V0.36 refuses with a ping that has a text."""
         if self.subject is MessageCode.PING:
             return self.text is not None
         return self.subject in (MessageCode.ERROR, MessageCode.DAILY_LIMIT)
 
     def in_old_dialect(self) -> "Content":
-        """V0.36 knows none of the outcome codes."""
+        """The reply as V0.36 expects it: that version has a ping in place of the outcome codes."""
         if self.subject in (MessageCode.PROCESSED, MessageCode.DEFERRED):
             return Content(code=MessageCode.PING)
         return Content(code=MessageCode.PING, text=self.text) if self.is_refusal else self
@@ -161,7 +161,7 @@ class MessageRefused(Exception):
 
 
 def checked_text(text: str | None) -> str | None:
-    """GT counts as Java does, in which an emoji is two characters."""
+    """Check a text's length as GT does: in UTF-16 units, so that an emoji counts twice."""
     if text and len(text.encode("utf-16-le", "replace")) > 2 * LONGEST_TEXT:
         raise DeskError(_("Enter at most {limit} characters.").format(limit=LONGEST_TEXT))
     return (text or "").strip() or None
@@ -177,12 +177,12 @@ def parsed(body: bytes) -> dict[str, Any] | None:
 
 
 def is_old_dialect(fields: Mapping[str, Any]) -> bool:
-    """GT spells out its nulls, and V0.36 has no field for a reason. A desk writes no null."""
+    """Whether GT V0.36 wrote this: it writes nulls, unlike a desk, and has no reason field."""
     spells_nulls = "waitDaysApply" in fields and None in fields.values()
     return spells_nulls and "errorMsgCode" not in fields
 
 
 def fault_in(what: str, error: ValidationError) -> str:
-    """Names the field for the peer, and quotes none of its value."""
+    """A sentence for the peer that names the invalid field, without quoting its value."""
     place = ".".join(map(str, error.errors()[0]["loc"]))
     return f"{what} is not valid at '{place[:200]}'."

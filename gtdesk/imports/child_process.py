@@ -30,9 +30,10 @@ def stage_in_process(path: Path, staging: Path, progress: Progress) -> Contents:
 def run_in_process(
     work: Callable[[Progress], Result], progress: Progress, *, scratch: Path | None = None
 ) -> Result:
-    """`progress` is called here and often, and ends the work by raising.
+    """Call `work` in a child process and return its result.
 
-    If this process dies, the child ends and removes the folder `scratch`.
+    `progress` is called often, in this process, and cancels the work by raising. If this process
+    dies, the child ends and removes the folder `scratch`.
     """
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)

@@ -60,7 +60,10 @@ def settle_export(db: Connection) -> Counter[str]:
 
 
 def _drop_wholes(db: Connection, key: ForeignKey) -> set[Any]:
-    """GT spreads some things, such as a standing order, over two tables that share their id."""
+    """Delete the parent rows of dangling rows that share their id, and return those tables.
+
+    GT spreads some things, such as a standing order, over two tables in this way.
+    """
     first, *others = key.parent.table.primary_key
     wholes = [] if others else [shared.column for shared in first.foreign_keys]
     for whole in wholes:

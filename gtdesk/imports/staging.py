@@ -122,7 +122,7 @@ def _note_version(found: Insert, contents: Contents) -> None:
 
 
 def _blame_version(rest: Iterator[Insert], contents: Contents) -> None:
-    """A table that does not fit may come before the history that says why."""
+    """After an error, read on to the migration history, and refuse the file if it is too old."""
     with suppress(UnusableFile):
         for found in rest:
             if found.table == gt_migration.name:

@@ -9,7 +9,7 @@ from gtdesk.store.schema.tasks import task, task_log, task_run
 
 
 def end_unfinished(db: Connection) -> int:
-    """They are the original's work, so a copy closes them. Returns their number."""
+    """End the tasks that are the original's to run, and return their number."""
     unfinished = task.c.state.in_(UNFINISHED)
     ids = db.scalars(select(task.c.id).where(unfinished)).all()
     if ids:
@@ -26,7 +26,7 @@ def end_unfinished(db: Connection) -> int:
 
 
 def restart_running(db: Connection) -> None:
-    """In a store's own backup, their work is half done and no worker has them any more."""
+    """Set running tasks back to waiting, after a store's own backup was restored."""
     running = task.c.state == State.RUNNING
     db.execute(delete(task_run).where(task_run.c.task_id.in_(select(task.c.id).where(running))))
     db.execute(update(task).where(running).values(state=State.WAITING, started_at=None))

@@ -159,7 +159,7 @@ def _set_state(db: Connection, reader_id: int, rows: ColumnElement[bool], **stat
 
 
 def _without_echoes(rows: Sequence[Row[Any]], reader_id: int) -> list[Row[Any]]:
-    """Whoever writes to their own role has both copies, and needs only one."""
+    """Drop the received copy of a message that the reader wrote to a role of their own."""
     written = {row.body for row in rows if row.side == SENT and row.sender_id == reader_id}
     return [
         row

@@ -138,7 +138,10 @@ def record_sent(db: Connection, mail_id: int) -> None:
 
 
 def record_failure(db: Connection, mail_id: int, error: str, *, of_all_due: bool) -> None:
-    """`of_all_due` is for a server that takes nothing, so that it is asked only once."""
+    """Record a failed attempt and set the next one's time.
+
+    With `of_all_due` it counts for all due e-mails, so that a server that is down is asked once.
+    """
     failed = (mail.c.id == mail_id) | _is_due() if of_all_due else mail.c.id == mail_id
     for row in db.execute(select(mail).where(failed).order_by(mail.c.id)).all():
         _put_in_inbox(db, row)

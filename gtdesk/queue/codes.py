@@ -82,7 +82,7 @@ class Priority(Code):
 
     @classmethod
     def nearest(cls, code: int) -> "Priority":
-        """The table takes any number, and GT's migrations insert others."""
+        """The priority closest to a stored number, which GT's migrations may choose freely."""
         return min(cls, key=lambda priority: abs(priority - code))
 
 

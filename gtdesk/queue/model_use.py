@@ -17,7 +17,7 @@ class ModelUse:
 
 
 def of_tasks(db: Connection, task_ids: Collection[int]) -> dict[int, ModelUse]:
-    """Without the tasks that have sent nothing."""
+    """The use by task id. Tasks that have sent nothing are left out."""
     if not task_ids:
         return {}
     group = (task_request.c.task_id, model_request.c.provider, model_request.c.model)

@@ -130,7 +130,7 @@ def request_stop(db: Connection, task_id: int) -> bool:
 
 
 def rebase_future_tasks(db: Connection, beyond: datetime) -> None:
-    """After the clock was set back, let tasks queued `beyond` wait as if they were queued now."""
+    """After the clock was set back, treat tasks created after `beyond` as created now."""
     now = clock.now()
     stranded = select(task.c.id, task.c.created_at, task.c.due_at).where(
         task.c.state == State.WAITING, task.c.created_at > beyond

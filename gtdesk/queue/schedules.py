@@ -81,7 +81,7 @@ def entries(db: Connection, catalogue: Catalogue) -> list[ScheduleEntry]:
 
 
 def is_first_time_today(db: Connection, type_id: int) -> bool:
-    """For a schedule's condition: whether it was last served on an earlier day."""
+    """Whether the schedule has not yet fired today. It is meant for `Schedule.only_if`."""
     served_until = db.scalar(select(schedule.c.served_until).filter_by(type_id=type_id))
     return served_until is not None and served_until.date() < clock.today()
 

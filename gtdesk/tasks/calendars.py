@@ -56,7 +56,7 @@ def extend_calendars(run: Run) -> None:
 
 
 def outdate_totals(db: Connection, changed: Collection[date]) -> bool:
-    """After these days opened or closed. True if totals are affected, so that 55 must follow."""
+    """Mark the daily totals as outdated by these days. True if they must be calculated anew."""
     if not changed or min(changed) > clock.today() or not invalidation.revisions(db):
         return False
     invalidation.outdate_everyone(db, min(changed))

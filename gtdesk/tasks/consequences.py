@@ -106,13 +106,13 @@ def portfolio_currency_changed(db: Connection, portfolio_id: int) -> None:
 
 
 def created(db: Connection, entity: Entity, entity_id: int) -> None:
-    """For a new client or portfolio."""
+    """Queue the task that sets up the currency pairs and holdings of a new client or portfolio."""
     note = _("{name} was created").format(name=_name(db, entity, entity_id))
     _queue(db, CURRENCY_CHANGED, entity, entity_id, note)
 
 
 def deleted(db: Connection, entity: Entity, entity_id: int) -> None:
-    """Tasks that wait for this object could only fail."""
+    """Delete the tasks that wait for a deleted object, since they could only fail."""
     waiting = select(task.c.id).filter_by(entity_id=entity_id, state=State.WAITING.value)
     theirs = waiting.where(func.lower(task.c.entity) == entity.name.lower())
     rows.delete_unless_running(db, db.scalars(theirs).all())

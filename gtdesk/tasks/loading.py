@@ -119,7 +119,10 @@ class PriceLoad:
 def concluded(
     run: Run, type_: TaskType, downloads: "Downloads", *result: str, strict: bool = False
 ) -> str:
-    """The result line. What had to wait is queued again; with `strict`, a failure is the task's."""
+    """Return the run's result line, and queue a repeat if a download had to wait.
+
+    With `strict`, a failed download fails the task.
+    """
     line = " ".join([*result, *downloads.failure_lines])
     if downloads.is_worth_repeating:
         line = try_again(run, type_, line)
@@ -130,10 +133,10 @@ def concluded(
 
 
 def try_again(run: Run, type_: TaskType, result: str) -> str:
-    """Returns the whole result line.
+    """Queue a repeat in half an hour, and return the result line with a note on that.
 
-    A repeat takes the place of the attempt before it if that ended in the same words, so that days
-    offline do not bury everything else in the monitor.
+    The attempt before is deleted if it had the same result, so that days offline do not flood the
+    monitor.
     """
     task = run.task
     result = " ".join((result, _("It is tried again in half an hour.")))

@@ -144,7 +144,7 @@ def _outcome(load: PriceLoad, listing: Listing) -> list[str]:
 
 
 def _ask_for_splits(run: Run, db: Connection, ids: list[int]) -> None:
-    """For closes that may reflect a split we do not know, which nothing shows in a whole load."""
+    """Queue a load of splits: a whole history may be adjusted for one that we do not know."""
     for listing in listings(db, Feed.SPLITS, ids):
         if listing.connector and listing.has_tries_left and history.newest_download(db, listing.id):
             run.follow_up(db, LOAD_SPLITS, SECURITY, listing.id)

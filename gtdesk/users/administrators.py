@@ -26,7 +26,7 @@ USERS = select(user.c.id, user.c.nickname, user.c.email, user.c.locale).order_by
 
 
 def main_administrator(db: Connection) -> User:
-    """There always is one: `ensure_administrator` runs on a new store and after an import."""
+    """The user named in the settings, else the first administrator, of whom there is always one."""
     email = MAIN_ADMINISTRATOR_EMAIL.read(db).lower()
     chosen = records(db, USERS.where(func.lower(user.c.email) == email)) if email else []
     found = User(**(chosen or records(db, _ADMINISTRATORS.limit(1)))[0])

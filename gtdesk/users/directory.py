@@ -29,7 +29,7 @@ def enabled_users(db: Connection) -> list[User]:
 
 
 def users_of_client(db: Connection, client_id: int) -> list[User]:
-    """Those who are told of what concerns this client. There may be none."""
+    """The users who get the messages about this client. There may be none."""
     return [User(**row) for row in records(db, _PEOPLE.where(user.c.client_id == client_id))]
 
 

@@ -56,12 +56,12 @@ class Mailing:
 
 
 def under(db: Connection, peer_id: int) -> list[AttemptRow]:
-    """Of the messages that are kept under this instance, and those that are meant for it."""
+    """The attempts of this instance's messages, and those that are addressed to it."""
     return _rows(db, (peer_message.c.peer_id == peer_id) | (attempt.c.peer_id == peer_id))
 
 
 def undelivered(db: Connection) -> list[AttemptRow]:
-    """Open or failed, across all peers."""
+    """The attempts that are open or have failed, for all peers."""
     return _rows(db, ~attempt.c.is_delivered)
 
 

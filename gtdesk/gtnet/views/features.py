@@ -40,7 +40,7 @@ def if_present(is_present: bool, column: Column[Any]) -> ColumnElement[Any]:
 
 
 def _has(db: Connection, column: Column[Any]) -> bool:
-    """Asked of the column itself: an account with grants by column may not inspect the table."""
+    """Find out by selecting the column: an account with column grants may not inspect tables."""
     try:
         db.execute(select(column).limit(0))
     except DBAPIError as error:

@@ -33,7 +33,7 @@ class Statistics:
 
 
 def statistics(db: Connection, kind: ExchangeKind, shortest: LogPeriod) -> list[Statistics]:
-    """What task 22 has summed up into a longer period stays in that."""
+    """Sums by peer and role, in periods no shorter than `shortest` or than those stored."""
     keys = (peer.c.address, *exchange_log.c["as_supplier", "period", "first_day"])
     sums = (func.sum(exchange_log.c[name]).label(name) for name in Counts._fields)
     query = select(*keys, *sums).join_from(exchange_log, peer).where(exchange_log.c.kind == kind)

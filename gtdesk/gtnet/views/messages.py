@@ -55,7 +55,7 @@ class MessageRow:
 
 
 def is_open_request() -> ColumnElement[bool]:
-    """A request of ours is also over once we have asked again."""
+    """SQL for a request without an answer. One of ours also ends if it fails or is repeated."""
     other = peer_message.alias("other")
     is_answered = exists().where(
         other.c.answers_id == _MESSAGE.id, other.c.code != MessageCode.ADMIN_MESSAGE
@@ -71,7 +71,7 @@ def is_open_request() -> ColumnElement[bool]:
 
 
 def is_unread(*, as_admin: bool) -> ColumnElement[bool]:
-    """GT leaves routine messages unread, which are no news."""
+    """SQL for an unread message that matters. GT leaves routine ones unread too."""
     is_news = _MESSAGE.code.in_((*RETRIED, MessageCode.DATA_REVOKED)) & _shown(as_admin)
     return is_news & (_MESSAGE.direction == Direction.RECEIVED) & ~_MESSAGE.is_read
 

@@ -1,1 +1,1 @@
-"""Reads tables of text as people and spreadsheets save them, and guesses at nothing."""
+"""Reads CSV files as people and spreadsheets save them. What is ambiguous is refused."""

@@ -131,7 +131,7 @@ class CellParser:
 
 
 def quoted(text: str) -> str:
-    """A cell as a message may repeat it."""
+    """A cell's text, shortened and cleaned for use in a message."""
     shown = "".join(sign if sign.isprintable() else " " for sign in text[:QUOTED_LENGTH])
     return shown + "…" * (len(text) > QUOTED_LENGTH)
 
@@ -141,7 +141,7 @@ def _about(line: CsvLine, text: str, sentence: str) -> Callable[[], str]:
 
 
 def _proven(readings: Mapping[str, Mapping[Way, object]]) -> set[Way]:
-    """The ways without which some cell could not be read."""
+    """The decimal marks or date orders that some cell requires, having no other reading."""
     return {way for ways in readings.values() if len(ways) == 1 for way in ways}
 
 

@@ -144,5 +144,5 @@ class HoldingFinding(NamedTuple):
 
     @property
     def is_deviation(self) -> bool:
-        """Of the values that GT calculates differently, its own check objects to quantities."""
+        """False for what GT calculates differently, except a quantity: GT's check reports that."""
         return not self.by_gt_rule or self.column == "units"

@@ -112,7 +112,7 @@ class Bookkeeper:
         self.validator.check_and_apply_amounts(old, new)
 
     def forget_orders(self, order_ids: Collection[int]) -> None:
-        """Before standing orders are deleted. What they have booked stays."""
+        """Unlink transactions from standing orders that are about to be deleted."""
         booked = transaction.c.standing_order_id.in_(order_ids)
         self._db.execute(update(transaction).where(booked).values(standing_order_id=None))
 
@@ -137,7 +137,7 @@ class Bookkeeper:
             return reason
 
     def _add_together(self, drafts: Mapping[int, Draft]) -> dict[int, int]:
-        """All that are sound by themselves, or none.
+        """Book, as one change, the drafts that are valid by themselves; if that is refused, none.
 
         A purchase whose money is spent later on is covered only together with its sale.
         """
@@ -164,7 +164,7 @@ class Bookkeeper:
         return self._store(old, new)
 
     def _store(self, old: Sequence[Entry], new: Sequence[Entry]) -> list[int]:
-        """The new legs take over the ids of the old ones, to which closings may point."""
+        """Write `new` under the ids of `old`, because closings may point to those ids."""
         ids = [entry.id for entry in old if entry.id is not None]
         if surplus := ids[len(new) :]:
             self._db.execute(delete(transaction).where(transaction.c.id.in_(surplus)))

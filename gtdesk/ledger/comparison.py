@@ -53,7 +53,7 @@ _MAIN_AMOUNT = {
 def compare(
     book: Book, table: HoldingTable, expected: Rows[Any], stored: Rows[Any], columns: Columns
 ) -> Iterator[HoldingFinding]:
-    """One damaged row gives one finding per kind, and none for its neighbours."""
+    """The findings in one table. A damaged row gives one per kind, and its neighbours none."""
 
     def finding(
         kind: DeviationKind, row: Rows[Any], column: str | None, wanted: Value, actual: Value
@@ -125,7 +125,7 @@ def matching(expected: Rows[Any], stored: Rows[Any], day: str = "first_day") -> 
 
 
 def _match_orphans(expected: Rows[Any], stored: Rows[Any], partners: Array, orphans: Array) -> None:
-    """A row that starts on a wrong day stands for the missing one that ends when it does."""
+    """Pair a stored row that starts on a wrong day with the missing row that has the same end."""
     unmatched = np.delete(np.arange(len(expected)), partners[partners >= 0])
     expected_series, stored_series = series_keys(expected), series_keys(stored)
     by_end = {(expected_series[at], expected["last_day"][at]): at for at in unmatched}

@@ -28,9 +28,10 @@ def converted(book: Book, scope: CurrencyScope) -> Array:
 
 
 def deciding_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope) -> Legs:
-    """One leg decides for both, so that a transfer cancels out.
+    """For each transaction, the leg to convert. Both legs of a transfer use the same one.
 
-    It is the deposit if that is in the target currency, and otherwise the withdrawal.
+    So a transfer cancels out. It is the deposit if that is in the target currency, and otherwise
+    the withdrawal.
     """
     own, other = both_legs(transfers, accounts, scope)
     own_decides = np.where(
@@ -42,7 +43,7 @@ def deciding_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope
 
 
 def both_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope) -> tuple[Legs, Legs]:
-    """Each transaction by itself, and as its counterpart shows it. A lone one is its own."""
+    """Each transaction's own leg, and the other leg of its transfer or else its own again."""
     owners = by_id(accounts, transfers["account_id"])
     net = transfers["amount"] + np.nan_to_num(transfers["cost"])
     own = Legs(net, transfers["day"], owners["currency"], owners[scope.currency])
@@ -53,7 +54,7 @@ def both_legs(transfers: Transfers, accounts: Accounts, scope: CurrencyScope) ->
 
 
 def noted_legs(transfers: Transfers, accounts: Accounts, counterparts: Legs) -> Legs:
-    """The counterparts, each aimed at its own portfolio's currency if it changes currency."""
+    """The other legs as GT converts them: in an exchange, to their own portfolio's currency."""
     counterpart = find(transfers["id"], transfers["connected_id"])
     theirs = by_id(accounts, transfers["account_id"])["portfolio_currency"][counterpart]
     is_exchange = (counterpart >= 0) & (transfers["pair_id"] != NO_ID)

@@ -43,7 +43,7 @@ def record(
 
 
 def forget(db: Connection, client_id: int) -> None:
-    """After a rebuild, none of the rows that the findings speak of exists any more."""
+    """Delete a client's findings, because a rebuild has replaced the rows that they are about."""
     db.execute(delete(finding).where(finding.c.client_id == client_id))
 
 
@@ -53,12 +53,12 @@ def forget_others(db: Connection, client_ids: Collection[int]) -> None:
 
 
 def mark_unchecked(db: Connection, client_ids: Collection[int]) -> None:
-    """Their earlier findings stay, with the acknowledgements."""
+    """Record that these clients have no check result. Their earlier findings are kept."""
     db.execute(delete(check).where(check.c.client_id.in_(client_ids)))
 
 
 def lowest_seen_revision(db: Connection) -> int | None:
-    """Among the checked clients that have findings."""
+    """The lowest revision that a check has seen, among the clients that have findings."""
     with_findings = check.c.client_id.in_(select(finding.c.client_id))
     return db.scalar(select(func.min(check.c.revision)).where(with_findings))
 

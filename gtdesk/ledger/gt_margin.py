@@ -30,9 +30,10 @@ class MarginTrade(NamedTuple):
 
 
 def average_prices(book: Book, positions: Positions, counted_splits: Splits) -> Array:
-    """GT's for each of `positions`, whose quantities follow the factors of `counted_splits`.
+    """The average opening price that GT stores for each of `positions`.
 
-    It applies exact factors to prices, whichever it applies to quantities.
+    Quantities follow the factors of `counted_splits`, which GT may have cut to four decimals.
+    Prices always follow the exact factors.
     """
     prices: Array = positions["margin_average_price"].copy()
     on_margin = ~np.isnan(prices)
@@ -50,7 +51,7 @@ def average_prices(book: Book, positions: Positions, counted_splits: Splits) -> 
 def _averages(
     trades: dict[int, MarginTrade], exact: Factors, counted: Factors
 ) -> Iterator[tuple[date, float]]:
-    """At the end of each day on which the position has a trade or a split."""
+    """GT's average price at the end of each day on which the position has a trade or a split."""
     by_day: dict[date, list[MarginTrade]] = {day: [] for day in counted}
     for trade in sorted(trades.values()):
         by_day.setdefault(trade.day, []).append(trade)

@@ -48,7 +48,7 @@ def findings_in(
 def _in_positions(
     book: Book, expected: Positions, stored: Positions, columns: Columns
 ) -> list[HoldingFinding]:
-    """What vanishes with GT's margin prices, and maybe its cut split factors, is GT's doing."""
+    """The findings in positions, marked `by_gt_rule` if GT's way of calculating explains them."""
     table = HoldingTable.POSITIONS
     found = list(compare(book, table, expected, stored, columns))
     if not found:
@@ -78,7 +78,7 @@ def _place(found: HoldingFinding) -> tuple[object, ...]:
 def _in_deposits(
     book: Book, expected: Deposits, stored: Deposits, columns: Columns
 ) -> Iterator[HoldingFinding]:
-    """Another conversion shifts all later sums, so it is listed once, on the day it happens."""
+    """The findings in deposits. A conversion by GT's rules is listed once, on its own day."""
     table = HoldingTable.DEPOSITS
     partners = matching(expected, stored)
     accepted = expected.copy()
@@ -126,7 +126,7 @@ def _explained(
     choices: list[list[list[Interval]]],
     tolerance: Tolerance,
 ) -> Iterator[tuple[int, bool]]:
-    """The rows of one account that GT's conversions explain, and whether the shift is new."""
+    """The indexes of the rows that GT's conversions explain, and whether each difference is new."""
     shift = 0.0
     reachable = [(shift, shift)]
     for at, (ours, theirs) in enumerate(zip(expected, actual, strict=True)):
@@ -181,7 +181,7 @@ def _choices(
 
 
 def _gt_rates(book: Book, pair_id: int, day: np.datetime64, booked_rate: float) -> list[Interval]:
-    """The day's close; without one, the last price of any later moment or the booked rate."""
+    """The rates that GT may have used: the close, else a later last price or the booked rate."""
     if pair_id == NO_ID:
         return [(1.0, 1.0)]
     rates = [(1 / booked_rate, 1 / booked_rate)] if booked_rate > 0 else []

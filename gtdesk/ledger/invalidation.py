@@ -41,9 +41,9 @@ def outdate_totals(db: Connection, client_id: int) -> None:
 
 
 def outdate_holders(db: Connection, instrument_id: int, day: date) -> list[int]:
-    """For a deleted close or a changed period price, which leave no trace that a scan could find.
+    """Outdate from `day` on the totals of all clients that depend on this instrument's prices.
 
-    Returns the clients that hold the security or convert with the pair.
+    Returns those clients: they hold the security or convert with the pair.
     """
     holders = union(
         select(position.c.client_id).where(position.c.security_id == instrument_id),
@@ -64,6 +64,6 @@ def outdate_holders(db: Connection, instrument_id: int, day: date) -> list[int]:
 
 
 def outdate_everyone(db: Connection, day: date) -> None:
-    """For a change to the trading days."""
+    """Outdate every client's totals from `day` on, as a change of the trading days requires."""
     for client_id in revisions(db):
         lower_watermark(db, client_id, day)

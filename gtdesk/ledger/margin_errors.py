@@ -9,7 +9,7 @@ from gtdesk.store.schema.market import asset_class, security
 
 
 def correct_averages(db: Connection) -> int:
-    """Returns the number of rows. Any other wrong price stays, so that the check finds it."""
+    """Correct the prices that GT's bugs explain, and count them. Others stay for the check."""
     on_margin = select(security.c.id).join(asset_class)
     on_margin = on_margin.where(asset_class.c.instrument_kind.in_(MARGIN_KINDS))
     holders = select(position.c.client_id).where(position.c.security_id.in_(on_margin)).distinct()

@@ -96,7 +96,7 @@ def save_portfolio(db: Connection, edited: Portfolio) -> int:
 
 
 def delete_client(db: Connection, client_id: int) -> None:
-    """Its watchlists go with it."""
+    """Delete a client that nothing else uses, together with its watchlists."""
     name = client_with(db, client_id).name
     if db.scalar(select(exists().where(security.c.private_client_id == client_id))):
         raise in_use(name, _("securities"))
@@ -105,7 +105,7 @@ def delete_client(db: Connection, client_id: int) -> None:
 
 
 def delete_portfolio(db: Connection, portfolio_id: int) -> None:
-    """Its accounts go with it."""
+    """Delete a portfolio that nothing else uses, together with its accounts."""
     doomed = portfolio_with(db, portfolio_id)
     delete_unused(db, portfolio, portfolio_id, doomed.name)
     invalidation.raise_revision(db, doomed.client_id)

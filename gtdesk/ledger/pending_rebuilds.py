@@ -1,4 +1,4 @@
-"""Which findings a rebuild that waits or runs is about to mend."""
+"""Tells which findings a waiting or running rebuild is about to fix."""
 
 from datetime import datetime
 
@@ -50,6 +50,6 @@ class PendingRebuilds:
 
 
 def last_rebuild(db: Connection) -> datetime | None:
-    """When the latest one ended. One that failed may have rebuilt some clients."""
+    """When the latest rebuild ended. A failed one counts, as it may have rebuilt some clients."""
     ended = select(func.max(task.c.ended_at))
     return db.scalar(ended.where(_IS_REBUILD, task.c.state.in_((State.EXECUTED, State.FAILED))))

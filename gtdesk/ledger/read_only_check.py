@@ -11,7 +11,7 @@ from gtdesk.ledger.book import HoldingFinding
 
 
 class ClientFindings(NamedTuple):
-    """Each client is in one of the two, by id."""
+    """By client id, its findings or the reason why it cannot be checked."""
 
     found: dict[int, list[HoldingFinding]]
     failed: dict[int, str]  # why it cannot be checked
@@ -20,7 +20,7 @@ class ClientFindings(NamedTuple):
 def check_clients(
     db: Connection, client_ids: Iterable[int] | None = None, *, is_old: bool = False
 ) -> ClientFindings:
-    """Of all clients by default. `is_old` says that the tables are those of GT V0.36."""
+    """Check these clients, by default all. `is_old` says that the tables are GT V0.36's."""
     market, result = reading.PriceCache(db), ClientFindings({}, {})
     findings_of = old_layout.findings_of if is_old else checking.findings_of
     for client_id in reading.client_names(db) if client_ids is None else client_ids:

@@ -49,7 +49,7 @@ class ClientRound:
 
     @contextmanager
     def writing(self, client_ids: Sequence[int]) -> Iterator[tuple[Connection, list[int]]]:
-        """A transaction, and those of the clients for which it may write."""
+        """Open a write transaction, and yield it with the clients whose revision is unchanged."""
         with self.run.write() as db:
             now = invalidation.revisions(db, client_ids)
             unchanged = [id_ for id_ in client_ids if now.get(id_) == self.revisions[id_]]

@@ -13,7 +13,7 @@ Movement = tuple[date, float]
 
 
 class RunningTotal:
-    """Only the end of a day counts. Work is in proportion to the days after a change."""
+    """The total at the end of each day. A change costs time in proportion to the days after it."""
 
     def __init__(self, movements: Iterable[Movement]) -> None:
         by_day = _by_day(movements)

@@ -1,4 +1,4 @@
-"""The rules between bookings: cash and units must cover them, and closings need their opening."""
+"""Checks a booking against the others: enough cash and units, and an opening for each closing."""
 
 import math
 from collections import defaultdict
@@ -43,13 +43,13 @@ class BookingValidator:
         self._overdrafts_allowed_from: dict[_Series, date] = {}
 
     def allow_overdrafts(self, cash_account_ids: Iterable[int], since: date) -> None:
-        """Admit overdrafts from a day on, for which not all bookings are known yet."""
+        """Let these accounts be overdrawn from `since` on, as bookings are still missing."""
         self._overdrafts_allowed_from = dict.fromkeys(map(_Series, cash_account_ids), since)
 
     def overdrafts(self) -> dict[int, date]:
-        """The first overdrawn day of each excused account that has been booked on.
+        """The first overdrawn day of each account of `allow_overdrafts` that has been booked on.
 
-        It may lie before the excuse, if the money that was awaited earlier has not come.
+        It may lie before `since`, if money that an earlier file left open has not come.
         """
         return {
             series.account_id: day
@@ -58,7 +58,10 @@ class BookingValidator:
         }
 
     def check_and_apply(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
-        """Refuse that `new` takes the place of `old`, or count it as done. Call before writing."""
+        """Check that `new` may replace `old`, and add it to the running totals.
+
+        Call it before writing. It raises `BookingRefused`, and then changes nothing.
+        """
         if len(old) == len(new) == 1 and new[0].connected_id == old[0].id:
             raise BookingRefused(_("A transaction cannot be its own opening."))
         if old and self._is_margin_trade(old[0]) and old[0].connected_id is None:
@@ -68,7 +71,7 @@ class BookingValidator:
         self.check_and_apply_amounts(old, new)
 
     def check_and_apply_amounts(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
-        """The part of `admit` that concerns cash and units, for any number of entries."""
+        """The part of `check_and_apply` that concerns cash and units, for any number of entries."""
         changes: dict[_Series, list[Movement]] = defaultdict(list)
         for sign, entries in ((-1, old), (1, new)):
             for entry in entries:
@@ -108,7 +111,7 @@ class BookingValidator:
     def _entitlements_after(
         self, old: Sequence[Entry], new: Sequence[Entry]
     ) -> dict[_Series, Entitlement]:
-        """Those of the changed positions. As in GT, margin instruments are not checked."""
+        """Check the dividends of each changed position. As in GT, margin instruments are exempt."""
         changes: dict[_Series, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
         for side, entries in enumerate((old, new)):
             for entry in entries:

@@ -29,7 +29,7 @@ def watched_symbols(db: Connection, connector: Connector) -> dict[int, str]:
 
 
 def first_unread_day(db: Connection) -> date:
-    """The last days are read again, as a split may be entered late or still be unconfirmed."""
+    """Where to start reading the calendar. Recent days are repeated, for splits entered late."""
     today = clock.today()
     read_on = date.fromisoformat(SPLIT_CALENDAR_READ_ON.read(db) or today.isoformat())
     return max(min(read_on, today) - PATIENCE, today - LONGEST_LOOK_BACK)
@@ -40,7 +40,7 @@ def as_argument(announced: Split) -> str:
 
 
 def from_argument(text: str | None) -> Split | None:
-    """GT gives only the day, for which the ratio is 1:1."""
+    """The split that a task's argument names. GT gives only a day, which is read as 1:1."""
     if parts := re.fullmatch(r"(\d{4}-\d\d-\d\d)(?: ([1-9]\d*):([1-9]\d*))?", text or ""):
         day, old, new = parts.groups("1")
         return Split(date.fromisoformat(day), int(old), int(new), Source.CONNECTOR)

@@ -50,7 +50,7 @@ COMMON = (
 
 
 def seed_asset_classes(db: Connection) -> None:
-    """Ours are never put beside others."""
+    """Add the common asset classes, unless the store has any asset class already."""
     if db.execute(select(asset_class.c.id).limit(1)).first() is None:
         for each in COMMON:
             _write(db, each)

@@ -80,7 +80,7 @@ class Downloads:
             raise self._bug
 
     def skip(self, listing: Listing, error: DeskError) -> None:
-        """Name an instrument among the failures without having asked for it."""
+        """List an instrument among the failures, without a download and without counting it."""
         self._record(listing, NotStored(str(error)))
 
     @property
@@ -89,7 +89,7 @@ class Downloads:
 
     @property
     def is_worth_repeating(self) -> bool:
-        """Not for one file's server that is gone while everything else answers."""
+        """Whether postponed downloads call for another run. One file's dead server does not."""
         connectors = [listing.connector for listing, _error in self.postponed]
         return any(each and (each.has_one_host or not self._has_succeeded) for each in connectors)
 
@@ -164,7 +164,7 @@ class Downloads:
 
 @contextmanager
 def _threads(connector: Connector) -> Iterator[ThreadPoolExecutor]:
-    """A stop does not wait for a download that stalls."""
+    """A thread pool whose exit does not wait for a stalled download."""
     pool = ThreadPoolExecutor(connector.parallel_downloads, "download")
     try:
         yield pool
@@ -177,7 +177,7 @@ def _failure_line(failure: DownloadFailure) -> str:
 
 
 def _throttling_note(clients: list[ConnectorClient]) -> str | None:
-    """Without it, a task that keeps to a pace looks hung for up to a minute."""
+    """A progress text while a client waits for its rate limit, lest the task look hung."""
     for client in clients:
         if client.is_throttled:
             sentence = _("Waits to stay within the requests per minute for {provider}")

@@ -52,7 +52,7 @@ class NotStored(DeskError):
 
 @dataclass(frozen=True)
 class Listing:
-    """An instrument as one of its feeds sees it."""
+    """An instrument with the connector, symbol and failure counter of one of its feeds."""
 
     id: int
     name: str
@@ -187,7 +187,7 @@ def reset(db: Connection, listing: Listing) -> None:
 
 
 def is_unchanged(db: Connection, listing: Listing) -> bool:
-    """Whether it still exists with this source, so that what was downloaded belongs to it."""
+    """Whether the feed still has the connector and symbol that a download was made with."""
     columns = _FEEDS[listing.feed]
     source = select(columns.connector, columns.symbol)
     now = db.execute(source.where(columns.connector.table.c.id == listing.id)).first()

@@ -18,7 +18,7 @@ from gtdesk.store.schema.market import instrument, period_price, price
 
 
 class CarriedRates(NamedTuple):
-    """The rates that a pair's days between two real ones lack, or have wrong."""
+    """The rates to write for the days between two real ones, by the length of their gap."""
 
     short: list[Close]
     long: list[Close]  # in gaps for which the provider is to be asked first
@@ -42,7 +42,7 @@ def bankrupt_ids(db: Connection) -> list[int]:
 
 
 def interpolated_closes(db: Connection, need: HistoryRequest) -> list[Close]:
-    """What a security's trading days lack: a line between two closes, and level after the last."""
+    """Closes for the trading days without one: linear between two, and constant after the last."""
     real, filled = _closes(db, need.listing.id, Source.INTERPOLATED)
     if not real or need.listing.exchange_id is None:
         return []
@@ -58,7 +58,7 @@ def interpolated_closes(db: Connection, need: HistoryRequest) -> list[Close]:
 
 
 def drop_interpolated(db: Connection, security_id: int) -> date | None:
-    """Returns the first day that has lost its close."""
+    """Delete the interpolated closes, and return the first day that had one."""
     _real, filled = _closes(db, security_id, Source.INTERPOLATED)
     return delete_closes(db, security_id, filled)
 

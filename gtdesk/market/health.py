@@ -54,9 +54,9 @@ def failing_quotes(db: Connection) -> list[FailureRate]:
 
 
 def stale_histories(db: Connection) -> list[Listing]:
-    """The held securities and the pairs whose closes have stopped, or never began, for a reason.
+    """The held securities and pairs without recent closes whose connector fails or is missing.
 
-    One that has closes and no connector is kept by hand, at its owner's pace.
+    One that has closes and no connector is left out, because its owner enters them by hand.
     """
     today = clock.today()
     has_close = exists().where(price.c.instrument_id == instrument.c.id)

@@ -33,7 +33,7 @@ _DOWNLOADED = (Source.CONNECTOR, Source.PREVIOUS_CLOSE)
 
 
 class HistoryRequest(NamedTuple):
-    """The days that an instrument wants. `last` is a completed one."""
+    """The days for which an instrument's closes are to be loaded. `last` is a completed day."""
 
     listing: Listing
     first: date
@@ -67,7 +67,7 @@ def due(
 
 
 def whole_history(db: Connection, listing: Listing) -> HistoryRequest | None:
-    """None if the instrument has no closes to be had."""
+    """The request for all of an instrument's days, or None if it can have no closes."""
     first = listing.active_from or date.fromisoformat(FIRST_DAY.read(db))
     if listing.exchange_id is None:
         return HistoryRequest(listing, first, clock.today() - timedelta(days=1), is_whole=True)
@@ -119,21 +119,24 @@ def replace(
 
 
 def record_update(db: Connection, need: HistoryRequest) -> None:
-    """From now on, a close that is missing before `need.last` is not merely late."""
+    """Record that the connector has answered: a close missing before `need.last` will not come."""
     theirs = {"instrument_id": need.listing.id}
     before = db.scalar(select(history_update.c.last_day).filter_by(**theirs))
     replace_row(db, history_update, theirs, last_day=max(need.last, before or date.min))
 
 
 def newest_download(db: Connection, instrument_id: int) -> date | None:
-    """A close that a user typed in does not show that the days before it are there."""
+    """The day of the newest downloaded close. Entered ones do not count, as gaps may precede."""
     days = select(price.c.day).filter_by(instrument_id=instrument_id)
     downloaded = days.where(price.c.source.in_(_DOWNLOADED) | price.c.source.is_(None))
     return db.scalar(downloaded.order_by(price.c.day.desc()).limit(1))
 
 
 def _check_basis(db: Connection, security_id: int, again: list[Close]) -> None:
-    """`again` are the provider's present figures for days that it has delivered before."""
+    """Raise `SplitBasisMismatch` if the stored closes are a constant multiple of `again`.
+
+    Those are the provider's present figures for days that it has delivered before.
+    """
     if not (oldest := again[:2]):
         return
     ours = {

@@ -49,7 +49,7 @@ _KEYS = tuple(field.name for field in fields(Security) if field.name in security
 
 
 def securities_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Security]:
-    """By name."""
+    """The securities that meet the conditions, ordered by name."""
     is_bankrupt = exists().where(bankruptcy.c.security_id == security.c.id).label("is_bankrupt")
     wanted = select(*security.c[_KEYS], instrument.c.note, is_bankrupt)
     wanted = wanted.join_from(security, instrument)
@@ -100,7 +100,7 @@ def save_security(db: Connection, edited: Security) -> int:
 
 
 def delete_instrument(db: Connection, instrument_id: int, name: str) -> None:
-    """A security or pair goes with its prices, splits, dividends and places on watchlists."""
+    """Delete a security or pair with its prices, splits, dividends and watchlist entries."""
     if db.scalar(select(exists().where(exchange.c.calendar_index_id == instrument_id))):
         raise in_use(name, _("trading calendars"))
     db.execute(delete(watchlist_member).filter_by(instrument_id=instrument_id))

@@ -38,7 +38,7 @@ def effective_day(scheduled: date, move: WeekendAdjust, is_open: IsOpen) -> date
 
 
 def next_day_of(edited: Order, stored: Order | None, is_open: IsOpen) -> date | None:
-    """Where a new or edited order goes on. An edit never brings back a date that is done."""
+    """The next scheduled date of a new or edited order. An executed date never comes back."""
     start = edited.recurrence.valid_from
     if stored is None or (last := stored.last_day) is None:
         return next(scheduled_from(edited, start), None)

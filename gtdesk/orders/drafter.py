@@ -21,7 +21,7 @@ NEW_YEAR = (1, 1)  # the one holiday that moves a cash order
 
 
 class Drafter:
-    """Good for one transaction of the store."""
+    """Makes the drafts of standing orders. It caches, so use one per write transaction."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
@@ -35,7 +35,7 @@ class Drafter:
         return partial(self._is_trading_day, self._db.scalars(exchange).one())
 
     def day_of(self, order: Order, scheduled: date) -> date:
-        """The effective day. Where there is none, the scheduled one, which `draft` refuses."""
+        """The day on which a scheduled date is executed. If there is none, `draft` refuses this."""
         moved = dates.effective_day(scheduled, order.weekend_move, self.open_days(order))
         return moved or scheduled
 

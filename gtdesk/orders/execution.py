@@ -99,7 +99,7 @@ class _Batch:
         self.is_at_limit = False
 
     def work(self) -> bool:
-        """False if there is more to do."""
+        """Execute up to `DATES_AT_ONCE` due dates. Returns False if another batch must follow."""
         db, room = self._db, self._room()
         for order in storage.orders_where(db, standing_order.c.client_id == self._client_id):
             self._add_if_due(order)
@@ -177,7 +177,7 @@ def _is_income(order: Order) -> bool:
 
 
 def _provides_for(earlier: Order, later: Order) -> bool:
-    """Whether one brings the money or the units that the other takes."""
+    """Whether the earlier order brings the money or the units that the later one needs."""
     if not _is_income(later):
         return _is_income(earlier) and earlier.cash_account_id == later.cash_account_id
     bought, sold = earlier.terms, later.terms

@@ -1,4 +1,4 @@
-"""Dates that were given up: kept until they are retried or dismissed, and told to the client."""
+"""Executions that failed. They are kept until retried or dismissed, and sent to the client."""
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
@@ -58,7 +58,7 @@ def forget(db: Connection, failure_ids: Collection[int]) -> None:
 
 
 def recipients_of(db: Connection, client_id: int) -> list[User]:
-    """The administrator stands in for a client that has no user."""
+    """The client's users or, if it has none, the main administrator."""
     return users_of_client(db, client_id) or [main_administrator(db)]
 
 

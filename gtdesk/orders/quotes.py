@@ -17,7 +17,10 @@ class StaysDue(DeskError):
 
 
 def close_for(db: Connection, instrument_id: int, name: str, day: date, tolerance: int) -> float:
-    """A neighbouring day's close counts only once no nearer one can still arrive."""
+    """The close of the day, or of the nearest day within `tolerance` that has one.
+
+    Raises `StaysDue` while a nearer close can still arrive, and `BookingRefused` if there is none.
+    """
     for tried in _days_to_try(day, tolerance):
         is_past = tried < clock.today()
         if is_past and (close := _stored(db, instrument_id, tried)):

@@ -80,7 +80,7 @@ def next_day_if_saved(db: Connection, order: Order) -> date | None:
 
 
 def save(db: Connection, order: Order) -> int:
-    """Add the order, or replace the one with its id. Its last and next day are not the caller's."""
+    """Add the order, or replace the one with its id. `last_day` and `next_day` are ignored."""
     next_day, drafter = next_day_if_saved(db, order), Drafter(db)
     if isinstance(order.terms, CashTerms) and order.terms.currency:
         before = db.scalar(select(cash_order.c.currency).filter_by(id=order.id))

@@ -1,4 +1,4 @@
-"""Finds the accounts and securities that a file means. It has no ids and no account names."""
+"""Finds the accounts and securities of a file's lines, which name no ids and no accounts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class _KnownSecurity(NamedTuple):
 
 
 class Destination:
-    """The portfolio of `account_id`. That account and `cash_account_id` go before its others."""
+    """The portfolio of `account_id`. Where several accounts fit, the two given are preferred."""
 
     def __init__(self, db: Connection, account_id: int, cash_account_id: int | None) -> None:
         owners = select(account.c.portfolio_id, account.c.client_id).filter_by(id=account_id)

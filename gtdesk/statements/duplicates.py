@@ -1,4 +1,4 @@
-"""Knows which lines are booked already. Each stored transaction answers for one line only."""
+"""Finds the lines of a file that are booked already. A transaction matches one line at most."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,7 @@ _COMPARED = ("day", "type", "amount", "security_account_id", "security_id", "uni
 
 
 class DuplicateFinder:
-    """Times tell lines apart only if both have one: spreadsheets drop it, and forms ask none."""
+    """Compares times of day only if both sides have one, as spreadsheets and forms drop them."""
 
     def __init__(self, db: Connection, destination: Destination, precision: Precision) -> None:
         self._precision = precision
@@ -39,7 +39,7 @@ class DuplicateFinder:
                 self._ids[_fingerprint(currency, *figures)].append(id_)
 
     def among(self, items: Iterable[StatementLine]) -> dict[int, int]:
-        """By line, the transaction that is that line. Those of the same minute go first."""
+        """By line number, the id of the matching transaction. Equal minutes are matched first."""
         candidates = []
         for item in items:
             with suppress(BookingRefused):  # its security is unknown, so it cannot have been booked
@@ -61,7 +61,7 @@ class DuplicateFinder:
         return duplicates
 
     def remember(self, booked: Mapping[int, StatementLine]) -> None:
-        """So that a line is still known after its transaction has been corrected."""
+        """Store the lines' fingerprints, so that they still match after a transaction is edited."""
         rows = [
             {
                 "transaction_id": id_,

@@ -67,7 +67,7 @@ class StatementLine:
 
     @property
     def minute(self) -> int | None:
-        """Of the day. Midnight is what a line without a time is read as."""
+        """The minute of the day. None for midnight, which is how a line without a time is read."""
         return self.moment.hour * 60 + self.moment.minute or None
 
     @property

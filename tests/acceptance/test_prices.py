@@ -68,7 +68,8 @@ def serve_the_full_exports_closes(providers, symbols, folder):
                 later = (LAST_DAY + timedelta(days=number) for number in range(1, 20))
                 closes |= {each: closes[LAST_DAY] for each in later if each.weekday() < 5}
                 zone = "Europe/London" if listing.pair else "America/New_York"
-                providers.symbols[symbols[listing.id]] = Listed(closes, listing.currency, zone)
+                symbol = "{}{}=X".format(*listing.pair) if listing.pair else symbols[listing.id]
+                providers.symbols[symbol] = Listed(closes, listing.currency, zone)
 
 
 def test_from_an_export_without_prices_through_a_split(sqlite_address, providers, tmp_path, capsys):
@@ -79,7 +80,7 @@ def test_from_an_export_without_prices_through_a_split(sqlite_address, providers
     with Desk.open(sqlite_address) as desk:
         (unfed,) = (row for row in connectors.overview(desk) if not row.id)
         symbols = connectors.suggested_symbols(desk, YAHOO, [f.listing.id for f in unfed.feeds])
-        assert {"AAPL", "QCHF.SW", "VEUR.DE", "USDCHF=X"} < set(symbols.values())
+        assert {"AAPL", "QCHF.SW", "VEUR.DE"} < set(symbols.values())
         serve_the_full_exports_closes(providers, symbols, tmp_path)
         assert connectors.switch(desk, YAHOO, [Feed.HISTORY], symbols) == 14
         connectors.switch(desk, YAHOO, [Feed.SPLITS], {APPLE: "AAPL"})

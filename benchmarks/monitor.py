@@ -31,9 +31,9 @@ from gtdesk.desk import Desk, insights, schedules, tasks
 from gtdesk.desk.health import health
 from gtdesk.desk.importing import import_file
 from gtdesk.gui import timers
+from gtdesk.gui.app.session import qt_loop
 from gtdesk.gui.monitor.filters import Status
 from gtdesk.gui.monitor.task_table import Choices
-from gtdesk.gui.session import qt_loop
 from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.store.bulk import insert_rows

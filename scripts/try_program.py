@@ -15,7 +15,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from gtdesk.gui.sections import SECTIONS
+from gtdesk.gui.shell.sections import SECTIONS
 from scripts.trial import Trial, expect
 from scripts.try_tasks import run_every_task_type
 from tests.support import FAMILY, family

@@ -17,13 +17,13 @@ def demo(context: typer.Context) -> None:
 def open_window(options: Options, *, sample: bool = False, in_tray: bool = False) -> None:
     import logging
 
-    from gtdesk.gui.log_file import keeping_a_log
-    from gtdesk.gui.qt_libraries import require_qt
+    from gtdesk.gui.app.log_file import keeping_a_log
+    from gtdesk.gui.app.qt_libraries import require_qt
 
     with keeping_a_log():
         try:
             require_qt()
-            from gtdesk.gui.start import run_window
+            from gtdesk.gui.app.start import run_window
             from gtdesk.gui.window import StoreChoice
 
             choice = StoreChoice(options.address, options.read_only, options.offline, sample)

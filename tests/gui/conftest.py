@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from gtdesk.gui.session import qt_loop
+from gtdesk.gui.app.session import qt_loop
 from tests.support.gui_thread import Watch
 from tests.support.window import application
 

@@ -25,8 +25,8 @@ from PySide6.QtWidgets import (
 
 from gtdesk.desk import overview
 from gtdesk.gui.data.page import GROUPS
-from gtdesk.gui.sections import SECTIONS
-from gtdesk.gui.shortcuts import ShortcutsDialog
+from gtdesk.gui.shell.sections import SECTIONS
+from gtdesk.gui.shell.shortcuts import ShortcutsDialog
 from gtdesk.gui.table import DataTable
 from gtdesk.gui.widgets import Placeholder, plain_label
 from tests.support.running import eventually

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QMessageBox
 from gtdesk import paths
 from gtdesk.desk import Desk
 from gtdesk.desk.stores import Server
-from gtdesk.gui import engine_switch
 from gtdesk.gui.forms import FormDialog
-from gtdesk.gui.page import UnavailablePage
-from gtdesk.gui.store_dialog import StoreDialog
+from gtdesk.gui.stores import engine_switch
+from gtdesk.gui.stores.store_dialog import StoreDialog
+from gtdesk.gui.widgets.page import UnavailablePage
 from gtdesk.queue import Queue, State
 from tests.support.gt_server import PASSWORD, GtRest, Tunnel, only_later, only_old
 from tests.support.running import eventually

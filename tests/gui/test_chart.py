@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from gtdesk.gui.chart import DAY, TimeChart, seconds
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.chart import DAY, TimeChart, seconds
 
 
 @pytest.mark.parametrize("days", [4, 14, 30, 58, 120])

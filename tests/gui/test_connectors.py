@@ -4,11 +4,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 from gtdesk.desk import connectors, histories
-from gtdesk.gui.banners import Banners
 from gtdesk.gui.connectors.feeds import InstrumentFeeds
 from gtdesk.gui.connectors.health import ConnectorsView
 from gtdesk.gui.connectors.price_chart import PriceChart
 from gtdesk.gui.forms import FormDialog
+from gtdesk.gui.shell.banners import Banners
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.csv_file import CSV
 from gtdesk.market.connectors.twelve_data import TWELVE_DATA

@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QMessageBox
 
-from gtdesk.gui.csv_import import CsvDialog
 from gtdesk.gui.forms import FormDialog
+from gtdesk.gui.stores.csv_import import CsvDialog
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import price, security
 from tests.support.csv_files import GERMAN, furnish

@@ -16,9 +16,12 @@ from PySide6.QtGui import QDesktopServices, QStyleHints
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox, QSystemTrayIcon
 
 from gtdesk import i18n, paths
-from gtdesk.gui import appearance, log_file, login, second_launch, start, theme
-from gtdesk.gui.mishaps import MishapDialog, showing_mishaps
-from gtdesk.gui.tray import Tray
+from gtdesk.gui import theme
+from gtdesk.gui.app import log_file, start
+from gtdesk.gui.app.mishaps import MishapDialog, showing_mishaps
+from gtdesk.gui.desktop import login, second_launch
+from gtdesk.gui.desktop.tray import Tray
+from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Request, StoreChoice, Window, shown_within
 from gtdesk.queue import State
 from tests.support import sample_tasks as sample
@@ -112,7 +115,7 @@ def test_the_command_line_is_english_unless_told(sqlite_address, monkeypatch):
 
 async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_desk, monkeypatch):
     notifications = []
-    monkeypatch.setattr("gtdesk.gui.failure_news.GATHERING_MILLISECONDS", 10)
+    monkeypatch.setattr("gtdesk.gui.desktop.failure_news.GATHERING_MILLISECONDS", 10)
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: True)
     monkeypatch.setattr(QSystemTrayIcon, "show", lambda icon: None)
     monkeypatch.setattr(QSystemTrayIcon, "showMessage", lambda _, *said: notifications.append(said))
@@ -192,7 +195,7 @@ def test_a_launch_shows_one_window_unless_in_a_tray_and_passes_the_systems_quit_
 
     monkeypatch.setattr(start, "new_application", lambda: qapp)
     monkeypatch.setattr(appearance, "apply", lambda app: None)
-    monkeypatch.setattr("gtdesk.gui.session.run_session", run_session)
+    monkeypatch.setattr("gtdesk.gui.app.session.run_session", run_session)
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: has_tray)
 
     start.run_window(StoreChoice(), in_tray=in_tray)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import FormDialog, TextField
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.gui.window import Request
 from tests.support.running import eventually
 from tests.support.window import cut_off, dialog, empty_window

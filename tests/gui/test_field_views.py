@@ -11,7 +11,7 @@ from gtdesk.gui.fields.editor import FieldEditor
 from gtdesk.gui.fields.proposals import ProposalsDialog
 from gtdesk.gui.fields.trials import TrialsDialog
 from gtdesk.gui.forms import FormDialog
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.queue import Queue
 from tests.support.fields import (
     APPLE,

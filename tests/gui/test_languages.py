@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
 )
 
 from gtdesk import i18n
-from gtdesk.gui import appearance
 from gtdesk.gui.data.page import GROUPS
-from gtdesk.gui.sections import SECTIONS
+from gtdesk.gui.shell import appearance
+from gtdesk.gui.shell.sections import SECTIONS
 from scripts.update_translations import read_catalogue
 from tests.support.window import go_to, open_window
 

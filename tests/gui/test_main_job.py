@@ -9,7 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gtdesk.desk import daily_values, holdings, overview
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.queue import State
 from tests.support import FAMILY
 from tests.support.family import DRIFTED_DUMP, DUMP, ONE_CLIENT_EXPORT, load_family

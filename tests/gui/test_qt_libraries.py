@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gtdesk.gui.qt_libraries import debian_package
+from gtdesk.gui.app.qt_libraries import debian_package
 from tests.support.running import gtdesk
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems bundle all of Qt")

@@ -11,9 +11,9 @@ from gtdesk import paths
 from gtdesk.desk import Desk, backups, overview, stores
 from gtdesk.engine import Engine
 from gtdesk.errors import DeskError
-from gtdesk.gui import recent_stores
-from gtdesk.gui.session import serve_or_explain
-from gtdesk.gui.store_dialog import StoreDialog
+from gtdesk.gui.app.session import serve_or_explain
+from gtdesk.gui.stores import recent_stores
+from gtdesk.gui.stores.store_dialog import StoreDialog
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.queue import State
 from gtdesk.store.backups import folder_of

@@ -18,13 +18,14 @@ from PySide6.QtWidgets import (
     QScrollArea,
 )
 
-from gtdesk.gui import engine_switch, theme
-from gtdesk.gui.life_cycle import serve
+from gtdesk.gui import theme
+from gtdesk.gui.app.life_cycle import serve
+from gtdesk.gui.app.start import new_application
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.servers import log_in
-from gtdesk.gui.start import new_application
+from gtdesk.gui.shell.workspace import Workspace
+from gtdesk.gui.stores import engine_switch
+from gtdesk.gui.stores.servers import log_in
 from gtdesk.gui.window import Request, StoreChoice, Window
-from gtdesk.gui.workspace import Workspace
 from tests.support.running import eventually, skip_imminent_schedules
 
 

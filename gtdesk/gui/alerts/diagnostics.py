@@ -11,11 +11,11 @@ from gtdesk.desk import alerts
 from gtdesk.desk.alerts import EvaluationRow
 from gtdesk.generated.alert_diagnostics import Ui_AlertDiagnostics
 from gtdesk.gui import dialogs
-from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
+from gtdesk.gui.widgets.list_editor import ask_and_delete
 from gtdesk.i18n import N_, _, counted
 
 _BADGES: dict[str | None, Badge] = {

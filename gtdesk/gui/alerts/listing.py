@@ -8,11 +8,11 @@ from gtdesk.desk.alerts import AlertRow
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.gui.alerts.form import AlertForm
-from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
 from gtdesk.i18n import N_, _, counted
 
 

@@ -12,11 +12,11 @@ from gtdesk.desk.calendars import ExchangeRow
 from gtdesk.desk.gateway import Seen
 from gtdesk.generated.exchanges import Ui_Exchanges
 from gtdesk.gui.calendars.year import YearView
-from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.forms import ChoiceField, Field, FlagField, FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
 from gtdesk.i18n import N_, _, counted
 
 _NEW = Exchange("", "UTC", time(9), time(17, 30))

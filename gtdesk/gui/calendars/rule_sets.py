@@ -8,11 +8,11 @@ from gtdesk.desk import calendars
 from gtdesk.desk.calendars import RuleSetRow
 from gtdesk.desk.gateway import Seen
 from gtdesk.gui.calendars.rule_editor import RuleEditor
-from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
 from gtdesk.i18n import N_, _, counted
 
 EXAMPLE = """\

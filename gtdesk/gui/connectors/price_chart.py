@@ -15,7 +15,7 @@ from gtdesk.gui.widgets import Placeholder
 from gtdesk.i18n import _, counted
 
 if TYPE_CHECKING:
-    from gtdesk.gui.chart import TimeChart
+    from gtdesk.gui.widgets.chart import TimeChart
 
 MOST_NAMED_SPLITS = 4
 
@@ -64,7 +64,7 @@ class PriceChart(QWidget):
             self.placeholder.hide()
 
     def _draw(self, course: Course, *, zooms_out: bool) -> None:
-        from gtdesk.gui.chart import TimeChart  # slow to import
+        from gtdesk.gui.widgets.chart import TimeChart  # slow to import
 
         if self.chart is None:
             self.chart = TimeChart(_("Closes over time"))

@@ -10,7 +10,6 @@ from gtdesk.desk.owners import AccountRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import ListWithDetails, Owner
-from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.data.trading_periods import TradingPeriods
 from gtdesk.gui.forms import (
     ChoiceField,
@@ -23,6 +22,7 @@ from gtdesk.gui.forms import (
 )
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.owners import NAME_LENGTH

@@ -5,10 +5,10 @@ from operator import attrgetter
 
 from gtdesk.desk import asset_classes
 from gtdesk.desk.gateway import Seen
-from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import ChoiceField, TextField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.asset_classes import AssetClass
 from gtdesk.market.codes import Category, InstrumentKind

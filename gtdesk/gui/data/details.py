@@ -8,10 +8,10 @@ from typing import Generic, NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from gtdesk.generated.list_with_details import Ui_ListWithDetails
-from gtdesk.gui.data.list_editor import Kind, ListEditor
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Listed, Paged
 from gtdesk.gui.table.columns import Row
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor
 from gtdesk.i18n import _
 
 

@@ -9,10 +9,10 @@ from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import DividendRow
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import Details, Owner
-from gtdesk.gui.data.list_editor import Kind, ask_and_save
 from gtdesk.gui.forms import CurrencyField, DateField, NumberField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.dividends import Distribution
 

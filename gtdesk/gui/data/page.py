@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QListWidgetItem, QWidget
 
 from gtdesk.generated.data_page import Ui_DataPage
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import Page
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _
 
 

@@ -9,11 +9,11 @@ from gtdesk.desk.gateway import Seen
 from gtdesk.desk.instruments import PairRow
 from gtdesk.gui.connectors.tabs import add_price_tabs
 from gtdesk.gui.data.details import ListWithDetails, Owner
-from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.data.prices import Closes
 from gtdesk.gui.forms import CurrencyField, NoteField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.pairs import Pair
 

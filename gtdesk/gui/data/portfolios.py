@@ -7,10 +7,10 @@ from gtdesk.desk import owners
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import PortfolioRow
 from gtdesk.errors import DeskError
-from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import ChoiceField, CurrencyField, DateField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.owners import NAME_LENGTH, Portfolio
 

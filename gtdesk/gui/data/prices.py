@@ -8,13 +8,13 @@ from operator import attrgetter
 from gtdesk.desk import histories
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import CloseRow, PeriodRow
-from gtdesk.gui.csv_import import import_prices
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import Details, Owner
-from gtdesk.gui.data.list_editor import Kind, ask_and_save
 from gtdesk.gui.forms import DateField, NumberField
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.stores.csv_import import import_prices
 from gtdesk.gui.table import Column, Listed, Paged, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.prices import Close, PeriodPrice
 

@@ -10,12 +10,12 @@ from gtdesk.desk.instruments import SecurityRow
 from gtdesk.gui.connectors.tabs import add_price_tabs
 from gtdesk.gui.data.details import Details, ListWithDetails, Owner
 from gtdesk.gui.data.dividends import Dividends
-from gtdesk.gui.data.list_editor import Kind, ListEditor
 from gtdesk.gui.data.prices import Closes, PeriodPrices
 from gtdesk.gui.data.security_form import ask_security
 from gtdesk.gui.data.splits import Splits
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor
 from gtdesk.i18n import N_, counted
 from gtdesk.market.securities import Security
 

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 
 from gtdesk.desk import asset_classes, instruments
 from gtdesk.desk.gateway import Seen
-from gtdesk.gui.data.list_editor import ask_and_save
 from gtdesk.gui.forms import (
     ChoiceField,
     CurrencyField,
@@ -16,6 +15,7 @@ from gtdesk.gui.forms import (
     choices_of,
 )
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.widgets.list_editor import ask_and_save
 from gtdesk.i18n import _
 from gtdesk.market.codes import Payments
 from gtdesk.market.securities import NO_END, Security

@@ -11,10 +11,10 @@ from gtdesk.desk.histories import AroundSplit, SplitRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import Details, Owner
-from gtdesk.gui.data.list_editor import Kind, ask_and_save
 from gtdesk.gui.forms import ChoiceField, DateField, IntegerField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.splits import Split
 

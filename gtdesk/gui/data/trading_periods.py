@@ -9,10 +9,10 @@ from gtdesk.desk import owners
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import TradingPeriodRow
 from gtdesk.gui.data.details import Details, Owner
-from gtdesk.gui.data.list_editor import Kind, ask_and_save
 from gtdesk.gui.forms import ChoiceField, DateField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.market.codes import Category, InstrumentKind

@@ -10,13 +10,13 @@ from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import ClientRow
 from gtdesk.desk.transactions import TransactionRow
 from gtdesk.errors import DeskError
-from gtdesk.gui.csv_import import import_transactions
 from gtdesk.gui.data.booking_form import BookingForm
 from gtdesk.gui.data.columns import number_column
-from gtdesk.gui.data.list_editor import Kind, ListEditor, saved_with
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
+from gtdesk.gui.stores.csv_import import import_transactions
 from gtdesk.gui.table import Column, Paged, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
 from gtdesk.i18n import N_, _, counted
 
 

@@ -6,10 +6,10 @@ from operator import attrgetter
 from gtdesk.desk import owners, users
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.users import UserRow
-from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.forms import ChoiceField, FlagField, SetField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.i18n import LANGUAGES, N_, _, counted
 from gtdesk.users.profiles import Profile
 

@@ -15,7 +15,6 @@ from gtdesk.fields.definitions import ONCE, PERIODS, Definition, UserField
 from gtdesk.fields.templates import RULE_LENGTH
 from gtdesk.fields.value_types import DEFAULT_SIZES, ValueType
 from gtdesk.gui import forms
-from gtdesk.gui.data.list_editor import saved_with
 from gtdesk.gui.fields import trials
 from gtdesk.gui.forms import (
     ChoiceField,
@@ -27,6 +26,7 @@ from gtdesk.gui.forms import (
     choices_of,
 )
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.widgets.list_editor import saved_with
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.codes import Category, InstrumentKind
 

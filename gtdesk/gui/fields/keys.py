@@ -15,7 +15,6 @@ from gtdesk.fields.providers import ANTHROPIC, PROVIDERS
 from gtdesk.generated.titled_table import Ui_TitledTable
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.details import ListWithDetails
-from gtdesk.gui.data.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.gui.fields.trials import watched
 from gtdesk.gui.fields.use import against
 from gtdesk.gui.forms import ChoiceField, FlagField, IntegerField, TextField
@@ -23,6 +22,7 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue.entities import CLIENT
 

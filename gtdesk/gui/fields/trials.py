@@ -13,12 +13,12 @@ from gtdesk.fields.definitions import Definition
 from gtdesk.fields.trials import Trial
 from gtdesk.generated.field_trials import Ui_FieldTrials
 from gtdesk.gui import dialogs
-from gtdesk.gui.data.list_editor import saved_with
 from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.progress import ProgressDialog
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.list_editor import saved_with
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import N_, _, grouped
 
 Result = TypeVar("Result")

@@ -19,12 +19,12 @@ from gtdesk.fields.definitions import UserField
 from gtdesk.fields.value_types import is_web_address
 from gtdesk.generated.titled_table import Ui_TitledTable
 from gtdesk.gui import dialogs, forms
-from gtdesk.gui.data.list_editor import ask_and_save
 from gtdesk.gui.forms import ChoiceField, DateField, DecimalField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
+from gtdesk.gui.widgets.list_editor import ask_and_save
 from gtdesk.i18n import N_, _, counted, localised
 
 ORIGIN_BADGES = {

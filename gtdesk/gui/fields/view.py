@@ -10,13 +10,13 @@ from gtdesk.fields.codes import FillSource
 from gtdesk.fields.definitions import check_editable
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.details import ListWithDetails
-from gtdesk.gui.data.list_editor import Kind, ListEditor
 from gtdesk.gui.fields.editor import FieldEditor, period_text
 from gtdesk.gui.fields.proposals import ProposalsDialog
 from gtdesk.gui.fields.values import ValueGrid
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor
 from gtdesk.i18n import N_, _, counted
 
 

@@ -13,13 +13,13 @@ from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind, LogPeriod
 from gtdesk.gtnet.periods import Counts, start_of, total
 from gtdesk.gtnet.settings import KEEPS_LOG
 from gtdesk.gtnet.views.log import PeriodSums, Statistics
-from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.gtnet.view import View
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner
+from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, grouped
 
 ROLES = {True: N_("We as supplier"), False: N_("We as consumer")}

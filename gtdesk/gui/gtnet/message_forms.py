@@ -10,7 +10,6 @@ from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind
 from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.gui import dialogs
-from gtdesk.gui.data.list_editor import saved_with
 from gtdesk.gui.forms import (
     ChoiceField,
     DateField,
@@ -24,6 +23,7 @@ from gtdesk.gui.forms import (
     TextField,
 )
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.widgets.list_editor import saved_with
 from gtdesk.i18n import _
 
 

@@ -7,7 +7,7 @@ from gtdesk.gui.gtnet.deliveries import DeliveriesView
 from gtdesk.gui.gtnet.exchange import ExchangeView
 from gtdesk.gui.gtnet.peers import PeersView
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import Tab, TabbedPage
+from gtdesk.gui.widgets.page import Tab, TabbedPage
 from gtdesk.i18n import N_, _
 
 

@@ -8,9 +8,9 @@ from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind
 from gtdesk.gtnet.own import Setup
 from gtdesk.gtnet.peers import Service
 from gtdesk.gtnet.views.peers import PeerRow, ServiceRow
-from gtdesk.gui.data.list_editor import ask_and_save
 from gtdesk.gui.forms import FlagField, FormDialog, IntegerField, SetField, TextField
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.widgets.list_editor import ask_and_save
 from gtdesk.i18n import _
 
 

@@ -9,12 +9,12 @@ from gtdesk.desk.gtnet_views import Standing
 from gtdesk.gtnet.codes import Delivery, Direction
 from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gui import dialogs
-from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.gtnet import message_forms
 from gtdesk.gui.gtnet.attempt_columns import DELIVERY_BADGES
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.list_editor import ask_and_delete
 from gtdesk.i18n import N_, _, counted
 
 

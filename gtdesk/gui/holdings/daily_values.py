@@ -9,12 +9,12 @@ from gtdesk import clock, formats
 from gtdesk.desk import daily_values
 from gtdesk.desk.daily_values import ClientChoice, DailyValue, DailyValues
 from gtdesk.generated.daily_values import Ui_DailyValues
-from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
+from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
 
 Scope = tuple[int, int | None]  # a client, and one of its portfolios or all

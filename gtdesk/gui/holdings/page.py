@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.gui.holdings.deviations import DeviationsView
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import TabbedPage, UnavailablePage
+from gtdesk.gui.widgets.page import TabbedPage, UnavailablePage
 from gtdesk.i18n import N_, _
 from gtdesk.store.abilities import Ability
 

@@ -8,11 +8,11 @@ from gtdesk.desk import Desk, insights
 from gtdesk.desk.insights import TimedRun
 from gtdesk.generated.insight import Ui_Insight
 from gtdesk.gui import theme
-from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue import State, TaskType
 

@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import Desk, insights
 from gtdesk.generated.insight import Ui_Insight
-from gtdesk.gui import copies, dialogs
+from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.monitor.filters import Period, PeriodBox
+from gtdesk.gui.stores import copies
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField

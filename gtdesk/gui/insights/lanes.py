@@ -11,8 +11,8 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 
 from gtdesk.gui import theme
-from gtdesk.gui.chart import TimeChart
 from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets.chart import TimeChart
 
 NAMES_WIDTH, NAMES_MARGIN = 330, 20
 FRAME_HEIGHT = 90  # title, axis and margins

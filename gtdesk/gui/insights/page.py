@@ -4,7 +4,7 @@ from gtdesk.gui.insights.durations import DurationsView
 from gtdesk.gui.insights.failures import FailuresView
 from gtdesk.gui.insights.timeline import TimelineView
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import TabbedPage
+from gtdesk.gui.widgets.page import TabbedPage
 from gtdesk.i18n import N_, _
 
 

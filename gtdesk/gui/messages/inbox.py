@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import messages
 from gtdesk.generated.inbox import Ui_Inbox
-from gtdesk.gui.data.list_editor import ask_and_delete
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.messages import reader, writing
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
+from gtdesk.gui.widgets.list_editor import ask_and_delete
 from gtdesk.i18n import N_, _, counted
 from gtdesk.messages.inbox import Thread
 

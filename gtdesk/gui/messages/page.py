@@ -11,9 +11,9 @@ from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.messages.channels import ChannelsView
 from gtdesk.gui.messages.inbox import InboxView
 from gtdesk.gui.messages.outbox import OutboxView
-from gtdesk.gui.page import TabbedPage
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
+from gtdesk.gui.widgets.page import TabbedPage
 from gtdesk.i18n import N_, _, counted
 
 TABS = (

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 from gtdesk.desk import messages
 from gtdesk.errors import DeskError
-from gtdesk.gui.data.list_editor import saved_with
 from gtdesk.gui.forms import ChoiceField, FormDialog, LongTextField, TextField
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.widgets.list_editor import saved_with
 from gtdesk.i18n import _
 from gtdesk.messages.codes import BODY_LENGTH, SUBJECT_LENGTH
 from gtdesk.messages.inbox import Thread

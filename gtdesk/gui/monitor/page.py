@@ -16,10 +16,10 @@ from gtdesk.gui.monitor.filters import PeriodBox, Status
 from gtdesk.gui.monitor.health_strip import HealthStrip
 from gtdesk.gui.monitor.task_table import Choices, TaskTable
 from gtdesk.gui.monitor.type_filter import HIDDEN_TYPES, TypeFilterDialog
-from gtdesk.gui.page import Page
+from gtdesk.gui.monitor.welcome import Welcome
 from gtdesk.gui.theme import Tone
-from gtdesk.gui.welcome import Welcome
 from gtdesk.gui.widgets import SearchField
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
 from gtdesk.store.abilities import Ability

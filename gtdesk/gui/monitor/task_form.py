@@ -3,9 +3,9 @@
 from gtdesk import clock
 from gtdesk.desk import tasks
 from gtdesk.errors import Cancelled
-from gtdesk.gui import copies
 from gtdesk.gui.forms import ChoiceField, FormDialog, MomentField
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.stores import copies
 from gtdesk.i18n import _
 from gtdesk.queue import Entity, Queue, TaskType
 from gtdesk.queue.entities import entity_named

@@ -7,12 +7,13 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from gtdesk.desk import Desk, tasks
 from gtdesk.desk.bug_report import bug_report
-from gtdesk.gui import copies, dialogs, timers
+from gtdesk.gui import dialogs, timers
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.monitor.columns import TASK_COLUMNS, failure_note
 from gtdesk.gui.monitor.filters import Period, Status
 from gtdesk.gui.monitor.model_columns import MODEL_COLUMNS
 from gtdesk.gui.monitor.task_form import create_task
+from gtdesk.gui.stores import copies
 from gtdesk.gui.table import DataTable, Paged, Query, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted

@@ -15,7 +15,6 @@ from gtdesk.desk import orders
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.orders import Choices, OrderRow
 from gtdesk.errors import DeskError
-from gtdesk.gui.data.list_editor import saved_with
 from gtdesk.gui.forms import (
     ChoiceField,
     CurrencyField,
@@ -31,6 +30,7 @@ from gtdesk.gui.forms import (
 )
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.widgets import plain_label
+from gtdesk.gui.widgets.list_editor import saved_with
 from gtdesk.i18n import _, counted
 from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
 from gtdesk.orders.terms import (

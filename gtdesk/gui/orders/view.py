@@ -12,15 +12,16 @@ from gtdesk.desk import Desk, orders
 from gtdesk.desk.orders import Execution, OrderRow, Status
 from gtdesk.desk.schedules import Standing
 from gtdesk.generated.list_editor import Ui_ListEditor
-from gtdesk.gui import copies, dialogs
+from gtdesk.gui import dialogs
 from gtdesk.gui.data.details import ListWithDetails
-from gtdesk.gui.data.list_editor import Kind, ListEditor
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.orders.editor import ask_for_order
+from gtdesk.gui.stores import copies
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.table.columns import Row
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner
+from gtdesk.gui.widgets.list_editor import Kind, ListEditor
 from gtdesk.i18n import N_, _, counted
 from gtdesk.orders.failures import OrderFailure
 from gtdesk.orders.terms import RepeatUnit, SecurityTerms

@@ -6,14 +6,15 @@ from gtdesk import formats
 from gtdesk.desk import schedules
 from gtdesk.desk.schedules import ScheduleRow, Standing
 from gtdesk.generated.schedules import Ui_Schedules
-from gtdesk.gui import copies, timers
+from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.monitor.columns import STATE_BADGES
-from gtdesk.gui.page import Page
 from gtdesk.gui.schedules.form import ScheduleForm
+from gtdesk.gui.stores import copies
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner, SearchField
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _, counted
 
 MINUTE_MILLISECONDS = 60_000

@@ -9,13 +9,13 @@ from gtdesk.desk import settings
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.settings import Group
 from gtdesk.generated.settings import Ui_Settings
-from gtdesk.gui import copies
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.messages.mail_setup import set_up_mail
-from gtdesk.gui.page import Page
 from gtdesk.gui.settings.card import Card
 from gtdesk.gui.settings.fields import SettingField
+from gtdesk.gui.stores import copies
 from gtdesk.gui.widgets import Placeholder, SearchField
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import _, counted
 from gtdesk.messages.settings import OF_THE_SERVER, SMTP_HOST
 from gtdesk.queue.settings import RETENTION_DAYS

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gtdesk.desk import connectors, engine
 from gtdesk.desk.engine import EngineStatus
-from gtdesk.gui import engine_switch, timers
+from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
+from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.widgets import Banner
 from gtdesk.i18n import _, counted
 from gtdesk.store.abilities import Ability

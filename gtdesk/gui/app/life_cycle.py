@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from gtdesk.desk import Desk, stores
 from gtdesk.desk.automatic_backups import back_up_at_quit
 from gtdesk.errors import DeskError
-from gtdesk.gui import dialogs, engine_switch, recent_stores, servers
-from gtdesk.gui.failure_news import FailureNews
+from gtdesk.gui import dialogs
+from gtdesk.gui.desktop.failure_news import FailureNews
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
+from gtdesk.gui.shell.workspace import Workspace
+from gtdesk.gui.stores import engine_switch, recent_stores, servers
 from gtdesk.gui.window import Request, StoreChoice, Window
-from gtdesk.gui.workspace import Workspace
 from gtdesk.i18n import _, counted
 from gtdesk.queue.catalogue import TASK_SOURCES
 

@@ -4,7 +4,7 @@ from gtdesk import clock
 from gtdesk.desk import backups, stores
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import _
 
 

@@ -7,7 +7,7 @@ from gtdesk.desk import servers
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import _
 
 

@@ -6,7 +6,9 @@ import time
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
-from gtdesk.gui import appearance, second_launch, timers
+from gtdesk.gui import timers
+from gtdesk.gui.desktop import second_launch
+from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Request, StoreChoice, Window
 
 GARBAGE_MILLISECONDS = 1000
@@ -34,7 +36,7 @@ def run_window(choice: StoreChoice, *, in_tray: bool = False) -> None:
     if not (in_tray and QSystemTrayIcon.isSystemTrayAvailable()):
         window.show()
         _paint(app, window)
-    from gtdesk.gui.session import run_session
+    from gtdesk.gui.app.session import run_session
 
     try:
         run_session(app, window)

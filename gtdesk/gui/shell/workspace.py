@@ -9,13 +9,15 @@ from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem, QStatusBar, QW
 
 from gtdesk.desk import overview
 from gtdesk.generated.workspace import Ui_Workspace
-from gtdesk.gui import importing, menus, tab_order, theme
-from gtdesk.gui.banners import Banners
+from gtdesk.gui import theme
 from gtdesk.gui.live_desk import LiveDesk, Refresher
-from gtdesk.gui.page import Page
-from gtdesk.gui.sections import SECTIONS
+from gtdesk.gui.shell import menus, tab_order
+from gtdesk.gui.shell.banners import Banners
+from gtdesk.gui.shell.sections import SECTIONS
+from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
+from gtdesk.gui.widgets.page import Page
 from gtdesk.gui.window import shown_within
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability

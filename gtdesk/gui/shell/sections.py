@@ -7,7 +7,7 @@ from typing import cast
 
 from gtdesk.desk import Desk, gtnet_views, messages
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import Page, UnavailablePage
+from gtdesk.gui.widgets.page import Page, UnavailablePage
 from gtdesk.i18n import N_
 from gtdesk.store.abilities import Ability
 
@@ -60,6 +60,6 @@ SECTIONS = (
         count=messages.unread_count,
     ),
     Section("data", N_("Data"), "database-outline", "data.page:DataPage"),
-    Section("history", N_("History"), "history", "history:HistoryPage", needs=None),
+    Section("history", N_("History"), "history", "history.page:HistoryPage", needs=None),
     Section("settings", N_("Settings"), "cog-outline", "settings.page:SettingsPage"),
 )

@@ -13,9 +13,10 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from gtdesk.errors import DeskError
-from gtdesk.gui import appearance, dialogs
-from gtdesk.gui.mishaps import MishapDialog, showing_mishaps
-from gtdesk.gui.tray import Tray
+from gtdesk.gui import dialogs
+from gtdesk.gui.app.mishaps import MishapDialog, showing_mishaps
+from gtdesk.gui.desktop.tray import Tray
+from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Window, shown_within
 from gtdesk.i18n import _
 
@@ -36,7 +37,7 @@ def qt_loop(app: QApplication) -> asyncio.AbstractEventLoop:
 
 async def serve_or_explain(window: Window) -> None:
     """For a launch whose last words nobody would read: whatever ends it is said in a dialog."""
-    from gtdesk.gui.life_cycle import serve
+    from gtdesk.gui.app.life_cycle import serve
 
     while True:
         try:
@@ -57,7 +58,7 @@ async def _attend(window: Window) -> None:
         for request in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(request, window.quit_now)
     with showing_mishaps(window):
-        from gtdesk.gui.life_cycle import serve
+        from gtdesk.gui.app.life_cycle import serve
 
         Tray(window)
         appearance.follow_system(window)
@@ -65,7 +66,7 @@ async def _attend(window: Window) -> None:
 
 
 async def _try_again(window: Window, error: DeskError) -> bool:
-    from gtdesk.gui.store_dialog import ask_for_store
+    from gtdesk.gui.stores.store_dialog import ask_for_store
 
     window.come_forward()
     answers = [_("Try again"), _("Open another store…")]

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from gtdesk import paths
 from gtdesk.errors import DeskError
 from gtdesk.generated.mishap import Ui_Mishap
-from gtdesk.gui.log_file import MaskingFormatter
+from gtdesk.gui.app.log_file import MaskingFormatter
 from gtdesk.gui.window import Window, shown_within
 from gtdesk.i18n import _
 

@@ -8,9 +8,9 @@ from gtdesk.desk import changes
 from gtdesk.generated.history import Ui_History
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.page import Page
 from gtdesk.gui.table import Column, DataTable, Listed, Paged, Shape
 from gtdesk.gui.widgets import ActionButton, SearchField
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _
 
 CHANGES = Shape[Change](

@@ -4,8 +4,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 from gtdesk.desk import overview
-from gtdesk.gui import importing
 from gtdesk.gui.live_desk import LiveDesk, Refresher
+from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import Placeholder
 from gtdesk.i18n import _

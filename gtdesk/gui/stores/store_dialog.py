@@ -13,8 +13,9 @@ from gtdesk.desk import stores
 from gtdesk.desk.stores import Finding, Server
 from gtdesk.errors import DeskError
 from gtdesk.generated.store_dialog import Ui_StoreDialog
-from gtdesk.gui import dialogs, recent_stores, theme
+from gtdesk.gui import dialogs, theme
 from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form, IntegerField, TextField
+from gtdesk.gui.stores import recent_stores
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import show_icon
 from gtdesk.gui.window import StoreChoice, Window

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.progress import ProgressDialog
+from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability
 
@@ -36,7 +36,7 @@ async def import_file(live: LiveDesk, path: Path) -> None:
     window = live.window
     live.desk.store.require(Ability.KEEP_DATA)  # a file can be dropped on any window
     if importing.is_csv(path) and live.can_write:
-        from gtdesk.gui import csv_import
+        from gtdesk.gui.stores import csv_import
 
         await csv_import.import_either(live, path)
         return

@@ -12,10 +12,13 @@ from gtdesk import i18n, paths
 from gtdesk.changes.history import Change
 from gtdesk.desk import Desk, changes, stores
 from gtdesk.errors import DeskError
-from gtdesk.gui import appearance, dialogs, engine_switch, importing, login, recent_stores
+from gtdesk.gui import dialogs
+from gtdesk.gui.desktop import login
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
-from gtdesk.gui.sections import SECTIONS
+from gtdesk.gui.shell import appearance
+from gtdesk.gui.shell.sections import SECTIONS
+from gtdesk.gui.stores import engine_switch, importing, recent_stores
 from gtdesk.gui.window import Request, StoreChoice
 from gtdesk.i18n import _
 from gtdesk.store.abilities import Ability
@@ -36,7 +39,7 @@ def fill(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget], focus: QAc
 
 
 async def open_another_store(live: LiveDesk) -> None:
-    from gtdesk.gui.store_dialog import ask_for_store
+    from gtdesk.gui.stores.store_dialog import ask_for_store
 
     if choice := await ask_for_store(live.window):
         live.window.request(choice)
@@ -44,27 +47,27 @@ async def open_another_store(live: LiveDesk) -> None:
 
 def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     async def back_up() -> None:
-        from gtdesk.gui import backups
+        from gtdesk.gui.stores import backups
 
         await backups.back_up(live)
 
     async def restore() -> None:
-        from gtdesk.gui import backups
+        from gtdesk.gui.stores import backups
 
         await backups.restore(live)
 
     async def import_transactions() -> None:
-        from gtdesk.gui import csv_import
+        from gtdesk.gui.stores import csv_import
 
         await csv_import.import_transactions(live)
 
     async def import_prices() -> None:
-        from gtdesk.gui import csv_import
+        from gtdesk.gui.stores import csv_import
 
         await csv_import.import_prices(live)
 
     async def copy() -> None:
-        from gtdesk.gui import servers
+        from gtdesk.gui.stores import servers
 
         await servers.copy_to_local_store(live)
 
@@ -215,7 +218,7 @@ def _go_menu(live: LiveDesk, owner: QWidget, focus: QAction) -> QMenu:
 
 def _help_menu(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget]) -> QMenu:
     async def list_shortcuts() -> None:
-        from gtdesk.gui.shortcuts import ShortcutsDialog
+        from gtdesk.gui.shell.shortcuts import ShortcutsDialog
 
         await dialogs.accepted(ShortcutsDialog(live.window, page()))
 

@@ -1,0 +1,1 @@
+"""What GT Desk asks of the desktop: tray, notifications, autostart and a single instance."""

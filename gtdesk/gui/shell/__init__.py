@@ -1,0 +1,1 @@
+"""The workspace around the pages: sidebar, banners and menus."""

@@ -1,0 +1,1 @@
+"""Commands on a whole store: open, import, copy, back up, restore, run its tasks."""

@@ -160,7 +160,7 @@ def gt_servers():
 @pytest.fixture(params=[OLD, LATER])
 def gt(request, gt_servers, monkeypatch):
     """A GT server without tasks, once in each layout. The later one's holdings have drifted."""
-    monkeypatch.setattr("gtdesk.attached.store.POLL_SECONDS", 0)
+    monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 0)
     server = gt_servers[request.param]
     server.sql("DELETE FROM task_data_change")
     return server

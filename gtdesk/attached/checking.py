@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from gtdesk import clock
+from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.server import Server
 from gtdesk.attached.settings import CHECK_FAILURES
 from gtdesk.errors import Cancelled
@@ -16,24 +16,21 @@ from gtdesk.store.abilities import Ability
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema.bookings import transaction
 
-if TYPE_CHECKING:
-    from gtdesk.attached.store import AttachedStore
-
 # Fewer are checked in less time than a process takes to start.
 MANY_TRANSACTIONS = 10_000
 
 Checked = tuple[ClientFindings, int]  # with the revision that was checked
 
 
-def check_now(store: "AttachedStore") -> ClientFindings:
-    _prepare(store)
-    return _check(store.server, store.features.has_old_layout)[0]
+def check_now(database: GtDatabase) -> ClientFindings:
+    database.require(Ability.HOLDINGS)
+    return _check(database.server, database.features.has_old_layout)[0]
 
 
-def check_and_keep(store: "AttachedStore") -> None:
+def check_and_keep(database: GtDatabase) -> None:
     began = clock.now()
-    (found, failed), rebuilt = _check_beside_a_window(store)
-    with store.write_companion() as db:
+    (found, failed), rebuilt = _check_beside_a_window(database)
+    with database.mirror.store.write() as db:
         findings.forget_others(db, [*found, *failed])
         findings.mark_unchecked(db, failed)
         for client_id, of_client in found.items():
@@ -46,36 +43,31 @@ def failures(db: Connection) -> dict[int, str]:
     return {int(id_): cause for id_, cause in json.loads(CHECK_FAILURES.read(db)).items()}
 
 
-def follow_rebuilds(store: "AttachedStore") -> None:
+def follow_rebuilds(database: GtDatabase) -> None:
     """Check again if the server has rebuilt holdings since a check that found something."""
-    with store.read() as db:
+    with database.mirror.read() as db:
         seen = findings.lowest_seen_revision(db)
         is_outdated = seen is not None and _revision(db) > seen
     if is_outdated:
-        check_and_keep(store)
+        check_and_keep(database)
 
 
-def _prepare(store: "AttachedStore") -> None:
-    store.follow_server(names=True)
-    store.require(Ability.HOLDINGS)
-
-
-def _check_beside_a_window(store: "AttachedStore") -> Checked:
+def _check_beside_a_window(database: GtDatabase) -> Checked:
     """A long check neither makes the window stutter nor outlasts the store."""
-    from gtdesk.attached.apart import read_apart
+    from gtdesk.attached.child_process import read_in_process
 
-    def end_with_store(fraction: float) -> None:
-        if store.is_closed:
+    def end_when_closed(fraction: float) -> None:
+        if database.mirror.store.is_closed:
             raise Cancelled
 
-    _prepare(store)
-    with store.read_data() as db:
+    database.require(Ability.HOLDINGS)
+    with database.server.read() as db:
         is_long = count_rows(db, transaction) >= MANY_TRANSACTIONS
     if is_long:
-        return read_apart(
-            _check, store.server, store.features.has_old_layout, progress=end_with_store
+        return read_in_process(
+            _check, database.server, database.features.has_old_layout, progress=end_when_closed
         )
-    return _check(store.server, store.features.has_old_layout)
+    return _check(database.server, database.features.has_old_layout)
 
 
 def _check(

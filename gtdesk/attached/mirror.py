@@ -1,78 +1,109 @@
-"""Keeps the server's tasks, and the names of what they are about, in the companion store."""
+"""A local store that follows a server's tasks, so that the monitor's queries run on it."""
 
-from collections.abc import Collection
-from typing import Any
+import hashlib
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
-from sqlalchemy import Connection, Table, delete, func, insert, select
+from sqlalchemy import Connection
 
-from gtdesk import clock
-from gtdesk.attached import reading
-from gtdesk.attached.features import Features
-from gtdesk.attached.task_types import tables_of
-from gtdesk.queue import failures, listing
-from gtdesk.queue.codes import UNFINISHED
-from gtdesk.queue.entities import ENTITIES, entity_named
-from gtdesk.queue.retention import SUMMARY_RETENTION
-from gtdesk.queue.selection import is_among
-from gtdesk.store.schema.accounts import account
-from gtdesk.store.schema.monitor import resolution
-from gtdesk.store.schema.tasks import task, task_run
-from gtdesk.store.schema.users import role, user, user_role
-from gtdesk.users.administrators import ensure_administrator
+from gtdesk import paths
+from gtdesk.errors import DeskError
+from gtdesk.i18n import _
+from gtdesk.store import StoreUnavailable, open_store
+from gtdesk.store.base import Watcher
+from gtdesk.store.sqlite import SqliteStore
 
-_NAMED: set[Table[Any]] = {account, role, user, user_role}.union(*map(tables_of, ENTITIES))
-
-# GT writes a trace together with the state and the end.
-_TELLING = task.c["id", "type_id", "entity_id", "priority", "state", "created_at", "due_at"]
-_STAMP = (*_TELLING, task.c.started_at, task.c.ended_at)
-_DIGEST = select(func.count(), func.sum(func.crc32(func.concat_ws(",", *_STAMP))))
-_RUN = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
+POLL_SECONDS = 2.0
+PATIENCE_SECONDS = 5.0  # with the poll of another thread, which may hang on a dead line
+NAMES_SECONDS = 600.0
+# Nothing tells of changes beside the tasks, so views are asked to look again this often.
+OTHER_CHANGES_SECONDS = 60.0
 
 
-def digest(server: Connection) -> object:
-    """One short row, which changes whenever a task does."""
-    return tuple(server.execute(_DIGEST).one())
+class Mirror:
+    """`poll` brings `store` up to date, and with a true argument the objects' names too."""
+
+    def __init__(self, place: str, poll: Callable[[bool], None]) -> None:
+        path = path_of(place)
+        open_store(path).close()
+        self.store: SqliteStore = _PartialStore(path)
+        self._place = place
+        self._poll = poll
+        self._polling = threading.Lock()
+        self._next_poll = self._next_names = time.monotonic()
+        self._outage: str | None = None
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """Never more than one poll behind the server."""
+        self.follow()
+        return self.store.read()
+
+    def watcher(self) -> Watcher:
+        self.follow()
+        return _Poller(self, self.store.watcher())
+
+    def follow(self, *, names: bool = False) -> None:
+        """Poll, if it is time to. Raises `StoreUnavailable` for as long as the last poll failed."""
+        if not self._polling.acquire(timeout=0 if self._outage else PATIENCE_SECONDS):
+            silence = _("The GT server {server} does not answer.").format(server=self._place)
+            raise StoreUnavailable(self._outage or silence)
+        try:
+            if names or time.monotonic() >= self._next_poll:
+                self._outage = self._attempt(names=names or time.monotonic() >= self._next_names)
+                self._next_poll = time.monotonic() + POLL_SECONDS
+            if self._outage is not None:
+                raise StoreUnavailable(self._outage)
+        finally:
+            self._polling.release()
+
+    @contextmanager
+    def outdated_afterwards(self) -> Iterator[None]:
+        """For a block that changes the server. The next read then polls at once."""
+        try:
+            yield
+        finally:
+            with self._polling:
+                self._next_poll = time.monotonic()
+
+    def _attempt(self, *, names: bool) -> str | None:
+        try:
+            self._poll(names)
+        except DeskError as error:
+            return str(error)
+        if names:
+            self._next_names = time.monotonic() + NAMES_SECONDS
+        return None
 
 
-def copy_tasks(server: Connection, db: Connection, features: Features) -> bool:
-    """Make the tasks in `db` the server's. True if a new one's object has no name yet."""
-    theirs, ours = ({row.id: row for row in side.execute(select(*_STAMP))} for side in (server, db))
-    changed = [id_ for id_, row in theirs.items() if row != ours.get(id_)]
-    if changed:
-        # A server that was restored from a backup gives its ids out again.
-        db.execute(delete(task_run).where(is_among(task_run.c.task_id, changed)))
-        db.execute(delete(resolution).where(is_among(resolution.c.task_id, changed)))
-        for rows in reading.batches(server, features, task, is_among(task.c.id, changed)):
-            db.execute(insert(task).prefix_with("OR REPLACE"), rows)
-    if gone := ours.keys() - theirs.keys():
-        _retire(db, gone)
-    return _lacks_names(db, theirs.keys() - ours.keys())
+class _PartialStore(SqliteStore):
+    """It holds only some of GT's tables, so their references may lead nowhere."""
+
+    def _connect(self, *pragmas: str) -> sqlite3.Connection:
+        return super()._connect(*pragmas, "foreign_keys = OFF")
 
 
-def copy_names(server: Connection, db: Connection, features: Features) -> None:
-    """Of a table that the account may not read, objects are shown by their ids."""
-    for table in filter(features.has_table, _NAMED):
-        db.execute(delete(table))
-        for rows in reading.batches(server, features, table):
-            db.execute(insert(table).prefix_with("OR IGNORE"), rows)
-    ensure_administrator(db)
+class _Poller:
+    def __init__(self, mirror: Mirror, local: Watcher) -> None:
+        self._mirror = mirror
+        self._local = local
+        self._told_at = time.monotonic()
+
+    def wait(self, seconds: float) -> bool:
+        self._mirror.follow()
+        if self._local.wait(seconds) or time.monotonic() > self._told_at + OTHER_CHANGES_SECONDS:
+            self._told_at = time.monotonic()
+            return True
+        return False
+
+    def close(self) -> None:
+        self._local.close()
 
 
-def _retire(db: Connection, task_ids: Collection[int]) -> None:
-    """The server purges its tasks after days. Their summaries stay, for the insights."""
-    gone = is_among(task.c.id, task_ids)
-    runs = select(task.c.id, *task.c[_RUN], failures.GT_CAUSE).where(
-        gone, task.c.state.not_in(UNFINISHED), task.c.started_at.is_not(None)
-    )
-    db.execute(insert(task_run).from_select(["task_id", *_RUN, "summary"], runs))
-    db.execute(delete(task_run).where(task_run.c.started_at < clock.now() - SUMMARY_RETENTION))
-    with failures.keeping_resolutions(db):
-        db.execute(delete(task).where(gone))
-    db.execute(delete(resolution).where(is_among(resolution.c.task_id, task_ids)))
-
-
-def _lacks_names(db: Connection, task_ids: Collection[int]) -> bool:
-    about = select(task.c.entity, task.c.entity_id).where(task.c.entity_id.is_not(None))
-    objects = db.execute(about.where(is_among(task.c.id, task_ids)).distinct()).all()
-    wanted = {(entity_named(name), id_) for name, id_ in objects if entity_named(name)}
-    return bool(wanted - listing.object_names(db, objects).keys())
+def path_of(place: str) -> Path:
+    folder = paths.data_folder() / "servers"
+    folder.mkdir(exist_ok=True)
+    return folder / f"{hashlib.sha256(place.encode()).hexdigest()[:16]}.db"

@@ -31,7 +31,7 @@ def open_desk(context: typer.Context) -> "Desk":
     from gtdesk.store.abilities import Ability
 
     desk = open_any_desk(context)
-    desk.store.require(Ability.KEEP_DATA)
+    desk.require(Ability.KEEP_DATA)
     return desk
 
 

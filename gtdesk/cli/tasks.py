@@ -66,7 +66,7 @@ def list_tasks(context: typer.Context, as_json: AsJson = False) -> None:
 
     desk = open_any_desk(context)
     rows = tasks.page(desk, TaskFilter())
-    if concern := desk.store.concern():
+    if concern := desk.installation.tasks.concern():
         typer.echo(f"gtdesk: {concern}", err=True)
     if as_json:
         print_json([_fields(row) for row in rows])
@@ -132,10 +132,10 @@ def interrupt(
             raise DeskError(
                 _("A GT server needs a login for this: give --url and --email.")
             ) from None
-        if sys.stdin.isatty() and not servers.PASSWORD.read(desk.store.name):
+        if sys.stdin.isatty() and not servers.PASSWORD.read(desk.name):
             password = typer.prompt(f"Password of {email}", hide_input=True)
         else:
-            password = servers.PASSWORD.require(desk.store.name)
+            password = servers.PASSWORD.require(desk.name)
         servers.log_in(desk, servers.Login(url, email, password, code))
         tasks.interrupt(desk, row)
 

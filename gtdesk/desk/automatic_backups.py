@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from gtdesk import clock
+from gtdesk.desk import stores
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, written_for
@@ -102,7 +103,7 @@ def back_up_changes(desk: Desk, *, gap_seconds: float = SHORTEST_GAP_SECONDS) ->
 
 
 def _own_file(desk: Desk) -> SqliteStore | None:
-    if isinstance(desk.store, SqliteStore) and desk.store.can_write and not desk.attached:
+    if stores.is_local(desk) and desk.can_write and isinstance(desk.store, SqliteStore):
         return desk.store
     return None
 

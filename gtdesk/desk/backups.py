@@ -55,7 +55,7 @@ class RestoreSummary:
 
 def back_up(desk: Desk, path: Path | str) -> None:
     """Write the whole store to one file, while tasks go on. Only a backup is overwritten."""
-    desk.store.require(Ability.KEEP_DATA)
+    desk.require(Ability.KEEP_DATA)
     write_backup(desk.store, Path(path))
 
 
@@ -67,8 +67,8 @@ def restore(
     is_cancelled: IsCancelled | None = None,
 ) -> RestoreSummary:
     """Make the store what the backup holds, settings included, after backing it up itself."""
-    desk.store.require(Ability.KEEP_DATA)
-    if not desk.store.can_write:
+    desk.require(Ability.KEEP_DATA)
+    if not desk.can_write:
         raise ReadOnlyStore
     try:
         return _restore(desk, Path(path), Watch(on_progress, is_cancelled))
@@ -108,7 +108,7 @@ def _restore(desk: Desk, path: Path, watch: Watch) -> RestoreSummary:
             gateway.note_in(desk, db, N_("Restore"), path.name)
             data = describe_data(db)
             others_keys = keys.listed(db) if is_foreign else []
-    keys.forget(others_keys, desk.store.name)  # or the former client of that id would pay
+    keys.forget(others_keys, desk.name)  # or the former client of that id would pay
     assert swapping.backup is not None
     return RestoreSummary(
         path.name, data, swapping.backup, orphans, is_foreign, ended_tasks, queued

@@ -16,7 +16,7 @@ LOG_LINES = 50
 def bug_report(desk: Desk, task_id: int) -> str:
     details = tasks.details(desk, task_id)
     row = details.row
-    with desk.store.read() as db:
+    with desk.read() as db:
         number = ".".join(map(str, db.dialect.server_version_info or ()))
         database = f"{db.dialect.name} {number}"
     facts = {

@@ -21,7 +21,7 @@ NEWEST_FIRST = Query(descending=True)
 
 def page(desk: Desk, query: Query = NEWEST_FIRST) -> list[Change]:
     listed = history.entries()
-    with desk.store.read() as db:
+    with desk.read() as db:
         labels = set(db.scalars(listed.with_only_columns(change.c.label).distinct()))
         for word in query.search.split():
             translated = [label for label in labels if word.casefold() in _(label).casefold()]
@@ -31,29 +31,29 @@ def page(desk: Desk, query: Query = NEWEST_FIRST) -> list[Change]:
 
 
 def find(desk: Desk, change_id: int) -> Change:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return _existing(db, change_id)
 
 
 def rows(desk: Desk, change_id: int) -> list[RowChange]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return history.rows_of(db, change_id)
 
 
 def differences(desk: Desk, change_id: int) -> list[Difference]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return wording.differences(db, history.rows_of(db, change_id))
 
 
 def to_undo(desk: Desk) -> Change | None:
     """The latest change made since this desk was opened that can be undone."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         return _latest_own(desk, db, Action.CHANGE, Action.REDO)
 
 
 def to_redo(desk: Desk) -> Change | None:
     """The latest undo made here, unless a new change has followed it."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         undo = _latest_own(desk, db, Action.UNDO)
         made = history.newest(
             db, change.c.session == desk.session, change.c.action == 0, ~change.c.is_final
@@ -65,7 +65,7 @@ def undo(desk: Desk, change_id: int) -> Change:
     """All of the change, or nothing. Returns the new entry, which can be undone in turn."""
     from gtdesk.desk.undoing import take_back  # the ledger is slow to import
 
-    with desk.store.write_notes() as db:
+    with desk.installation.write_notes() as db:
         undone, actor = _existing(db, change_id), actor_of(desk, db)
         if undone.is_undone:
             raise CannotUndo(_("Change {id} has been undone already.").format(id=change_id))

@@ -106,18 +106,18 @@ def overview(desk: Desk) -> list[ConnectorRow]:
 
 def stale_instruments(desk: Desk) -> list[str]:
     """The names of those whose missing closes keep the daily values from being current."""
-    with desk.store.read() as db:
+    with desk.installation.prices.read() as db:
         return [each.name for each in health.stale_histories(db)]
 
 
 def feeds_of(desk: Desk, instrument_id: int) -> list[FeedRow]:
-    with desk.store.read() as db:
+    with desk.installation.prices.read() as db:
         return _feed_rows(db, [instrument_id])
 
 
 def suggested_symbols(desk: Desk, connector: Connector, ids: Iterable[int]) -> dict[int, str]:
     """What the connector probably calls each security, or an empty text."""
-    with desk.store.read() as db:
+    with desk.installation.prices.read() as db:
         return symbols.suggested_symbols(db, connector, ids)
 
 
@@ -140,7 +140,7 @@ def assign(
         ):
             listing = listing_of(db, feed, id_)
             connector = all_connectors().get(connector_id or "")
-            stored = connector.hide_secret(desk.store.name, id_, symbol) if connector else symbol
+            stored = connector.hide_secret(desk.name, id_, symbol) if connector else symbol
             if feeds.assign(db, listing, connector_id, stored) or stored != symbol:
                 feeds.reset(db, listing)
                 changed.add(id_)
@@ -181,21 +181,21 @@ def assignment_of(listing: Listing) -> Assignment:
 
 
 def has_key(desk: Desk, connector: Connector) -> bool:
-    return bool(connector.api_key and connector.api_key.read(desk.store.name))
+    return bool(connector.api_key and connector.api_key.read(desk.name))
 
 
 def set_key(desk: Desk, connector: Connector, key: str) -> None:
     """An empty one is forgotten."""
     assert connector.api_key
     if key.strip():
-        connector.api_key.write(desk.store.name, key.strip())
+        connector.api_key.write(desk.name, key.strip())
     else:
-        connector.api_key.forget(desk.store.name)
+        connector.api_key.forget(desk.name)
     gateway.note(desk, N_("Edit key"), connector.name)
 
 
 def course(desk: Desk, instrument_id: int) -> Course:
-    with desk.store.read() as db:
+    with desk.installation.prices.read() as db:
         listing = listing_of(db, Feed.HISTORY, instrument_id)
         theirs = select(price.c.day, price.c.close).filter_by(instrument_id=instrument_id)
         closes = dict(db.execute(theirs.order_by(price.c.day)).all())

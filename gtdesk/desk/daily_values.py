@@ -51,7 +51,7 @@ class ClientChoice:
 
 def clients(desk: Desk) -> list[ClientChoice]:
     """By name, and so are their portfolios."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         owned: dict[int, list[PortfolioChoice]] = {}
         for row in db.execute(select(portfolio).order_by(portfolio.c.name)).mappings():
             owned.setdefault(row[portfolio.c.client_id], []).append(
@@ -71,8 +71,8 @@ def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValu
     owner = select(client.c.currency).filter_by(id=client_id)
     if portfolio_id is not None:
         owner = select(portfolio.c.currency).filter_by(id=portfolio_id, client_id=client_id)
-    desk.store.require(Ability.DAILY_TOTALS)
-    with desk.store.read_data() as db:
+    desk.require(Ability.DAILY_TOTALS)
+    with desk.installation.holdings.read() as db:
         currency = db.scalar(owner)
         if currency is None:
             raise DeskError(_("This client or portfolio no longer exists."))
@@ -81,7 +81,7 @@ def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValu
 
 def findings_beneath(desk: Desk, client_id: int) -> int:
     """What the last check found in the holdings that the values rest on, GT's rules included."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         return findings.count_of(db, client_id)
 
 

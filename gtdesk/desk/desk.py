@@ -1,5 +1,6 @@
-"""An open store together with the task types that may run on it."""
+"""An open installation, and who works on it."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -10,27 +11,27 @@ from sqlalchemy import Connection
 
 from gtdesk import paths
 from gtdesk.calendars.defaults import seed_calendars
+from gtdesk.errors import DeskError
 from gtdesk.fields.general import seed_general_fields
 from gtdesk.market.asset_classes import seed_asset_classes
 from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.store import Store, open_store
+from gtdesk.store.abilities import Ability
 from gtdesk.store.opening import gt_server_at
 from gtdesk.users.administrators import ensure_administrator
 
 if TYPE_CHECKING:
-    from gtdesk.attached.store import AttachedStore
+    from gtdesk.desk.installations import Installation
 
 
 @dataclass
 class Desk:
-    store: Store
-    catalogue: Catalogue
+    installation: "Installation"
     offline: bool = False
     acting_user_id: int | None = None  # see `overview.acting_user`
     acting_nickname: str | None = None  # whose id that was when it was chosen
     session: str = field(default_factory=lambda: uuid4().hex)  # marks its entries in the history
     is_preview: bool = False  # see `gateway.preview_deletion`
-    attached: "AttachedStore | None" = None  # the store again, if it is a GT server
 
     @classmethod
     def open(
@@ -41,20 +42,49 @@ class Desk:
         offline: bool = False,
         task_sources: tuple[str, ...] = TASK_SOURCES,
     ) -> Self:
-        """Open the store at `address`, or the user's own. A missing one is created."""
+        """Open what is at `address`, or the user's own store. A missing store is created."""
         catalogue = Catalogue(*task_sources)
         if address and (url := gt_server_at(address)):
-            from gtdesk.attached.store import AttachedStore
+            from gtdesk.desk.installations.database import DatabaseInstallation
 
-            attached = AttachedStore(url, catalogue, read_only=read_only)
-            return cls(attached, attached.catalogue, offline, attached=attached)
+            return cls(DatabaseInstallation(url, catalogue, read_only=read_only), offline)
+        from gtdesk.desk.installations.own import OwnInstallation
+
         store = open_store(
             address or paths.default_store(), read_only=read_only, seed=seed_defaults
         )
-        return cls(store, catalogue, offline)
+        return cls(OwnInstallation(store, catalogue), offline)
+
+    @property
+    def store(self) -> Store:
+        """For what only a store of ours can do. On a GT server it raises `DeskError`."""
+        return self.installation.store
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.installation.catalogue
+
+    @property
+    def name(self) -> str:
+        return self.installation.name
+
+    @property
+    def can_write(self) -> bool:
+        return self.installation.can_write
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """The tasks, the names of what they are about, and the `desk_*` tables."""
+        return self.installation.read()
+
+    def why_not(self, ability: Ability) -> str | None:
+        return self.installation.why_not(ability)
+
+    def require(self, ability: Ability) -> None:
+        if reason := self.why_not(ability):
+            raise DeskError(reason)
 
     def close(self) -> None:
-        self.store.close()
+        self.installation.close()
 
     def __enter__(self) -> Self:
         return self

@@ -41,9 +41,10 @@ class EngineStatus:
 
 def status(desk: Desk) -> EngineStatus:
     """Cheap enough to ask every second. An engine's start or end is no change of the store."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         paused = pauses.paused_queues(db)
-    return EngineStatus(desk.store.has_engine(), paused, desk.store.concern())
+    tasks = desk.installation.tasks
+    return EngineStatus(tasks.are_run(), paused, tasks.concern())
 
 
 def pause(desk: Desk, queue: Queue) -> None:
@@ -58,8 +59,8 @@ def resume(desk: Desk, queue: Queue) -> None:
 
 
 def new_engine(desk: Desk, *, grace_seconds: float = GRACE_SECONDS) -> Engine:
-    desk.store.require(Ability.RUN_TASKS)
-    if not desk.store.can_write:
+    desk.require(Ability.RUN_TASKS)
+    if not desk.can_write:
         raise ReadOnlyStore
     return Engine(
         desk.store,
@@ -91,5 +92,5 @@ def _alert_zombie(desk: Desk, db: Connection, zombie: Task) -> None:
         body = _(
             "{type}, row {row}, on {store} did not stop when asked and was killed."
             " Its queue has moved on."
-        ).format(row=zombie.id, type=desk.catalogue[zombie.type_id].label, store=desk.store.name)
+        ).format(row=zombie.id, type=desk.catalogue[zombie.type_id].label, store=desk.name)
         notify(db, administrator, MessageType.ALERT, _("A task had to be killed"), body)

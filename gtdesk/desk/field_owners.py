@@ -9,6 +9,7 @@ from gtdesk.fields import definitions
 from gtdesk.i18n import _
 from gtdesk.queue.entities import FIELD, entity_named
 from gtdesk.queue.rows import NewTask
+from gtdesk.store.abilities import Ability
 from gtdesk.tasks.fields import PROPOSE_VALUES
 from gtdesk.users.directory import user_with
 
@@ -32,14 +33,14 @@ def check_new_task(desk: Desk, new_task: NewTask) -> None:
     """Others may repeat a field's run only if its owner has agreed to runs by a fill period."""
     if new_task.type.id != PROPOSE_VALUES.id or entity_named(new_task.entity) is not FIELD:
         return
-    if desk.attached:  # the desk is none of the server's users
+    if desk.why_not(Ability.KEEP_DATA):  # the desk is none of the server's users
         raise DeskError(
             _(
                 "Only the field’s owner may ask the model, in GT; you can create the task for a"
                 " client."
             )
         )
-    with desk.store.read() as db:
+    with desk.read() as db:
         field = definitions.find(db, new_task.entity_id)
         if field is not None and field.definition.period_months is None:
             require_owner(desk, db, field.definition.owner_id)

@@ -82,7 +82,7 @@ def try_key(desk: Desk, key: keys.ModelKey, watch: Watch) -> None:
     """Send one small request, which counts like any other. Raises `DeskError` if it fails."""
     with desk.store.read() as db:
         payer = (users_of_client(db, key.client_id) or [main_administrator(db)])[0]
-    accesses = keys.required([key], desk.store.name)
+    accesses = keys.required([key], desk.name)
     with closing(_asker(desk, accesses, payer.id, Purpose.KEY_TEST, watch)) as asker:
         trials.greet(asker)
 
@@ -91,7 +91,7 @@ def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> 
     with desk.store.read() as db:
         field_owners.require_owner(desk, db, owner_id)
         switched_on = keys.switched_on(db, _home_of(db, owner_id))
-    return _asker(desk, keys.required(switched_on, desk.store.name), owner_id, purpose, watch)
+    return _asker(desk, keys.required(switched_on, desk.name), owner_id, purpose, watch)
 
 
 def _asker(

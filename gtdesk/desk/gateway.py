@@ -16,6 +16,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.abilities import Ability
 from gtdesk.store.recording import recording
 
 MOST_NAMED_IN_A_QUESTION = 10
@@ -66,7 +67,7 @@ def change(
     `is_final` acts beyond the recorded `tables`, so it cannot be undone; any other is kept only
     if it changed a row. `in_notes` is for the desk's own tables, which a GT server has too.
     """
-    with desk.store.write_notes() if in_notes else desk.store.write() as db:
+    with desk.installation.write_notes() if in_notes else desk.store.write() as db:
         actor = actor_of(desk, db)  # the change may rename or delete that user
         with recording(db, tables) as rows:
             yield db
@@ -80,7 +81,7 @@ def change(
 
 def note(desk: Desk, label: str, subject: str = "") -> None:
     """Enter in the history what a person has done to a GT server, a peer or the keyring."""
-    with desk.store.write_notes() as db:
+    with desk.installation.write_notes() as db:
         note_in(desk, db, label, subject)
 
 
@@ -103,7 +104,8 @@ def preview_deletion(
 
 
 def actor_of(desk: Desk, db: Connection) -> Actor:
-    user = "" if desk.attached else acting_user_in(desk, db).nickname
+    # On a GT server the desk is no user, only a database account.
+    user = "" if desk.why_not(Ability.KEEP_DATA) else acting_user_in(desk, db).nickname
     try:
         account = getpass.getuser()
     except (KeyError, OSError):  # in a container, the user id may have no name

@@ -8,7 +8,7 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection
 
-from gtdesk.desk import gateway, gtnet_views, servers
+from gtdesk.desk import gateway, gtnet_views
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
@@ -128,30 +128,20 @@ def set_switches(desk: Desk, instrument_ids: Collection[int], states: Mapping[st
 def shake_hands(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import handshakes
 
-    handshakes.shake_hands(_online(desk), peer_id, QueuedFollowUps())
+    handshakes.shake_hands(online_store(desk), peer_id, QueuedFollowUps())
     gateway.note(desk, N_("Handshake"), _address(desk, peer_id))
 
 
 def refresh_tokens(desk: Desk, peer_id: int) -> None:
     from gtdesk.gtnet import handshakes
 
-    handshakes.refresh_tokens(_online(desk), peer_id)
+    handshakes.refresh_tokens(online_store(desk), peer_id)
     gateway.note(desk, N_("Refresh tokens"), _address(desk, peer_id))
 
 
 def check_status(desk: Desk, peer_ids: Collection[int]) -> list[str]:
     """Returns a line for each peer. On a GT server this may raise `LoginNeeded`."""
-    from gtdesk.gtnet import statuses
-
-    if desk.attached:
-        for peer_id in peer_ids:
-            servers.rest_of(desk).check_status(peer_id)
-        checked = (row for row in gtnet_views.peer_rows(desk) if row.id in peer_ids)
-        return [statuses.StatusCheck(row.address, row.status).line for row in checked]
-    with _online(desk).read() as db:
-        own.require_on(db)
-        targets = [peers.by_id(db, peer_id) for peer_id in peer_ids]
-    return [finding.line for finding in statuses.check(desk.store, targets)]
+    return desk.installation.gtnet.check_peers(desk, peer_ids)
 
 
 def request_data(
@@ -160,7 +150,7 @@ def request_data(
     """Returns what came of it, in a sentence, as do `answer_request` and `revoke`."""
     from gtdesk.gtnet import grants
 
-    is_agreed = grants.request(_online(desk), peer_id, kinds, text, QueuedFollowUps())
+    is_agreed = grants.request(online_store(desk), peer_id, kinds, text, QueuedFollowUps())
     gateway.note(desk, N_("Request an exchange"), _address(desk, peer_id))
     return _("The exchange is agreed.") if is_agreed else _("The peer’s administrator will decide.")
 
@@ -171,7 +161,12 @@ def answer_request(
     from gtdesk.gtnet import grants
 
     problem = grants.answer(
-        _online(desk), message_id, QueuedFollowUps(), accept=accept, text=text, wait_days=wait_days
+        online_store(desk),
+        message_id,
+        QueuedFollowUps(),
+        accept=accept,
+        text=text,
+        wait_days=wait_days,
     )
     gateway.note(desk, N_("Accept an exchange") if accept else N_("Reject an exchange"))
     decision = _("The exchange is agreed.") if accept else _("The request is rejected.")
@@ -181,7 +176,7 @@ def answer_request(
 def revoke(desk: Desk, peer_id: int, kinds: Sequence[ExchangeKind], text: str | None = None) -> str:
     from gtdesk.gtnet import grants
 
-    problem = grants.revoke(_online(desk), peer_id, kinds, text)
+    problem = grants.revoke(online_store(desk), peer_id, kinds, text)
     gateway.note(desk, N_("Revoke an exchange"), _address(desk, peer_id))
     return _with_problem(_("The exchange has ended."), problem)
 
@@ -262,8 +257,8 @@ def _has_peers_to_tell(db: Connection) -> bool:
     return own.is_on(db) and any(peer.gets_broadcasts for peer in peers.every_peer(db))
 
 
-def _online(desk: Desk) -> Store:
-    if not desk.store.can_write:
+def online_store(desk: Desk) -> Store:
+    if not desk.can_write:
         raise ReadOnlyStore
     if desk.offline:
         raise DeskError(_("This desk works offline, so it calls no peer."))

@@ -58,12 +58,10 @@ def standing(desk: Desk) -> Standing:
     with _reading(desk) as db:
         is_used, keeps_log = IS_USED.read(db) and own.has_entry(db), KEEPS_LOG.read(db)
         if not features_of(db).links:
-            return Standing(
-                can_ask_server=desk.store.can_write, is_used=is_used, keeps_log=keeps_log
-            )
+            return Standing(can_ask_server=desk.can_write, is_used=is_used, keeps_log=keeps_log)
         listens = LISTENS.read(db)
         return Standing(
-            can_manage=desk.store.can_write,
+            can_manage=desk.can_write,
             is_used=is_used,
             is_copy=IS_IMPORTED_COPY.read(db),
             keeps_log=keeps_log,
@@ -74,7 +72,7 @@ def standing(desk: Desk) -> Standing:
 
 def is_administrator(desk: Desk) -> bool:
     """Only then are delivery attempts shown, and messages that are for administrators."""
-    return desk.store.can_write
+    return desk.can_write
 
 
 def count_news(desk: Desk) -> int:
@@ -126,8 +124,8 @@ def statistics(desk: Desk, kind: ExchangeKind, shortest: LogPeriod) -> list[Stat
 
 
 def _reading(desk: Desk) -> AbstractContextManager[Connection]:
-    desk.store.require(Ability.GTNET)
-    return desk.store.read_data()
+    desk.require(Ability.GTNET)
+    return desk.installation.gtnet.read()
 
 
 def _require_administrator(desk: Desk) -> None:

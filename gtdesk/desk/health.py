@@ -24,7 +24,7 @@ class Health:
 
 
 def health(desk: Desk) -> Health:
-    with desk.store.read() as db:
+    with desk.read() as db:
         open_failures = failures.open_ids_by_type(db)
         return Health(
             running=_by_queue(desk, _count_by_type(db, State.RUNNING)),

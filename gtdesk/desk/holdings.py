@@ -7,18 +7,13 @@ from datetime import datetime
 from gtdesk import clock
 from gtdesk.attached import checking as server_check
 from gtdesk.changes.tables import FINDINGS
-from gtdesk.desk import gateway, overview, tasks
+from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_
 from gtdesk.ledger import findings, reading
 from gtdesk.ledger.codes import DeviationKind, HoldingTable
-from gtdesk.ledger.read_only_check import check_clients
-from gtdesk.queue import Cause, Priority, rows
-from gtdesk.queue.entities import CLIENT
-from gtdesk.queue.rows import NewTask
-from gtdesk.tasks.ledger import CHECK_HOLDINGS, REBUILD_HOLDINGS
 
 __all__ = [
     "CheckResult",
@@ -57,9 +52,8 @@ class PartlyChecked(DeskError):
 
 def last_check(desk: Desk) -> CheckResult:
     """A GT server that has rebuilt holdings since a check with findings is checked again."""
-    if desk.attached:
-        server_check.follow_rebuilds(desk.attached)
-    with desk.store.read() as db:
+    desk.installation.holdings.catch_up()
+    with desk.read() as db:
         changed, failures = findings.changed_since_check(db), server_check.failures(db)
         outdated = changed.union(failures)
         kept = findings.stored_findings(db)
@@ -75,52 +69,34 @@ def last_check(desk: Desk) -> CheckResult:
 
 def check_now(desk: Desk) -> list[FindingRow]:
     """Check one snapshot of all clients, and store nothing. Raises `PartlyChecked`."""
-    if desk.attached:
-        survey = server_check.check_now(desk.attached)
-    else:
-        with desk.store.read() as db:
-            survey = check_clients(db)
-    found = [finding for of_client in survey.found.values() for finding in of_client]
-    with desk.store.read() as db:
+    checked = desk.installation.holdings.check_now()
+    found = [finding for of_client in checked.found.values() for finding in of_client]
+    with desk.read() as db:
         names = Names(db, found)
     named = [names.row(finding) for finding in sorted(found, key=lambda each: each.table)]
-    if survey.failed:
-        raise PartlyChecked(" ".join(names.unchecked(survey.failed)), named)
+    if checked.failed:
+        raise PartlyChecked(" ".join(names.unchecked(checked.failed)), named)
     return named
 
 
 def can_check(desk: Desk) -> bool:
-    """A GT server is checked here and only read, so its viewer may do that too."""
-    return desk.store.can_write or desk.attached is not None
+    return desk.installation.holdings.can_check()
 
 
 def is_check_coming(desk: Desk) -> bool:
-    """Whether a pending task leads to a new result. A GT server's own check does not."""
-    if desk.attached:
-        return any(found.is_being_mended for found in last_check(desk).findings)
-    return overview.is_in_progress(desk, (REBUILD_HOLDINGS, CHECK_HOLDINGS))
+    return desk.installation.holdings.is_check_coming(desk)
 
 
 def queue_check(desk: Desk) -> int | None:
     """Returns the task's row id. A GT server gets no task, and is checked before this returns."""
-    if desk.attached:
-        server_check.check_and_keep(desk.attached)
-        return None
-    return tasks.queue(desk, [NewTask(CHECK_HOLDINGS)])[0]
+    return desk.installation.holdings.check_and_keep(desk)
 
 
 def rebuild_client(desk: Desk, client_id: int) -> int:
     """Queue the client's rebuild, whose row id is returned, and a check that runs after it."""
-    if desk.attached:
-        return tasks.add(desk, REBUILD_HOLDINGS.id, CLIENT.name, client_id)
-    with gateway.change(desk, N_("Queue task"), REBUILD_HOLDINGS.label, is_final=True) as db:
+    with desk.installation.read_names() as db:
         reading.client_names(db, client_id)
-        # It must overtake a check that already waits, whose run would drop ours as needless.
-        rebuild_id = rows.enqueue(
-            db, REBUILD_HOLDINGS, CLIENT, client_id, cause=Cause.PERSON, priority=Priority.HIGH
-        )
-        rows.enqueue(db, CHECK_HOLDINGS, cause=Cause.TASK, parent_id=rebuild_id)
-    return rebuild_id
+    return desk.installation.holdings.rebuild(desk, client_id)
 
 
 def acknowledge(desk: Desk, finding_ids: Collection[int]) -> None:

@@ -151,15 +151,15 @@ def import_file(
     replace: bool = False,
     on_progress: OnProgress | None = None,
     is_cancelled: IsCancelled | None = None,
-    apart: bool = False,
+    in_child_process: bool = False,
 ) -> ImportSummary:
     """Make the file's data the store's, and queue what must follow.
 
-    `apart` parses in a child process; the callbacks are called on the calling thread either way.
+    The callbacks are called on the calling thread, also with `in_child_process`.
     After a `DeskError` or `Cancelled` the store is as it was.
     """
-    desk.store.require(Ability.KEEP_DATA)
-    if not desk.store.can_write:
+    desk.require(Ability.KEEP_DATA)
+    if not desk.can_write:
         raise ReadOnlyStore
     if is_csv(Path(path)):
         raise DeskError(_("Use gtdesk csv transactions or gtdesk csv prices for a CSV file."))
@@ -168,7 +168,9 @@ def import_file(
     path, watch = Path(path), Watch(on_progress, is_cancelled)
     with staging_file() as staging:
         try:
-            contents = (stage_in_process if apart else stage)(path, staging, watch.reading)
+            contents = (stage_in_process if in_child_process else stage)(
+                path, staging, watch.reading
+            )
         except UnusableFile as refusal:
             raise UnusableFile(
                 _("{file} was not imported. {cause}").format(file=path.name, cause=refusal)

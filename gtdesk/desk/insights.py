@@ -42,13 +42,13 @@ class Timeline:
 
 
 def timeline(desk: Desk, since: datetime | None) -> Timeline:
-    with desk.store.read() as db:
+    with desk.read() as db:
         runs = history.latest(db, desk.catalogue, since or NEVER, MOST_RUNS)
         return Timeline({run.task_id: run for run in runs}, frozenset(failures.open_ids(db)))
 
 
 def types_with_runs(desk: Desk) -> list[TaskType]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return [desk.catalogue[type_id] for type_id in history.type_ids(db, desk.catalogue)]
 
 
@@ -60,7 +60,7 @@ def slowest_type(desk: Desk) -> TaskType | None:
 
 def durations(desk: Desk, type_id: int) -> list[TimedRun]:
     """The type's latest finished runs, the earliest first."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         runs = [run for run in history.of_type(db, type_id, MOST_RUNS) if run.ended_at]
         names = listing.object_names(db, runs)
     return [
@@ -70,12 +70,12 @@ def durations(desk: Desk, type_id: int) -> list[TimedRun]:
 
 
 def failure_groups(desk: Desk, since: datetime | None) -> list[FailureGroup]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return history.failure_groups(db, desk.catalogue, since or NEVER)
 
 
 def scopes_of(desk: Desk, groups: Collection[FailureGroup], since: datetime | None) -> list[Scope]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return history.scopes_of(db, groups, since or NEVER)
 
 

@@ -47,7 +47,7 @@ def key_rows(desk: Desk) -> list[KeyRow]:
             use.key,
             use.client,
             use.used,
-            is_entered=use.key.token(desk.store.name) is not None,
+            is_entered=use.key.token(desk.name) is not None,
             is_allowed=use.key.provider.name in allowed,
         )
         for use in uses
@@ -80,16 +80,16 @@ def save_key(
         before = next((each for each in keys.listed(db) if each.id == key.id), None)
     is_same_secret = before is not None and before.is_set_up and before.secret == key.secret
     if token:
-        key.secret.write(desk.store.name, token)
+        key.secret.write(desk.name, token)
     elif not is_same_secret:
-        key.secret.forget(desk.store.name)  # a leftover from before an import is someone else's
+        key.secret.forget(desk.name)  # a leftover from before an import is someone else's
     label = N_("New key") if before is None else N_("Edit key")
     with gateway.change(desk, label, is_final=bool(token)) as db:
         if seen and key.id:
             seen.check(next((each for each in keys.listed(db) if each.id == key.id), None))
         key_id = keys.save(db, replace(key, is_set_up=True))
     if before is not None and before.secret != key.secret:
-        before.secret.forget(desk.store.name)
+        before.secret.forget(desk.name)
     return key_id
 
 
@@ -97,7 +97,7 @@ def delete_keys(desk: Desk, doomed: Collection[ModelKey]) -> None:
     with gateway.change(desk, N_("Delete key")) as db:
         for key in doomed:
             keys.remove(db, key.id)
-    keys.forget(doomed, desk.store.name)
+    keys.forget(doomed, desk.name)
 
 
 def set_user_limit(desk: Desk, user_id: int, most: int, *, seen: Seen[int] | None = None) -> None:

@@ -64,10 +64,10 @@ def set_up(
 
     Without `password` the kept one stays, unless no login is needed any more.
     """
-    if not desk.store.can_write:
+    if not desk.can_write:
         raise ReadOnlyStore
     if password:
-        SMTP_PASSWORD.write(desk.store.name, password)
+        SMTP_PASSWORD.write(desk.name, password)
     with gateway.change(desk, N_("Set up e-mail"), is_final=bool(password)) as db:
         if seen:
             seen.check(
@@ -77,16 +77,16 @@ def set_up(
         settings.change_in(db, values)
         needs_login = bool(SMTP_USER.read(db))
     if not needs_login:
-        SMTP_PASSWORD.forget(desk.store.name)
+        SMTP_PASSWORD.forget(desk.name)
 
 
 def has_password(desk: Desk) -> bool:
-    return SMTP_PASSWORD.read(desk.store.name) is not None
+    return SMTP_PASSWORD.read(desk.name) is not None
 
 
 def send_test(desk: Desk, values: Values, *, address: str, password: str | None) -> None:
     """Try what `set_up` would save."""
-    if not desk.store.can_write:
+    if not desk.can_write:
         raise ReadOnlyStore
     if notice := _offline_notice(desk):
         raise DeskError(notice)

@@ -36,12 +36,12 @@ def users(desk: Desk) -> list[User]:
 
 
 def threads(desk: Desk) -> list[Thread]:
-    with desk.store.read() as db:
+    with desk.installation.messages.read() as db:
         return inbox.threads(db, acting_user_in(desk, db).id)
 
 
 def unread_count(desk: Desk) -> int:
-    with desk.store.read() as db:
+    with desk.installation.messages.read() as db:
         return inbox.unread_count(db, acting_user_in(desk, db).id)
 
 

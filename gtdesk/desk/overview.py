@@ -15,7 +15,7 @@ from gtdesk.users.directory import find_user
 
 
 def acting_user(desk: Desk) -> User:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return acting_user_in(desk, db)
 
 
@@ -33,7 +33,7 @@ def act_as(desk: Desk, user_id: int, nickname: str) -> None:
 
 
 def has_clients(desk: Desk) -> bool:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return bool(db.scalar(select(exists(client.select()))))
 
 
@@ -44,5 +44,5 @@ def is_in_progress(desk: Desk, types: Collection[TaskType]) -> bool:
         task.c.type_id.in_([type_.id for type_ in types]),
         task.c.due_at <= clock.now(),
     )
-    with desk.store.read() as db:
+    with desk.read() as db:
         return bool(db.scalar(select(pending)))

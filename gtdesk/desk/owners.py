@@ -84,7 +84,7 @@ def delete_clients(desk: Desk, rows: Iterable[ClientRow]) -> None:
             their_keys += keys.listed(db, row.id)
             owners.delete_client(db, row.id)
             consequences.deleted(db, CLIENT, row.id)
-    keys.forget(their_keys, desk.store.name)
+    keys.forget(their_keys, desk.name)
 
 
 def portfolio_rows(desk: Desk) -> list[PortfolioRow]:

@@ -121,9 +121,7 @@ def run_now(desk: Desk, type_id: int) -> int:
 
 
 def is_copy(desk: Desk) -> bool:
-    if desk.attached:
-        return False
-    with desk.store.read() as db:
+    with desk.read() as db:
         return IS_IMPORTED_COPY.read(db)
 
 

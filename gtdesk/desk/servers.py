@@ -1,9 +1,9 @@
 """What only a GT server needs and offers: a login, and a copy in a local store."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from gtdesk.attached.rest import Login, Rest
+from gtdesk.attached.rest import Login
 from gtdesk.attached.settings import LOGIN_EMAIL, LOGIN_URL
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file
@@ -13,32 +13,24 @@ from gtdesk.store.abilities import Ability
 from gtdesk.store.secrets import Secret
 
 if TYPE_CHECKING:
-    from gtdesk.attached.store import AttachedStore
+    from gtdesk.desk.installations.database import DatabaseInstallation
 
-__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in", "rest_of"]
+__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in"]
 
 PASSWORD = Secret("gt-password", N_("The password of GT’s administrator"))
 
 
-def rest_of(desk: Desk) -> Rest:
-    store = _attached(desk)
-    store.require_manager()
-    if desk.offline:
-        raise DeskError(_("This desk works offline, so it reaches only the server’s database."))
-    return store.rest
-
-
 def log_in(desk: Desk, login: Login) -> None:
     """It holds until the desk is closed. The password is not kept."""
-    rest_of(desk).log_in(login)
-    with desk.store.write_notes() as db:
+    _server(desk).rest(desk).log_in(login)
+    with desk.installation.write_notes() as db:
         LOGIN_URL.write(db, login.url)
         LOGIN_EMAIL.write(db, login.email)
 
 
 def last_login(desk: Desk) -> tuple[str, str]:
     """The web address and the e-mail address, or empty texts."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         return LOGIN_URL.read(db), LOGIN_EMAIL.read(db)
 
 
@@ -48,42 +40,44 @@ def copy_to(
     *,
     on_progress: OnProgress | None = None,
     is_cancelled: IsCancelled | None = None,
-    apart: bool = False,
+    in_child_process: bool = False,
 ) -> list[str]:
     """Make a new store that is an imported copy. Returns sentences, the headline first.
 
-    `apart` reads the server in a child process.
+    `in_child_process` keeps a window fluent meanwhile.
     """
     from gtdesk.attached import copying
-    from gtdesk.attached.apart import read_apart
+    from gtdesk.attached.child_process import read_in_process
     from gtdesk.desk.importing import import_staged
     from gtdesk.imports.staging import GT_TABLES
 
-    desk.store.require(Ability.COPY)
-    store, watch = _attached(desk), Watch(on_progress, is_cancelled)
+    desk.require(Ability.COPY)
+    database, watch = _server(desk).database, Watch(on_progress, is_cancelled)
     if path.exists() or not path.parent.is_dir():
         raise DeskError(
             _("A copy needs a new file in an existing folder, which {file} is not.").format(
                 file=path
             )
         )
-    store.follow_server(names=True)
+    database.require(Ability.COPY)
     with staging_file() as staging:
-        source, progress = (store.server, store.features, staging), watch.reading_server
-        if apart:
-            contents = read_apart(copying.stage, *source, progress=progress, scratch=staging.parent)
+        source, progress = (database.server, database.features, staging), watch.reading_server
+        if in_child_process:
+            contents = read_in_process(
+                copying.stage, *source, progress=progress, scratch=staging.parent
+            )
         else:
             contents = copying.stage(*source, progress)
         try:
             with Desk.open(path, task_sources=desk.catalogue.sources) as copy:
-                name = store.short_name
+                name = desk.installation.short_name
                 lines = import_staged(
                     copy, staging, contents, name, replace=False, watch=watch
                 ).lines
         except BaseException:
             path.unlink(missing_ok=True)
             raise
-    if lacking := store.features.lacking(GT_TABLES.values()):
+    if lacking := database.features.lacking(GT_TABLES.values()):
         lines.append(
             _("The server lacks these tables, or the account may not read them: {tables}.").format(
                 tables=", ".join(lacking)
@@ -92,6 +86,5 @@ def copy_to(
     return lines
 
 
-def _attached(desk: Desk) -> "AttachedStore":
-    assert desk.attached is not None
-    return desk.attached
+def _server(desk: Desk) -> "DatabaseInstallation":
+    return cast("DatabaseInstallation", desk.installation)

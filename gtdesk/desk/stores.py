@@ -11,7 +11,7 @@ from sqlalchemy.exc import ArgumentError
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import N_, _
 from gtdesk.store import backups, versions
-from gtdesk.store.opening import connect, gt_server_at, is_current
+from gtdesk.store.opening import connect, gt_server_at, is_current, url_of
 from gtdesk.store.secrets import Secret
 from gtdesk.store.sqlite import SqliteStore
 
@@ -120,7 +120,7 @@ def forget_password(address: str) -> None:
 
 
 def is_local(desk: Desk) -> bool:
-    return isinstance(desk.store, SqliteStore) and not desk.attached
+    return url_of(desk.installation.address) is None
 
 
 def backup_folder(desk: Desk) -> Path:

@@ -1,14 +1,13 @@
 """What an administrator does with tasks."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from gtdesk import clock
-from gtdesk.changes.tables import TASKS
-from gtdesk.desk import field_owners, gateway, servers
+from gtdesk.desk import field_owners, gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
@@ -49,19 +48,19 @@ class TaskStory:
 def page(
     desk: Desk, wanted: TaskFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[TaskRow]:
-    with desk.store.read() as db:
+    with desk.read() as db:
         found = listing.page(db, desk.catalogue, wanted, offset=offset, limit=limit)
         return _explained(desk, db, found)
 
 
 def position(desk: Desk, wanted: TaskFilter, task_id: int) -> int | None:
     """The offset at which `page` has this task; None if the filter leaves it out."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         return selection.position(db, desk.catalogue, wanted, task_id)
 
 
 def find(desk: Desk, task_id: int) -> TaskRow:
-    with desk.store.read() as db:
+    with desk.read() as db:
         for row in listing.by_ids(db, desk.catalogue, [task_id]):
             return row
     raise DeskError(
@@ -70,14 +69,14 @@ def find(desk: Desk, task_id: int) -> TaskRow:
 
 
 def details(desk: Desk, task_id: int) -> TaskDetails:
-    with desk.store.read() as db:
+    with desk.read() as db:
         (row,) = _explained(desk, db, [_existing(desk, db, task_id)])
         return TaskDetails(row, listing.trace_of(db, row), listing.log_of(db, task_id))
 
 
 def story(desk: Desk, task_id: int, *, known_lines: int = 0) -> TaskStory | None:
     """What can change about a task while it is watched. None once it is deleted."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         for row in _explained(desk, db, listing.by_ids(db, desk.catalogue, [task_id])):
             return TaskStory(
                 row,
@@ -89,20 +88,20 @@ def story(desk: Desk, task_id: int, *, known_lines: int = 0) -> TaskStory | None
 
 
 def trace(desk: Desk, row: TaskRow) -> str:
-    with desk.store.read() as db:
+    with desk.read() as db:
         return listing.trace_of(db, row) or ""
 
 
 def failures_since(desk: Desk, moment: datetime) -> list[TaskRow]:
     """The failures and zombies that ended after `moment` and are news, oldest row first."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         is_open = selection.is_among(task.c.id, failures.open_ids(db))
         ended = select(task.c.id).where(is_open, task.c.ended_at > moment)
         return listing.by_ids(db, desk.catalogue, db.scalars(ended).all())
 
 
 def object_names(desk: Desk, entities: Collection[Entity]) -> dict[Entity, dict[int, str]]:
-    with desk.store.read_data() as db:
+    with desk.installation.read_names() as db:
         return {entity: entity.names(db) for entity in entities}
 
 
@@ -122,7 +121,7 @@ def add(
         raise DeskError(
             _("A task can start at most {days} days from now.").format(days=FURTHEST_START.days)
         )
-    with desk.store.read_data() as db:
+    with desk.installation.read_names() as db:
         if entity is not None and entity_id is not None and not entity.names(db, [entity_id]):
             raise DeskError(
                 _("{entity} {id} does not exist.").format(entity=_(entity.title), id=entity_id)
@@ -134,7 +133,7 @@ def add(
 
 def run_again(desk: Desk, task_ids: Collection[int]) -> list[int]:
     """Queue exactly these tasks again, due now; equal ones once. Returns the new rows' ids."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         originals = [_existing(desk, db, task_id) for task_id in sorted(task_ids)]
     by_scope = {(r.type.id, r.entity, r.entity_id, r.argument): r for r in originals}
     return queue(desk, [_repeat(original) for original in by_scope.values()])
@@ -144,13 +143,7 @@ def queue(desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
     """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
     for new_task in new_tasks:
         field_owners.check_new_task(desk, new_task)
-    titles = _titles(new_task.type for new_task in new_tasks)
-    if desk.attached:
-        task_ids = desk.attached.add_tasks(new_tasks)
-        gateway.note(desk, N_("Queue task"), titles)
-        return task_ids
-    with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
-        return [new_task.enqueue(db) for new_task in new_tasks]
+    return desk.installation.tasks.add(desk, new_tasks)
 
 
 def acknowledge(desk: Desk, task_ids: Collection[int]) -> None:
@@ -166,55 +159,31 @@ def unacknowledge(desk: Desk, task_ids: Collection[int]) -> None:
 
 def interrupt(desk: Desk, task_id: int) -> None:
     """On a GT server this raises `LoginNeeded` until `servers.log_in` has succeeded."""
-    with desk.store.read() as db:
+    with desk.read() as db:
         row = _existing(desk, db, task_id)
     if not row.type.interruptible:
         raise DeskError(_("{type} cannot be interrupted.").format(type=row.type.label))
-    not_running = DeskError(_("Task {row} is not running.").format(row=task_id))
-    if row.state is State.RUNNING:
-        if desk.attached:
-            servers.rest_of(desk).interrupt(task_id)
-            return gateway.note(desk, N_("Interrupt task"), row.type.label)
-        with gateway.change(desk, N_("Interrupt task"), row.type.label, is_final=True) as db:
-            if not rows.request_stop(db, task_id):
-                raise not_running
-        return None
-    raise not_running
+    if row.state is not State.RUNNING:
+        raise rows.not_running_error(task_id)
+    desk.installation.tasks.interrupt(desk, row)
 
 
 def delete(desk: Desk, task_ids: Collection[int]) -> None:
     """Delete all of these tasks, or none if one of them is running."""
-    with desk.store.read() as db:
-        titles = _titles(row.type for row in _require_idle(desk, db, task_ids))
-    if desk.attached:
-        desk.attached.delete_tasks(task_ids)
-        gateway.note(desk, N_("Delete task"), titles)
-    else:
-        with (
-            gateway.change(desk, N_("Delete task"), titles, tables=TASKS) as db,
-            failures.keeping_resolutions(db),
-        ):
-            _require_idle(desk, db, task_ids)
-            rows.delete_unless_running(db, task_ids)
-
-
-def _require_idle(desk: Desk, db: Connection, task_ids: Collection[int]) -> list[TaskRow]:
-    found = [_existing(desk, db, task_id) for task_id in task_ids]
-    for row in found:
+    with desk.read() as db:
+        doomed = [_existing(desk, db, task_id) for task_id in task_ids]
+    for row in doomed:
         if row.state is State.RUNNING:
             raise rows.is_running_error(row.id)
-    return found
-
-
-def _titles(types: Iterable[TaskType]) -> str:
-    return ", ".join(dict.fromkeys(type_.label for type_ in types))
+    desk.installation.tasks.delete(desk, doomed)
 
 
 def _explained(desk: Desk, db: Connection, found: list[TaskRow]) -> list[TaskRow]:
     if all(row.state is not State.WAITING for row in found):
         return found
-    has_engine, is_attached = desk.store.has_engine(), desk.attached is not None
-    return WaitReasons(db, desk.catalogue, has_engine, desk.offline, is_attached).explained(found)
+    runner = desk.installation.tasks
+    stalled = None if runner.are_run() else runner.waiting_for_runner
+    return WaitReasons(db, desk.catalogue, desk.offline, stalled).explained(found)
 
 
 def _repeat(original: TaskRow) -> NewTask:

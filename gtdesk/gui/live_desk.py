@@ -49,7 +49,7 @@ class LiveDesk(QObject):
         super().__init__()
         self._log_in = log_in
         self.desk = desk
-        if remembered := ACTING_USER.get().get(desk.store.name):
+        if remembered := ACTING_USER.get().get(desk.name):
             overview.act_as(desk, *remembered)
         self.window = window
         self.engine: Engine | None = None
@@ -66,7 +66,7 @@ class LiveDesk(QObject):
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Self]:
         try:
-            async with ChangeFeed(self.desk.store, self._note_change):
+            async with ChangeFeed(self.desk.installation, self._note_change):
                 yield self
         finally:
             await self.stop_engine()
@@ -75,10 +75,10 @@ class LiveDesk(QObject):
 
     @property
     def can_write(self) -> bool:
-        return self.desk.store.can_write
+        return self.desk.can_write
 
     def why_not(self, ability: Ability | None) -> str | None:
-        return None if ability is None else self.desk.store.why_not(ability)
+        return None if ability is None else self.desk.why_not(ability)
 
     def restrict(self, control: QAction | QWidget, ability: Ability) -> None:
         """Disable it, with the reason as its tip, if the store lacks this ability."""
@@ -144,7 +144,7 @@ class LiveDesk(QObject):
     def act_as(self, user_id: int, nickname: str) -> None:
         overview.act_as(self.desk, user_id, nickname)
         if not self.window.choice.sample:
-            ACTING_USER.set(ACTING_USER.get() | {self.desk.store.name: (user_id, nickname)})
+            ACTING_USER.set(ACTING_USER.get() | {self.desk.name: (user_id, nickname)})
         self.changed.emit()
 
     async def _run_engine(self, engine: Engine) -> None:

@@ -115,6 +115,17 @@ def delete_predecessor(db: Connection, repeat: Task, summary: str) -> None:
         delete_unless_running(db, [predecessor.id])
 
 
+def not_running_error(task_id: int) -> DeskError:
+    return DeskError(_("Task {row} is not running.").format(row=task_id))
+
+
+def delete_all_or_none(db: Connection, task_ids: Collection[int]) -> None:
+    """Raises if one is running, after which the caller must not commit."""
+    delete_unless_running(db, task_ids)
+    if (running := db.scalar(select(task.c.id).where(task.c.id.in_(task_ids)))) is not None:
+        raise is_running_error(running)
+
+
 def is_running_error(task_id: int) -> DeskError:
     return DeskError(_("Task {row} is running and cannot be deleted.").format(row=task_id))
 

@@ -1,6 +1,6 @@
 """A task type, a task of that type, and the run through which its code works."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
@@ -163,3 +163,7 @@ class Run(Transactions, Protocol):
 
     def check_stop(self) -> None:
         """Raise `Cancelled` after an interrupt, a timeout or a quit."""
+
+
+def titles_of(types: Iterable[TaskType]) -> str:
+    return ", ".join(dict.fromkeys(type_.label for type_ in types))

@@ -24,9 +24,8 @@ class WaitReasons:
 
     db: Connection
     catalogue: Catalogue
-    has_engine: bool
     offline: bool
-    is_attached: bool = False
+    stalled: str | None = None  # what due tasks wait for, if nothing works the queue off
 
     def explained(self, rows: Sequence[TaskRow]) -> list[TaskRow]:
         return [
@@ -42,10 +41,8 @@ class WaitReasons:
             return _("Waits for its queue to be resumed")
         if queue in self._paused:
             return _("Waits for an import or restore to end")
-        if not self.has_engine and self.is_attached:
-            return _("Waits for GT to go on")
-        if not self.has_engine:
-            return _("Waits for an engine to start")
+        if self.stalled:
+            return self.stalled
         if row.id in self._lacking_network:
             return _("Waits until GT Desk is online")
         places = self._places[queue]

@@ -1,4 +1,4 @@
-"""What not every store can do. A view asks `Store.why_not`, never which kind of store it has."""
+"""What not every installation can do. A view asks `Desk.why_not`, never which kind it has."""
 
 from enum import Enum, auto
 

@@ -11,7 +11,6 @@ from sqlalchemy.exc import DBAPIError
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 WRITER_PATIENCE_SECONDS = 30
 
@@ -47,6 +46,13 @@ class Watcher(Protocol):
         """Block until any connection has committed a change; False if none did in time."""
 
     def close(self) -> None: ...
+
+
+class Watched(Protocol):
+    def watcher(self) -> Watcher: ...
+
+    def reporting_outages(self) -> AbstractContextManager[None]:
+        """Turns the errors of a watcher's database into `StoreUnavailable`."""
 
 
 class EngineLock(Protocol):
@@ -96,22 +102,6 @@ class Store(ABC):
     def can_write(self) -> bool:
         return self._writers is not None
 
-    def why_not(self, ability: Ability) -> str | None:
-        """A sentence if the store lacks this ability, whoever uses it. It never blocks."""
-        return (
-            _("Only a GT server is copied; a store has backups.")
-            if ability is Ability.COPY
-            else None
-        )
-
-    def require(self, ability: Ability) -> None:
-        if reason := self.why_not(ability):
-            raise DeskError(reason)
-
-    def concern(self) -> str | None:
-        """A sentence if whoever runs the tasks seems to have stopped, though we cannot know."""
-        return None
-
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent snapshot. It neither waits for writers nor holds them up."""
         return self._transaction(self._readers, writing=False)
@@ -127,14 +117,6 @@ class Store(ABC):
 
     def write_schema(self) -> AbstractContextManager[Connection]:
         """Like `write`, for migrations."""
-        return self.write()
-
-    def read_data(self) -> AbstractContextManager[Connection]:
-        """Like `read`, for GT's tables only. On a GT server, `read` has just tasks and names."""
-        return self.read()
-
-    def write_notes(self) -> AbstractContextManager[Connection]:
-        """Like `write`, for the desk's own tables only. A GT server refuses `write`."""
         return self.write()
 
     def reclaim_space(self) -> None:  # noqa: B027

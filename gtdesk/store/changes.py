@@ -9,7 +9,7 @@ from contextlib import closing
 from types import TracebackType
 from typing import Self
 
-from gtdesk.store.base import Store, StoreUnavailable, Watcher
+from gtdesk.store.base import StoreUnavailable, Watched, Watcher
 
 STOP_CHECK_SECONDS = 0.25
 RECONNECT_SECONDS = 1.0
@@ -23,7 +23,7 @@ class ChangeFeed:
     so that a listener which reads the store on every call misses nothing.
     """
 
-    def __init__(self, store: Store, on_change: Callable[[], None]) -> None:
+    def __init__(self, store: Watched, on_change: Callable[[], None]) -> None:
         self._store = store
         self._on_change = on_change
         self._stopping = threading.Event()

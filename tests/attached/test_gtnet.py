@@ -52,9 +52,9 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
 
 
 def test_the_documented_grants_show_no_hash_and_no_token(gt):
-    with Desk.open(gt.administrator) as desk, desk.store.read_data() as db:
+    with Desk.open(gt.administrator) as desk, desk.installation.holdings.read() as db:
         columns = defaultdict(list)
-        for table, column in desk.attached.features.readable:
+        for table, column in desk.installation.database.features.readable:
             columns[table].append(f"`{column}`")
         everything = str(
             [

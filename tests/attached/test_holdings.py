@@ -41,7 +41,7 @@ def shifted(gt, column, amount, table="hold_cashaccount_balance"):
 @only_later
 def test_the_check_finds_what_it_finds_in_the_dump(gt, local_desk, capsys):
     family.load_family(local_desk, family.DRIFTED_DUMP)
-    assert gtdesk(local_desk.store.address, "check", "--json") == 1
+    assert gtdesk(local_desk.installation.address, "check", "--json") == 1
     expected = json.loads(capsys.readouterr().out)
 
     assert gtdesk(gt.viewer, "check", "--json") == 1

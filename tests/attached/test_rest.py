@@ -89,7 +89,7 @@ def test_an_expired_login_is_asked_for_again_and_calls_stay_within_gts_limit(gt,
 
         servers.log_in(desk, login(rest))
         for _ in range(12):
-            servers.rest_of(desk).check_status(1)
+            desk.installation.rest(desk).check_status(1)
         with pytest.raises(DeskError, match="too often"):
             tasks.interrupt(desk, running)
     assert len(rest.calls) == 15

@@ -10,8 +10,8 @@ import trustme
 from sqlalchemy import delete, make_url, text
 
 from gtdesk import cli, gui, paths
+from gtdesk.attached.mirror import path_of
 from gtdesk.attached.server import Server
-from gtdesk.attached.store import _companion_of
 from gtdesk.desk import Desk, daily_values, gtnet_views, holdings, insights, servers, stores, tasks
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
@@ -66,7 +66,7 @@ def test_a_poll_is_one_query_and_leaves_no_transaction_open(gt):
     with Desk.open(gt.viewer) as desk:
         all_tasks(desk)
         with gt.query_log() as statements:
-            desk.attached.follow_server()
+            desk.installation.database.mirror.follow()
         assert [each.split()[0] for each in statements if each != "ROLLBACK"] == [
             "START",
             "SELECT",
@@ -77,7 +77,7 @@ def test_a_poll_is_one_query_and_leaves_no_transaction_open(gt):
 
 @only_old
 def test_views_do_not_poll_before_it_is_time_but_show_a_write_at_once(gt, monkeypatch):
-    monkeypatch.setattr("gtdesk.attached.store.POLL_SECONDS", 3600)
+    monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 3600)
     with Desk.open(gt.administrator) as desk:
         assert all_tasks(desk) == []
         theirs = gt.task(30)
@@ -86,13 +86,13 @@ def test_views_do_not_poll_before_it_is_time_but_show_a_write_at_once(gt, monkey
         assert {row.id for row in all_tasks(desk)} == {theirs, ours}
 
 
-def test_each_host_port_and_database_has_its_own_companion():
-    def companion(place):
-        return _companion_of(Server(make_url(f"mariadb://{place}")))
+def test_each_host_port_and_database_has_its_own_mirror():
+    def mirror(place):
+        return path_of(Server(make_url(f"mariadb://{place}")).place)
 
-    assert companion("a@localhost/gt") == companion("b:secret@localhost:3306/gt")
+    assert mirror("a@localhost/gt") == mirror("b:secret@localhost:3306/gt")
     places = ("a@localhost/gt", "a@127.0.0.1/gt", "a@localhost:3307/gt", "a@localhost/other")
-    assert len(set(map(companion, places))) == 4
+    assert len(set(map(mirror, places))) == 4
 
 
 @only_old
@@ -106,7 +106,7 @@ def test_an_account_that_may_only_insert_or_only_delete_is_a_viewer(gt):
 
 def test_no_view_or_command_asks_whether_the_store_is_attached():
     faces = [file for face in (cli, gui) for file in Path(face.__file__).parent.rglob("*.py")]
-    telling = re.compile(r"\.attached\b|(Attached|Sqlite|Postgres)Store|\.dialect\b")
+    telling = re.compile(r"(Own|Database)Installation|(Sqlite|Postgres)Store|\.dialect\b")
     assert len(faces) > 50
     assert [file.name for file in faces if telling.search(file.read_text("utf-8"))] == []
 
@@ -116,7 +116,10 @@ def test_the_database_itself_refuses_any_other_write(gt):
     gt.task(39)
     with Desk.open(gt.root) as desk:
         for stray in (delete(task), text("CREATE TABLE desk_stray (id INT)")):
-            with pytest.raises(DeskError, match="READ ONLY"), desk.store.read_data() as db:
+            with (
+                pytest.raises(DeskError, match="READ ONLY"),
+                desk.installation.holdings.read() as db,
+            ):
                 db.execute(stray)
         with pytest.raises(DeskError, match="only creates and deletes tasks"):
             desk.store.write()
@@ -139,7 +142,7 @@ def test_a_lost_connection_shows_no_stale_row_and_heals(gt):
 
 @only_old
 def test_a_poll_that_hangs_holds_up_no_view(gt, monkeypatch):
-    monkeypatch.setattr("gtdesk.attached.store.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("gtdesk.attached.mirror.PATIENCE_SECONDS", 0.1)
     with Desk.open(gt.viewer) as desk, ThreadPoolExecutor() as threads:
         gt.sql("LOCK TABLES task_data_change WRITE")
         views = [threads.submit(all_tasks, desk) for _ in range(2)]
@@ -185,9 +188,9 @@ def test_the_version_is_told_by_features(gt):
 
     gt.task(44, 1, "Tenant", 7)
     with Desk.open(least) as desk:
-        assert desk.store.can_write
+        assert desk.can_write
         assert desk.catalogue[39].entities == (None,)
-        assert "hold_cashaccount_balance" in desk.store.why_not(Ability.HOLDINGS)
+        assert "hold_cashaccount_balance" in desk.why_not(Ability.HOLDINGS)
     with pytest.raises(DeskError, match="is no GT database"):
         types_at(gt.mariadb.address("mysql"))
 
@@ -210,8 +213,8 @@ def test_the_password_is_in_no_message_and_no_file(gt, monkeypatch, capsys):
 
     monkeypatch.setenv("GTDESK_STORE_PASSWORD", PASSWORD)
     assert gtdesk(f"mysql://{user}@{place}", "task", "list") == 0
-    (companion,) = (paths.data_folder() / "servers").iterdir()
-    assert PASSWORD.encode() not in companion.read_bytes()
+    (mirror,) = (paths.data_folder() / "servers").iterdir()
+    assert PASSWORD.encode() not in mirror.read_bytes()
 
 
 @only_old

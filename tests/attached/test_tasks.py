@@ -72,7 +72,7 @@ def test_a_viewer_changes_nothing(gt):
     failed = gt.task(39, State.FAILED.value)
     for address, read_only in ((gt.viewer, False), (gt.administrator, True)):
         with Desk.open(address, read_only=read_only) as desk:
-            assert not desk.store.can_write
+            assert not desk.can_write
             for change in (tasks.run_again, tasks.delete, tasks.acknowledge):
                 with pytest.raises(ReadOnlyStore):
                     change(desk, [failed])
@@ -134,7 +134,7 @@ def test_a_task_that_has_started_since_the_last_poll_is_not_deleted(gt):
     with Desk.open(gt.administrator) as desk:
         gt.set_state(starting, State.RUNNING.value)
         with pytest.raises(DeskError, match=f"Task {starting} is running"):
-            queueing.remove(desk.attached.server, [finished, starting])
+            queueing.remove(desk.installation.database.server, [finished, starting])
     assert len(gt.tasks()) == 2
 
 

@@ -1,6 +1,7 @@
 """Each operation of the window is in the history, and its undo restores every row."""
 
 import ast
+import re
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -236,7 +237,7 @@ def test_each_change_is_listed_undone_and_redone(desk, tmp_path):
 
 # Beside the gateway: read marks, usage counts, logins, the engine's own work, and the sample.
 WRITING_BY_THEMSELVES = {
-    *("gateway.change", "gateway.note", "changes.undo"),
+    *("gateway.change", "gateway.note", "database.write_notes", "changes.undo"),
     *("gtnet.mark_read", "messages.mark_read", "field_trials._asker", "servers.log_in"),
     *(
         "gtnet_engine._open",
@@ -250,8 +251,9 @@ WRITING_BY_THEMSELVES = {
 def test_operations_write_through_the_gateway():
     writers = {
         f"{file.stem}.{function.name}"
-        for file in Path(gtdesk.desk.__file__).parent.glob("*.py")
+        for file in Path(gtdesk.desk.__file__).parent.rglob("*.py")
         for function in ast.walk(ast.parse(file.read_bytes()))
-        if isinstance(function, ast.FunctionDef) and "store.write" in ast.unparse(function)
+        if isinstance(function, ast.FunctionDef)
+        and re.search(r"store\.write|write_notes\(", ast.unparse(function))
     }
     assert writers == WRITING_BY_THEMSELVES

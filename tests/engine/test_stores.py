@@ -56,7 +56,7 @@ def test_an_account_that_cannot_write_is_a_viewer(postgres, postgres_address):
     postgres.execute(f"CREATE ROLE viewer_{database} LOGIN IN ROLE pg_read_all_data")
 
     with Desk.open(postgres.address(database, user=f"viewer_{database}")) as desk:
-        assert not desk.store.can_write
+        assert not desk.can_write
         assert all_tasks(desk) == []
         with pytest.raises(ReadOnlyStore):
             tasks.add(desk, 15)

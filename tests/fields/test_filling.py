@@ -323,7 +323,7 @@ def test_offline_the_daily_run_and_templates_go_ahead_and_lookups_wait(desk, wik
     assert template.state is fan_out.state is State.EXECUTED
     assert values_of(desk, link)[4] == "https://quotes.example/NEW"
     with desk.store.read() as db:
-        reasons = WaitReasons(db, desk.catalogue, has_engine=True, offline=True)
+        reasons = WaitReasons(db, desk.catalogue, offline=True)
         assert reasons.explained([lookup])[0].waits_for == "Waits until GT Desk is online"
     assert not wikidata.searched
     with pytest.raises(DeskError, match="offline"):

@@ -33,7 +33,7 @@ from tests.support.window import (
 
 @pytest.fixture(autouse=True)
 def quick_polls(gt, monkeypatch):
-    monkeypatch.setattr("gtdesk.attached.store.POLL_SECONDS", 0.2)
+    monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 0.2)
 
 
 async def log_in(window, rest):

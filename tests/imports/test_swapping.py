@@ -39,6 +39,7 @@ from tests.support.scripts import (
     dump,
     export,
     import_script,
+    restored_rows_of,
     rows_of,
 )
 
@@ -67,7 +68,7 @@ def test_replacing_needs_consent_and_leaves_a_backup(desk, tmp_path):
         assert MAIN_ADMINISTRATOR_EMAIL.read(db) == "me@example.org"
 
     backups.restore(desk, summary.backup)
-    assert rows_of(desk) == before
+    assert restored_rows_of(desk) == before
 
 
 def test_instruments_without_a_client_need_consent_and_are_backed_up_too(local_desk, tmp_path):
@@ -79,7 +80,7 @@ def test_instruments_without_a_client_need_consent_and_are_backed_up_too(local_d
     summary = import_script(local_desk, tmp_path, export(), replace=True)
 
     backups.restore(local_desk, summary.backup)
-    assert rows_of(local_desk) == before
+    assert restored_rows_of(local_desk) == before
 
 
 def test_data_that_arrives_while_the_file_is_read_needs_consent_too(local_desk, tmp_path):
@@ -206,14 +207,18 @@ def test_an_import_that_is_cancelled_at_its_end_leaves_no_id_to_be_given_twice(d
 def test_a_child_process_parses_reports_and_refuses(local_desk, tmp_path):
     fractions = []
     summary = import_script(
-        local_desk, tmp_path, export(), apart=True, on_progress=lambda f, _: fractions.append(f)
+        local_desk,
+        tmp_path,
+        export(),
+        in_child_process=True,
+        on_progress=lambda f, _: fractions.append(f),
     )
     assert summary.contents.clients == 1
     assert fractions == sorted(fractions)
     assert fractions[-1] == pytest.approx(1)
 
     with pytest.raises(DeskError, match=r"gt_data\.sql was not imported\. Line \d+: .* cut off"):
-        import_script(local_desk, tmp_path, export()[:300], apart=True, replace=True)
+        import_script(local_desk, tmp_path, export()[:300], in_child_process=True, replace=True)
 
 
 def test_cancelling_leaves_no_child_and_no_file(local_desk, tmp_path, monkeypatch):
@@ -225,7 +230,7 @@ def test_cancelling_leaves_no_child_and_no_file(local_desk, tmp_path, monkeypatc
         importing.import_file(
             local_desk,
             FAMILY / family.DUMP,
-            apart=True,
+            in_child_process=True,
             is_cancelled=lambda: any(scratch.glob("*/staging.db")),
         )
 

@@ -15,6 +15,7 @@ from sqlalchemy.exc import IntegrityError
 from gtdesk import clock, paths
 from gtdesk.cli.app import run as run_command
 from gtdesk.desk import Desk, automatic_backups, backups, schedules, settings
+from gtdesk.desk.installations.own import OwnInstallation
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.queue import Cause, State
@@ -48,6 +49,7 @@ from tests.support.scripts import (
     export,
     gt_rows_of,
     import_script,
+    restored_rows_of,
     rows_of,
 )
 
@@ -90,13 +92,6 @@ def test_the_way_from_sqlite_to_postgresql_and_back(local_desk, postgres_address
             assert gt_rows_of(desk) == expected
 
 
-def restored_rows_of(desk):
-    """Without the restore's own entry, which ends the history."""
-    rows = rows_of(desk)
-    assert "Restore" in rows["desk_change"].pop()
-    return rows
-
-
 @pytest.mark.needs_a_file
 def test_a_restore_turns_back_settings_and_schedules_and_can_be_undone(local_desk, backup):
     backups.back_up(local_desk, backup)
@@ -127,7 +122,9 @@ def test_each_shared_store_has_its_own_folder_and_no_daily_backup(postgres, post
     with closing(connect(postgres_address.replace("@", ":secret@"))) as store:
         place = f"127-0-0-1-{postgres.port}-{store.short_name}"
         assert folder_of(store) == paths.data_folder() / "backups" / place
-        assert automatic_backups.back_up_if_due(Desk(store, catalogue=None)) is None
+        assert (
+            automatic_backups.back_up_if_due(Desk(OwnInstallation(store, catalogue=None))) is None
+        )
 
 
 def test_during_a_restore_others_read_on_and_a_writer_is_told_why_not(

@@ -18,6 +18,7 @@ from gtdesk.engine.supervisor import RunReport
 from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.queue import Cause, rows, schedules
 from gtdesk.queue.listing import TaskFilter
+from gtdesk.store.abilities import Ability
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 
 
@@ -65,7 +66,7 @@ def performed_here(desk, task):
 
 def skip_imminent_schedules(desk):
     """A test that leaves the clock alone must not get a task because of when it happens to run."""
-    if clock.offset() or desk.attached or not desk.store.can_write:
+    if clock.offset() or desk.why_not(Ability.RUN_TASKS) or not desk.can_write:
         return
     now = clock.now()
     soon = now + timedelta(minutes=3)

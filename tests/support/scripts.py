@@ -65,6 +65,13 @@ def rows_of(desk, tables=None):
         }
 
 
+def restored_rows_of(desk):
+    """Without the restore's own entry, which ends the history."""
+    rows = rows_of(desk)
+    assert "Restore" in rows["desk_change"].pop()
+    return rows
+
+
 def gt_rows_of(desk):
     """What a file without fields determines: not the tasks, nor the ids of the seeded fields."""
     ours = (task.name, "udf_metadata", "udf_metadata_security")

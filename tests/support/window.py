@@ -47,7 +47,7 @@ async def open_window(desk, *, runs_engine=True, **choice):
         engine_switch.remember(desk, runs_engine)
     if runs_engine:
         await asyncio.to_thread(skip_imminent_schedules, desk)
-    window = Window(StoreChoice(desk.store.address, **choice))
+    window = Window(StoreChoice(desk.installation.address, **choice))
     window.show()
     window.serving = asyncio.ensure_future(serve(window, desk.catalogue.sources))
     try:

@@ -53,7 +53,7 @@ async def serve(window: Window, task_sources: tuple[str, ...] = TASK_SOURCES) ->
         window.choice = current.choice
         window.store_changed.emit()
         if not current.choice.sample:
-            recent_stores.note(current.desk.store.address, current.choice.read_only)
+            recent_stores.note(current.desk.installation.address, current.choice.read_only)
         try:
             async with LiveDesk(current.desk, window, servers.log_in).opened() as live:
                 with closing(FailureNews(live)):

@@ -69,7 +69,7 @@ class Banners(QWidget):
         if live.engine is None:
             before, self._status = self._status, await live.call(engine.status)
             if self._status.concern and not before.concern:
-                live.window.announced.emit(live.desk.store.short_name, self._status.concern)
+                live.window.announced.emit(live.desk.installation.short_name, self._status.concern)
         self._show()
 
     def _show(self) -> None:

@@ -108,7 +108,7 @@ def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         live.window.request(StoreChoice(address, read_only, live.window.choice.offline))
 
     menu = QMenu(_("Recent stores"), owner)
-    current = stores.without_password(live.desk.store.address)
+    current = stores.without_password(live.desk.installation.address)
     for address, read_only in recent_stores.listed().items():
         if address != current:
             text = _("{store} (view only)").format(store=address) if read_only else address
@@ -148,7 +148,7 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         live.set_offline(offline)
 
     async def start_at_login(on: bool) -> None:
-        login.switch(on, stores.without_password(live.desk.store.address))
+        login.switch(on, stores.without_password(live.desk.installation.address))
 
     menu = QMenu(_("&Engine"), owner)
     is_lasting = not live.window.choice.sample

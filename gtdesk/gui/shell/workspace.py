@@ -86,7 +86,7 @@ class Workspace(QWidget):
 
     def _add_status_bar(self) -> None:
         window = self.live.window
-        store, short_name = self.live.desk.store.name, self.live.desk.store.short_name
+        store, short_name = self.live.desk.name, self.live.desk.installation.short_name
         if window.choice.sample:
             store = short_name = _("Sample data")
         title = "{store}" if self.live.can_write else _("{store} (view only)")

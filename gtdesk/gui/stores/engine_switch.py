@@ -16,12 +16,12 @@ RUNS_ENGINE: Preference[dict[str, bool]] = Preference("engine/by_store", {})
 
 def is_on(desk: Desk) -> bool:
     """A shared store's tasks run here only on request: they would stop when this laptop sleeps."""
-    can_run = desk.store.can_write and not desk.store.why_not(Ability.RUN_TASKS)
-    return can_run and RUNS_ENGINE.get().get(desk.store.name, stores.is_local(desk))
+    can_run = desk.can_write and not desk.why_not(Ability.RUN_TASKS)
+    return can_run and RUNS_ENGINE.get().get(desk.name, stores.is_local(desk))
 
 
 def remember(desk: Desk, on: bool) -> None:
-    RUNS_ENGINE.set(RUNS_ENGINE.get() | {desk.store.name: on})
+    RUNS_ENGINE.set(RUNS_ENGINE.get() | {desk.name: on})
 
 
 async def switch(live: LiveDesk, on: bool) -> None:

@@ -34,7 +34,7 @@ async def import_file(live: LiveDesk, path: Path) -> None:
     from gtdesk.desk import importing  # the window starts without the parser
 
     window = live.window
-    live.desk.store.require(Ability.KEEP_DATA)  # a file can be dropped on any window
+    live.desk.require(Ability.KEEP_DATA)  # a file can be dropped on any window
     if importing.is_csv(path) and live.can_write:
         from gtdesk.gui.stores import csv_import
 
@@ -53,7 +53,7 @@ async def import_file(live: LiveDesk, path: Path) -> None:
             replace=discarded is not None,
             on_progress=progress.report,
             is_cancelled=progress.is_cancelled,
-            apart=True,
+            in_child_process=True,
         )
     )
     live.show_page("monitor")

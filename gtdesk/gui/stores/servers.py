@@ -47,7 +47,7 @@ async def copy_to_local_store(live: LiveDesk) -> None:
             path,
             on_progress=progress.report,
             is_cancelled=progress.is_cancelled,
-            apart=True,
+            in_child_process=True,
         )
     )
     if await dialogs.confirm(window, headline, "\n\n".join(details), _("Open the copy")):

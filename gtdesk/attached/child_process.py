@@ -15,7 +15,7 @@ from gtdesk.imports.staging import Progress
 Result = TypeVar("Result")
 
 
-def read_apart(
+def read_in_process(
     read: Callable[..., Result],
     server: Server,
     *arguments: object,

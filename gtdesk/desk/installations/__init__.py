@@ -1,0 +1,129 @@
+"""What the window and the command line need of an installation, whatever is behind it.
+
+`own` implements it for a store of ours, and `database` for a GT server's database. An operation in
+`desk` calls these protocols, and a view asks `why_not`. Neither asks which kind it has.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Protocol
+
+from sqlalchemy import Connection
+
+from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.listing import TaskRow
+from gtdesk.queue.rows import NewTask
+from gtdesk.store import Store
+from gtdesk.store.abilities import Ability
+from gtdesk.store.base import Watched
+
+if TYPE_CHECKING:
+    from gtdesk.desk.desk import Desk
+    from gtdesk.ledger.read_only_check import ClientFindings
+
+
+class Tables(Protocol):
+    """GT's tables of one subject. The same queries run on every installation."""
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent snapshot."""
+
+
+class Tasks(Protocol):
+    """The methods that take a desk enter what they do in the history, under its name."""
+
+    @property
+    def waiting_for_runner(self) -> str:
+        """What a due task waits for while `are_run` is false."""
+
+    def are_run(self) -> bool:
+        """Whether an engine or a server is working the queue off."""
+
+    def concern(self) -> str | None:
+        """A sentence if whoever runs the tasks seems to have stopped, though we cannot know."""
+
+    def add(self, desk: "Desk", new_tasks: Sequence[NewTask]) -> list[int]:
+        """All or none. Returns each row's id, or that of a waiting task that does the same."""
+
+    def delete(self, desk: "Desk", doomed: Sequence[TaskRow]) -> None:
+        """All, or none if one is running."""
+
+    def interrupt(self, desk: "Desk", row: TaskRow) -> None:
+        """May raise `LoginNeeded`."""
+
+
+class Holdings(Tables, Protocol):
+    def check_now(self) -> "ClientFindings":
+        """Check one snapshot of all clients, and store nothing."""
+
+    def can_check(self) -> bool: ...
+
+    def check_and_keep(self, desk: "Desk") -> int | None:
+        """Check and keep the findings: by a task, whose row id is returned, or else at once."""
+
+    def catch_up(self) -> None:
+        """Check again if holdings were rebuilt without a check after it."""
+
+    def is_check_coming(self, desk: "Desk") -> bool:
+        """Whether a pending task leads to new findings."""
+
+    def rebuild(self, desk: "Desk", client_id: int) -> int:
+        """Queue the client's rebuild, after which it is checked. Returns the task's row id."""
+
+
+class Gtnet(Tables, Protocol):
+    def check_peers(self, desk: "Desk", peer_ids: Collection[int]) -> list[str]:
+        """Returns a line for each peer. May raise `LoginNeeded`."""
+
+
+class Installation(Watched, Protocol):
+    @property
+    def address(self) -> str:
+        """What `Desk.open` needs to open it again. It may hold a password."""
+
+    @property
+    def name(self) -> str:
+        """The address as it may be shown and logged."""
+
+    @property
+    def short_name(self) -> str: ...
+
+    @property
+    def can_write(self) -> bool:
+        """False for a viewer."""
+
+    @property
+    def catalogue(self) -> Catalogue: ...
+
+    @property
+    def store(self) -> Store:
+        """Raises `DeskError` if it lacks `Ability.KEEP_DATA`."""
+
+    @property
+    def tasks(self) -> Tasks: ...
+
+    @property
+    def holdings(self) -> Holdings: ...
+
+    @property
+    def prices(self) -> Tables: ...
+
+    @property
+    def messages(self) -> Tables: ...
+
+    @property
+    def gtnet(self) -> Gtnet: ...
+
+    def why_not(self, ability: Ability) -> str | None:
+        """A sentence if it lacks this ability, whoever uses it. It never blocks."""
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """The tasks, the names of what they are about, and the `desk_*` tables."""
+
+    def read_names(self) -> AbstractContextManager[Connection]:
+        """Like `read`, with names that are current rather than cheap."""
+
+    def write_notes(self) -> AbstractContextManager[Connection]:
+        """For the `desk_*` tables only, such as acknowledgements and the history."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,138 @@
+"""A GT server, reached through its database, as an installation."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+
+from sqlalchemy import URL, Connection
+
+from gtdesk.attached import checking, limits, queueing, task_types, vitals
+from gtdesk.attached.database import GtDatabase
+from gtdesk.attached.rest import Rest
+from gtdesk.desk import gateway, gtnet_views, holdings, tasks
+from gtdesk.desk.desk import Desk
+from gtdesk.errors import DeskError
+from gtdesk.i18n import N_, _
+from gtdesk.ledger.read_only_check import ClientFindings
+from gtdesk.queue import TaskId
+from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.entities import CLIENT
+from gtdesk.queue.listing import TaskRow
+from gtdesk.queue.rows import NewTask
+from gtdesk.queue.task import titles_of
+from gtdesk.store import ReadOnlyStore, Store
+from gtdesk.store.abilities import Ability
+
+
+class DatabaseInstallation:
+    def __init__(self, url: URL, catalogue: Catalogue, *, read_only: bool = False) -> None:
+        self.database = database = GtDatabase(url)
+        self.catalogue = catalogue.adapted(partial(task_types.as_on_server, database.features))
+        self.address = url.render_as_string(hide_password=False)
+        self.name, self.short_name = database.server.name, database.server.place
+        self.can_write = database.features.may_manage_tasks and not read_only
+        self._rest = Rest()
+        self.prices = self.messages = database.server
+        self.tasks = _ServerTasks(self)
+        self.holdings = _ServerHoldings(self)
+        self.gtnet = _ServerGtnet(self)
+        self.read, self.read_names = database.mirror.read, database.server.read
+        self.watcher = database.mirror.watcher
+        self.reporting_outages = database.mirror.store.reporting_outages
+        self.close = database.close
+
+    @property
+    def store(self) -> Store:
+        raise DeskError(limits.only_tasks())
+
+    def why_not(self, ability: Ability) -> str | None:
+        return limits.why_not(self.database.features, ability)
+
+    def write_notes(self) -> AbstractContextManager[Connection]:
+        self.require_manager()
+        return self.database.mirror.store.write()
+
+    def rest(self, desk: Desk) -> Rest:
+        """For what the database cannot do."""
+        self.require_manager()
+        if desk.offline:
+            raise DeskError(_("This desk works offline, so it reaches only the server’s database."))
+        return self._rest
+
+    def require_manager(self) -> None:
+        if not self.can_write:
+            raise ReadOnlyStore
+
+
+class _OnServer:
+    def __init__(self, installation: DatabaseInstallation) -> None:
+        self._installation = installation
+        self._database = installation.database
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._database.server.read()
+
+
+class _ServerTasks(_OnServer):
+    @property
+    def waiting_for_runner(self) -> str:
+        return _("Waits for GT to go on")
+
+    def are_run(self) -> bool:
+        with self._database.mirror.store.read() as db:
+            return vitals.stall(db, self._installation.catalogue, self._database.features) is None
+
+    def concern(self) -> str | None:
+        catalogue = self._installation.catalogue
+        with self._database.mirror.read() as db:
+            stall = vitals.stall(db, catalogue, self._database.features)
+            return stall or vitals.absence(db, catalogue)
+
+    def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
+        self._installation.require_manager()
+        with self._database.mirror.outdated_afterwards():
+            task_ids = queueing.add(self._database.server, new_tasks)
+        gateway.note(desk, N_("Queue task"), titles_of(each.type for each in new_tasks))
+        return task_ids
+
+    def delete(self, desk: Desk, doomed: Sequence[TaskRow]) -> None:
+        self._installation.require_manager()
+        with self._database.mirror.outdated_afterwards():
+            queueing.remove(self._database.server, [row.id for row in doomed])
+        gateway.note(desk, N_("Delete task"), titles_of(row.type for row in doomed))
+
+    def interrupt(self, desk: Desk, row: TaskRow) -> None:
+        self._installation.rest(desk).interrupt(row.id)
+        gateway.note(desk, N_("Interrupt task"), row.type.label)
+
+
+class _ServerHoldings(_OnServer):
+    """The server is only read, and checked here. Its own check leaves us no findings."""
+
+    def check_now(self) -> ClientFindings:
+        return checking.check_now(self._database)
+
+    def can_check(self) -> bool:
+        return True
+
+    def check_and_keep(self, desk: Desk) -> None:
+        checking.check_and_keep(self._database)
+
+    def catch_up(self) -> None:
+        checking.follow_rebuilds(self._database)
+
+    def is_check_coming(self, desk: Desk) -> bool:
+        return any(found.is_being_mended for found in holdings.last_check(desk).findings)
+
+    def rebuild(self, desk: Desk, client_id: int) -> int:
+        return tasks.add(desk, TaskId.REBUILD_HOLDINGS, CLIENT.name, client_id)
+
+
+class _ServerGtnet(_OnServer):
+    def check_peers(self, desk: Desk, peer_ids: Collection[int]) -> list[str]:
+        from gtdesk.gtnet.statuses import StatusCheck
+
+        for peer_id in peer_ids:
+            self._installation.rest(desk).check_status(peer_id)
+        checked = (row for row in gtnet_views.peer_rows(desk) if row.id in peer_ids)
+        return [StatusCheck(row.address, row.status).line for row in checked]

@@ -1,0 +1,131 @@
+"""A store of ours, on SQLite or PostgreSQL, as an installation."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from gtdesk.changes.tables import TASKS
+from gtdesk.desk import gateway, overview
+from gtdesk.desk.desk import Desk
+from gtdesk.i18n import N_, _
+from gtdesk.queue import Cause, Priority, TaskId, failures, rows
+from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.entities import CLIENT
+from gtdesk.queue.listing import TaskRow
+from gtdesk.queue.rows import NewTask
+from gtdesk.queue.task import titles_of
+from gtdesk.store import Store
+from gtdesk.store.abilities import Ability
+from gtdesk.store.base import Watcher
+
+if TYPE_CHECKING:
+    from gtdesk.ledger.read_only_check import ClientFindings
+
+
+class OwnInstallation:
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+        self.store = self.prices = self.messages = store
+        self.catalogue = catalogue
+        self.address, self.name, self.short_name = store.address, store.name, store.short_name
+        self.can_write = store.can_write
+        self.tasks = _OwnTasks(store)
+        self.holdings = _OwnHoldings(store)
+        self.gtnet = _OwnGtnet(store)
+        self.read = self.read_names = store.read
+        self.write_notes = store.write
+        self.reporting_outages = store.reporting_outages
+
+    def why_not(self, ability: Ability) -> str | None:
+        if ability is Ability.COPY:
+            return _("Only a GT server is copied; a store has backups.")
+        return None
+
+    def watcher(self) -> Watcher:
+        return self.store.watcher()
+
+    def close(self) -> None:
+        self.store.close()
+
+
+class _InStore:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._store.read()
+
+
+class _OwnTasks(_InStore):
+    @property
+    def waiting_for_runner(self) -> str:
+        return _("Waits for an engine to start")
+
+    def are_run(self) -> bool:
+        return self._store.has_engine()
+
+    def concern(self) -> None:
+        return None
+
+    def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
+        titles = titles_of(each.type for each in new_tasks)
+        with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
+            return [each.enqueue(db) for each in new_tasks]
+
+    def delete(self, desk: Desk, doomed: Sequence[TaskRow]) -> None:
+        titles = titles_of(row.type for row in doomed)
+        with (
+            gateway.change(desk, N_("Delete task"), titles, tables=TASKS) as db,
+            failures.keeping_resolutions(db),
+        ):
+            rows.delete_all_or_none(db, [row.id for row in doomed])
+
+    def interrupt(self, desk: Desk, row: TaskRow) -> None:
+        with gateway.change(desk, N_("Interrupt task"), row.type.label, is_final=True) as db:
+            if not rows.request_stop(db, row.id):
+                raise rows.not_running_error(row.id)
+
+
+class _OwnHoldings(_InStore):
+    def check_now(self) -> "ClientFindings":
+        from gtdesk.ledger.read_only_check import check_clients  # numpy is slow to import
+
+        with self.read() as db:
+            return check_clients(db)
+
+    def can_check(self) -> bool:
+        return self._store.can_write
+
+    def check_and_keep(self, desk: Desk) -> int:
+        check = NewTask(desk.catalogue[TaskId.CHECK_HOLDINGS])
+        return desk.installation.tasks.add(desk, [check])[0]
+
+    def catch_up(self) -> None:
+        """The findings know that they are outdated, by the client's revision."""
+
+    def is_check_coming(self, desk: Desk) -> bool:
+        types = [desk.catalogue[id_] for id_ in (TaskId.REBUILD_HOLDINGS, TaskId.CHECK_HOLDINGS)]
+        return overview.is_in_progress(desk, types)
+
+    def rebuild(self, desk: Desk, client_id: int) -> int:
+        rebuild = desk.catalogue[TaskId.REBUILD_HOLDINGS]
+        check = desk.catalogue[TaskId.CHECK_HOLDINGS]
+        with gateway.change(desk, N_("Queue task"), rebuild.label, is_final=True) as db:
+            # It must overtake a check that already waits, whose run would drop ours as needless.
+            rebuild_id = rows.enqueue(
+                db, rebuild, CLIENT, client_id, cause=Cause.PERSON, priority=Priority.HIGH
+            )
+            rows.enqueue(db, check, cause=Cause.TASK, parent_id=rebuild_id)
+        return rebuild_id
+
+
+class _OwnGtnet(_InStore):
+    def check_peers(self, desk: Desk, peer_ids: Collection[int]) -> list[str]:
+        from gtdesk.desk.gtnet import online_store
+        from gtdesk.gtnet import own, peers, statuses
+
+        with online_store(desk).read() as db:
+            own.require_on(db)
+            targets = [peers.by_id(db, peer_id) for peer_id in peer_ids]
+        return [check.line for check in statuses.check(self._store, targets)]

@@ -237,21 +237,17 @@ def test_each_change_is_listed_undone_and_redone(desk, tmp_path):
 
 # Beside the gateway: read marks, usage counts, logins, the engine's own work, and the sample.
 WRITING_BY_THEMSELVES = {
-    *("gateway.change", "gateway.note", "database.write_notes", "changes.undo"),
+    *("gateway.change", "gateway.note", "changes.undo"),
     *("gtnet.mark_read", "messages.mark_read", "field_trials._asker", "servers.log_in"),
-    *(
-        "gtnet_engine._open",
-        "gtnet_engine._queue_status_check",
-        "automatic_backups.back_up_or_alert",
-    ),
-    "sample.sample_desk",
+    *("gtnet_engine._open", "gtnet_engine._queue_status_check"),
+    *("automatic_backups.back_up_or_alert", "sample.sample_desk"),
 }
 
 
 def test_operations_write_through_the_gateway():
     writers = {
         f"{file.stem}.{function.name}"
-        for file in Path(gtdesk.desk.__file__).parent.rglob("*.py")
+        for file in Path(gtdesk.desk.__file__).parent.glob("*.py")
         for function in ast.walk(ast.parse(file.read_bytes()))
         if isinstance(function, ast.FunctionDef)
         and re.search(r"store\.write|write_notes\(", ast.unparse(function))

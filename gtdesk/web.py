@@ -54,7 +54,7 @@ class TooLarge(WebError):
     pass
 
 
-class Client(httpx.Client):
+class HttpClient(httpx.Client):
     """Raises only `WebError`, and reads each reply whole, within `seconds` and `megabytes`.
 
     Threads may share one, and an SDK takes it as its `http_client`. Other options are httpx's.
@@ -143,7 +143,7 @@ def timed_out(host: str) -> TimedOut:
 
 
 def check_allowed(host: str) -> None:
-    """Also for connections that are not made by a `Client`, before they are made."""
+    """Also for connections that are not made by a `HttpClient`, before they are made."""
     if os.environ.get(LOOPBACK_ONLY) and not hosts.is_loopback(host):
         raise Offline(host)
 

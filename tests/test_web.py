@@ -10,7 +10,7 @@ from tests.support.web import STALL, Reply, web_server
 
 
 def failure(address, **options):
-    with web.Client(**options) as client, pytest.raises(web.WebError) as caught:
+    with web.HttpClient(**options) as client, pytest.raises(web.WebError) as caught:
         web.successful(client.get(address))
     return caught.value
 
@@ -20,7 +20,7 @@ def test_a_packed_reply_is_read_and_the_program_is_named():
         packed = gzip.compress(request.headers["User-Agent"].encode())
         return Reply(packed, headers={"Content-Encoding": "gzip"})
 
-    with web_server(answer) as address, web.Client() as client:
+    with web_server(answer) as address, web.HttpClient() as client:
         assert client.get(address).text.startswith("GT-Desk/")
 
 

@@ -98,7 +98,9 @@ class Rest:
 
         if not self._limiter.try_acquire(ALLOWANCES):
             raise DeskError(_("GT locks a user who calls it too often; try again later."))
-        with web.Client(seconds=PATIENCE_SECONDS, mounts=web.PLAIN_HTTP_WITHOUT_PROXY) as client:
+        with web.HttpClient(
+            seconds=PATIENCE_SECONDS, mounts=web.PLAIN_HTTP_WITHOUT_PROXY
+        ) as client:
             reply = client.request(method, f"{self._api}/{path}", **options)
         if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
             self._token = None

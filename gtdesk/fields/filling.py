@@ -109,7 +109,7 @@ class _Filling:
         if self._run.task.is_offline:  # it had a template when it was started
             raise _Superseded
         due, failures = self._due_for_lookup(), 0
-        with web.Client(seconds=REQUEST_SECONDS) as client:
+        with web.HttpClient(seconds=REQUEST_SECONDS) as client:
             wikipedia = Wikipedia(client, languages_of(self._field.definition.rule))
             for done, security in enumerate(due):
                 self._run.progress(done, len(due), security.name)

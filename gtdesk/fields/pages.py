@@ -60,7 +60,9 @@ class Fetcher:
 
     def _get(self, url: httpx.URL, seconds: float) -> httpx.Response:
         # A client of its own for each request, so that no cookie or connection is used again.
-        with web.Client(seconds=seconds, megabytes=MEGABYTES, transport=self._transport) as client:
+        with web.HttpClient(
+            seconds=seconds, megabytes=MEGABYTES, transport=self._transport
+        ) as client:
             try:
                 return client.get(url, headers=_HEADERS)
             except web.TooLarge:

@@ -42,7 +42,7 @@ class Trial:
 def look_up(
     field: Definition, sample: Sequence[SecurityFacts], check_stop: CheckStop
 ) -> list[Trial]:
-    with web.Client(seconds=REQUEST_SECONDS) as client:
+    with web.HttpClient(seconds=REQUEST_SECONDS) as client:
         wikipedia = Wikipedia(client, languages_of(field.rule))
         found = [stoppable(partial(wikipedia.article, each.isin), check_stop) for each in sample]
     return [

@@ -14,7 +14,7 @@ ISIN_CLAIM = "P946"
 
 
 class Wikipedia:
-    def __init__(self, client: web.Client, languages: Sequence[str]) -> None:
+    def __init__(self, client: web.HttpClient, languages: Sequence[str]) -> None:
         self._client = client
         self._sites = [f"{language.replace('-', '_')}wiki" for language in languages]
         self._next_call_at = 0.0

@@ -115,7 +115,7 @@ def _reloaded(db: Connection, peer: Peer) -> Peer:
 
 
 def _post(peer: Peer, token: str | None, request: Envelope) -> Envelope:
-    client = web.Client(
+    client = web.HttpClient(
         seconds=peer.timeout,
         megabytes=wire.MOST_BODY_BYTES // web.MEGABYTE,
         follow_redirects=False,

@@ -67,7 +67,7 @@ def threads(db: Connection, reader_id: int) -> list[Thread]:
         .order_by(message.c.id)
     ):
         rows_by_key[row.key].append(row)
-    names = _Names(db)
+    names = _AddresseeNames(db)
     found = [
         Thread(
             key,
@@ -168,7 +168,7 @@ def _without_echoes(rows: Sequence[Row[Any]], reader_id: int) -> list[Row[Any]]:
     ]
 
 
-class _Names:
+class _AddresseeNames:
     def __init__(self, db: Connection) -> None:
         self._users = {each.id: each.nickname for each in directory.all_users(db)}
         self._users[SYSTEM_USER_ID] = _("System")

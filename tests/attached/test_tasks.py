@@ -185,7 +185,7 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
         gt.task(30, ago=25 * HOUR)
         assert concern() is None
         gt.task(45, ago=27 * HOUR)
-        assert "26 hours: 45 " in concern()
+        assert "26 hours: Load ECB rates (45)." in concern()
         deleted = gt.task(45, ago=3 * HOUR)
         assert concern() is None
         gt.sql("DELETE FROM task_data_change WHERE id_task_data_change = %s", deleted)

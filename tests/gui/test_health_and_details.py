@@ -73,7 +73,7 @@ async def test_the_strip_leads_to_failures_which_a_rerun_or_an_acknowledgement_s
         await eventually(lambda: strip.failed.text() == "1 failed")
         strip.deviations.click()
         assert workspace(window).live.page_key == "holdings"
-        assert re.fullmatch(r"Next at \d\d:\d\d: \d+ \w.*", strip.next.text())
+        assert re.fullmatch(r"Next at \d\d:\d\d: \w.* \(\d+\)", strip.next.text())
         strip.next.click()
         assert workspace(window).live.page_key == "schedules"
 

@@ -70,7 +70,7 @@ class ConnectorClient:
                 pace = pace.read(db)
         self._limits = {MINUTE: pace} if pace else {}
         self._closed = threading.Event()
-        self._web = web.Client(
+        self._web = web.HttpClient(
             seconds=connector.timeout_seconds,
             megabytes=self.most_megabytes,
             follow_redirects=not self.key,

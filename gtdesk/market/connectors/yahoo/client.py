@@ -51,7 +51,7 @@ _NOT_CONNECTED = (
 
 
 class _YahooSession(requests.Session):  # type: ignore[type-arg]
-    """Yahoo refuses clients that do not look like a browser, so this is no `web.Client`."""
+    """Yahoo refuses clients that do not look like a browser, so this is no `HttpClient`."""
 
     client: ConnectorClient  # that of the current run
 

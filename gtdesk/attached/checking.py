@@ -6,13 +6,13 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.server import Server
 from gtdesk.attached.settings import CHECK_FAILURES
 from gtdesk.errors import Cancelled
 from gtdesk.ledger import findings, pending_rebuilds
 from gtdesk.ledger.read_only_check import ClientFindings, check_clients
-from gtdesk.store.abilities import Ability
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema.bookings import transaction
 

@@ -2,12 +2,12 @@
 
 from sqlalchemy import URL
 
+from gtdesk.abilities import Ability
 from gtdesk.attached import limits, mirroring
 from gtdesk.attached.features import features_of
 from gtdesk.attached.mirror import Mirror
 from gtdesk.attached.server import Server
 from gtdesk.errors import DeskError
-from gtdesk.store.abilities import Ability
 
 
 class GtDatabase:

@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Table
 
+from gtdesk.abilities import Ability
 from gtdesk.attached.features import AFTER_0_36, Features
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 from gtdesk.store.schema import (
     accounts,
     bookings,

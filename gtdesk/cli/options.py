@@ -28,7 +28,7 @@ def options_of(context: typer.Context) -> Options:
 
 def open_desk(context: typer.Context) -> "Desk":
     """Like `open_any_desk`, for a command that a GT server must refuse."""
-    from gtdesk.store.abilities import Ability
+    from gtdesk.abilities import Ability
 
     desk = open_any_desk(context)
     desk.require(Ability.KEEP_DATA)

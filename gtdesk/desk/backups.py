@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DataError, IntegrityError
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.importing import aftermath, describe_data
@@ -17,7 +18,6 @@ from gtdesk.imports.unfinished import end_unfinished, restart_running
 from gtdesk.queue import TaskType
 from gtdesk.settings.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
-from gtdesk.store.abilities import Ability
 from gtdesk.store.backups import unpack_backup, write_backup
 from gtdesk.store.identity import identity_of, set_identity
 from gtdesk.store.schema import metadata

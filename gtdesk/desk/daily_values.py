@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.desk import tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
@@ -13,7 +14,6 @@ from gtdesk.ledger import findings, history
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence
 from gtdesk.ledger.history import Amounts, DailyValue, DailyValues, MissingQuote
 from gtdesk.queue.entities import CLIENT
-from gtdesk.store.abilities import Ability
 from gtdesk.store.schema.accounts import portfolio
 from gtdesk.store.schema.users import client
 from gtdesk.tasks.ledger import DAILY_TOTALS

@@ -10,13 +10,13 @@ from uuid import uuid4
 from sqlalchemy import Connection
 
 from gtdesk import paths
+from gtdesk.abilities import Ability
 from gtdesk.calendars.defaults import seed_calendars
 from gtdesk.errors import DeskError
 from gtdesk.fields.general import seed_general_fields
 from gtdesk.market.asset_classes import seed_asset_classes
 from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.store import Store, open_store
-from gtdesk.store.abilities import Ability
 from gtdesk.store.opening import gt_server_at
 from gtdesk.users.administrators import ensure_administrator
 

@@ -7,6 +7,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from gtdesk import i18n
+from gtdesk.abilities import Ability
 from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import gateway, gtnet_engine, mail
 from gtdesk.desk.automatic_backups import back_up_or_alert, back_up_when_quiet
@@ -18,7 +19,6 @@ from gtdesk.i18n import N_, _
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.queue import Queue, Task, TaskId, pauses, retention
 from gtdesk.store import ReadOnlyStore
-from gtdesk.store.abilities import Ability
 from gtdesk.users.administrators import main_administrator
 
 # Missed runs start in the order of what needs what: rates, prices, bookings, checks, totals.

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
@@ -9,7 +10,6 @@ from gtdesk.fields import definitions
 from gtdesk.i18n import _
 from gtdesk.queue.entities import FIELD, entity_named
 from gtdesk.queue.rows import NewTask
-from gtdesk.store.abilities import Ability
 from gtdesk.tasks.fields import PROPOSE_VALUES
 from gtdesk.users.directory import user_with
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, Table
 
+from gtdesk.abilities import Ability
 from gtdesk.changes import history, wording
 from gtdesk.changes.history import Actor
 from gtdesk.changes.tables import DATA
@@ -16,7 +17,6 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.overview import acting_user_in
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 from gtdesk.store.recording import recording
 
 MOST_NAMED_IN_A_QUESTION = 10

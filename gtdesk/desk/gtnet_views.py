@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own
@@ -26,7 +27,6 @@ from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.i18n import _
 from gtdesk.settings import IS_IMPORTED_COPY
-from gtdesk.store.abilities import Ability
 
 
 @dataclass(frozen=True)

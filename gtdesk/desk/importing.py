@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.changes import history
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
@@ -24,7 +25,6 @@ from gtdesk.market.codes import Feed
 from gtdesk.queue import TaskType
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
-from gtdesk.store.abilities import Ability
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.base import Origin, origin_of

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from gtdesk.abilities import Ability
 from gtdesk.attached.rest import Login
 from gtdesk.attached.settings import LOGIN_EMAIL, LOGIN_URL
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.store.abilities import Ability
 from gtdesk.store.secrets import Secret
 
 if TYPE_CHECKING:

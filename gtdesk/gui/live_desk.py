@@ -13,6 +13,7 @@ from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, overview
 from gtdesk.desk.engine import new_engine
 from gtdesk.engine import Engine
@@ -23,7 +24,6 @@ from gtdesk.gui.window import Window
 from gtdesk.i18n import _
 from gtdesk.settings import Values
 from gtdesk.store import StoreUnavailable
-from gtdesk.store.abilities import Ability
 from gtdesk.store.base import StoreLost
 from gtdesk.store.changes import ChangeFeed
 from gtdesk.store.masking import masked

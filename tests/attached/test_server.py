@@ -10,13 +10,13 @@ import trustme
 from sqlalchemy import delete, make_url, text
 
 from gtdesk import cli, gui, paths
+from gtdesk.abilities import Ability
 from gtdesk.attached.mirror import path_of
 from gtdesk.attached.server import Server
 from gtdesk.desk import Desk, daily_values, gtnet_views, holdings, insights, servers, stores, tasks
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
 from gtdesk.store import StoreUnavailable
-from gtdesk.store.abilities import Ability
 from gtdesk.store.schema.tasks import task
 from tests.support.gt_server import MANAGER, PASSWORD, Tunnel, only_later, only_old
 from tests.support.mariadb import MariaDbServer

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import true
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.cli.app import run as run_command
 from gtdesk.desk import tasks
 from gtdesk.desk.engine import new_engine
@@ -18,7 +19,6 @@ from gtdesk.engine.supervisor import RunReport
 from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.queue import Cause, rows, schedules
 from gtdesk.queue.listing import TaskFilter
-from gtdesk.store.abilities import Ability
 from gtdesk.tasks.alerts import EVALUATE_ALERTS
 
 

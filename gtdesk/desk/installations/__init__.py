@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.store import Store
-from gtdesk.store.abilities import Ability
 from gtdesk.store.base import Watched
 
 if TYPE_CHECKING:

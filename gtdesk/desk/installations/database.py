@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlalchemy import URL, Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.attached import checking, limits, queueing, task_types, vitals
 from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.rest import Rest
@@ -21,7 +22,6 @@ from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
 from gtdesk.store import ReadOnlyStore, Store
-from gtdesk.store.abilities import Ability
 
 
 class DatabaseInstallation:

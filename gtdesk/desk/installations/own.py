@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from gtdesk.abilities import Ability
 from gtdesk.changes.tables import TASKS
 from gtdesk.desk import gateway, overview
 from gtdesk.desk.desk import Desk
@@ -17,7 +18,6 @@ from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
 from gtdesk.store import Store
-from gtdesk.store.abilities import Ability
 from gtdesk.store.base import Watcher
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QAction
 
 from gtdesk import clock, formats
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.gtnet.switches import SWITCHES
 from gtdesk.gtnet.views.exchange import InstrumentRow, OfferRow
@@ -17,7 +18,6 @@ from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Query, Shap
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, plain_label
 from gtdesk.i18n import N_, _, counted
-from gtdesk.store.abilities import Ability
 
 ON, OFF = Badge("checkbox-marked", Tone.ACTIVE), Badge("checkbox-blank-outline", Tone.MUTED)
 

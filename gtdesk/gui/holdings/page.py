@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.gui.holdings.deviations import DeviationsView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.page import TabbedPage, UnavailablePage
 from gtdesk.i18n import N_, _
-from gtdesk.store.abilities import Ability
 
 
 class HoldingsPage(TabbedPage):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QShowEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QListWidgetItem, QPlainTextEdit
 
 from gtdesk import formats
+from gtdesk.abilities import Ability
 from gtdesk.desk import tasks
 from gtdesk.desk.tasks import TaskStory
 from gtdesk.generated.task_details import Ui_TaskDetails
@@ -20,7 +21,6 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, show_icon
 from gtdesk.i18n import _, counted
 from gtdesk.queue.listing import TaskRow
-from gtdesk.store.abilities import Ability
 
 LONGEST_RESULT = 300
 # Qt lays out a line as a whole, which takes seconds for a megabyte.

@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QToolButton
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.desk import engine
 from gtdesk.desk.engine import EngineStatus
 from gtdesk.desk.health import Health, health
@@ -19,7 +20,6 @@ from gtdesk.gui.monitor.filters import Status
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
-from gtdesk.store.abilities import Ability
 
 LOOK_MILLISECONDS = 2000
 STALE_AFTER_SECONDS = 60

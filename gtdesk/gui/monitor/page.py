@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QSplitter, QToolButton, QVBoxLayout, QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import engine, tasks
 from gtdesk.generated.monitor import Ui_Monitor
 from gtdesk.gui import dialogs, theme
@@ -22,7 +23,6 @@ from gtdesk.gui.widgets import SearchField
 from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
-from gtdesk.store.abilities import Ability
 
 
 class MonitorPage(Page):

@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, tasks
 from gtdesk.desk.bug_report import bug_report
 from gtdesk.gui import dialogs, timers
@@ -20,7 +21,6 @@ from gtdesk.i18n import _, counted
 from gtdesk.queue import Link, Queue, State
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.listing import TaskFilter, TaskRow
-from gtdesk.store.abilities import Ability
 
 TICK_MILLISECONDS = 1000
 

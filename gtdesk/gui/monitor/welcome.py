@@ -3,13 +3,13 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import overview
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import Placeholder
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 
 class Welcome(QFrame):

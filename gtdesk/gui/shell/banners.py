@@ -6,6 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import connectors, engine
 from gtdesk.desk.engine import EngineStatus
 from gtdesk.gui import timers
@@ -13,7 +14,6 @@ from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.widgets import Banner
 from gtdesk.i18n import _, counted
-from gtdesk.store.abilities import Ability
 
 ENGINE_CHECK_MILLISECONDS = 2000
 PRICE_CHECK_REST_SECONDS = 2

@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
 from gtdesk import i18n, paths
+from gtdesk.abilities import Ability
 from gtdesk.changes.history import Change
 from gtdesk.desk import Desk, changes, stores
 from gtdesk.errors import DeskError
@@ -21,7 +22,6 @@ from gtdesk.gui.shell.sections import SECTIONS
 from gtdesk.gui.stores import engine_switch, importing, recent_stores
 from gtdesk.gui.window import Request, StoreChoice
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 STATUS_MILLISECONDS = 10_000
 

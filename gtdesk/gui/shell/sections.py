@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import cast
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, gtnet_views, messages
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.page import Page, UnavailablePage
 from gtdesk.i18n import N_
-from gtdesk.store.abilities import Ability
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem, QStatusBar, QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import overview
 from gtdesk.generated.workspace import Ui_Workspace
 from gtdesk.gui import theme
@@ -20,7 +21,6 @@ from gtdesk.gui.widgets import plain_label
 from gtdesk.gui.widgets.page import Page
 from gtdesk.gui.window import shown_within
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 KEYS = [section.key for section in SECTIONS]
 

@@ -4,12 +4,12 @@ import asyncio
 
 from PySide6.QtWidgets import QMessageBox
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, stores
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 RUNS_ENGINE: Preference[dict[str, bool]] = Preference("engine/by_store", {})
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
+from gtdesk.abilities import Ability
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import _
-from gtdesk.store.abilities import Ability
 
 
 def import_action(live: LiveDesk, parent: QObject) -> QAction:

@@ -20,7 +20,7 @@ from gtdesk.engine import Engine
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.gui import dialogs, timers
 from gtdesk.gui.preferences import Preference
-from gtdesk.gui.window import Window
+from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.i18n import _
 from gtdesk.settings import Values
 from gtdesk.store import StoreUnavailable
@@ -39,16 +39,22 @@ AskForLogin = Callable[["LiveDesk"], Awaitable[bool]]  # False if the user gives
 
 
 class LiveDesk(QObject):
+    """`window` is the parent of its dialogs, and may hold other desks too."""
+
     changed = Signal()  # someone committed to the store
     outage_changed = Signal()
     engine_changed = Signal()
     offline_changed = Signal()
     page_requested = Signal(str, object)
+    notified = Signal(str, str)  # the headline and detail of a desktop notification
 
-    def __init__(self, desk: Desk, window: Window, log_in: AskForLogin) -> None:
+    def __init__(
+        self, desk: Desk, choice: StoreChoice, window: Window, log_in: AskForLogin
+    ) -> None:
         super().__init__()
         self._log_in = log_in
         self.desk = desk
+        self.choice = choice
         if remembered := ACTING_USER.get().get(desk.name):
             overview.act_as(desk, *remembered)
         self.window = window
@@ -135,7 +141,7 @@ class LiveDesk(QObject):
 
     def set_offline(self, offline: bool) -> None:
         self.desk.offline = offline
-        self.window.choice = replace(self.window.choice, offline=offline)
+        self.choice = replace(self.choice, offline=offline)
         if self.engine is not None:
             self.engine.set_offline(offline)
         self.offline_changed.emit()
@@ -143,7 +149,7 @@ class LiveDesk(QObject):
 
     def act_as(self, user_id: int, nickname: str) -> None:
         overview.act_as(self.desk, user_id, nickname)
-        if not self.window.choice.sample:
+        if not self.choice.sample:
             ACTING_USER.set(ACTING_USER.get() | {self.desk.name: (user_id, nickname)})
         self.changed.emit()
 
@@ -153,7 +159,7 @@ class LiveDesk(QObject):
         except Exception as error:
             log.exception("The engine has stopped")
             self.engine_failure = masked(str(error) or repr(error)).partition("\n")[0]
-            self.window.announced.emit(_("The engine has stopped"), self.engine_failure)
+            self.window.notified.emit(_("The engine has stopped"), self.engine_failure)
         finally:
             self.engine = self._engine_run = None
             self.engine_changed.emit()

@@ -1,15 +1,15 @@
 """The window's frame. It loads neither a store nor asyncio, so that it can be painted at once."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QByteArray, QMimeData, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QMenu, QStackedWidget, QWidget
 
 from gtdesk.gui.preferences import Preference
 from gtdesk.i18n import _
@@ -37,38 +37,78 @@ class Request(Enum):
     REBUILD = auto()  # all widgets, as for another theme or language
 
 
+class AbstractWorkspace(QWidget):
+    """The window shows the `windowTitle` and the `menus` of its current workspace."""
+
+    menus: Sequence[QMenu] = ()
+
+    def open_dropped(self, path: Path) -> None:
+        """Handle a file that was dropped on the window while this workspace is current."""
+
+
 class Window(QMainWindow):
-    file_dropped = Signal(Path)
     requested = Signal()
     store_changed = Signal()
-    rebuilt = Signal()
-    announced = Signal(str, str)  # the headline and detail of a desktop notification
+    workspace_changed = Signal()
+    notified = Signal(str, str)  # passes on `LiveDesk.notified` of all its desks
 
     def __init__(self, choice: StoreChoice) -> None:
         super().__init__()
-        self.choice = choice
+        self.choice = choice  # of the store that is being opened, or was opened last
         self.requests: deque[Request | StoreChoice] = deque()
         self.has_tray: Callable[[], bool] = lambda: False
-        self.setWindowTitle("GT Desk")
         self.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gtdesk.svg")))
         self.setAcceptDrops(True)
         self.resize(QSize(1240, 680).boundedTo(self.screen().availableSize()))
         self.restoreGeometry(QByteArray.fromBase64(GEOMETRY.get().encode()))
-        self.show_opening()
+        self._workspaces: dict[QObject, AbstractWorkspace] = {}
+        self._stack = QStackedWidget()
+        self._stack.currentChanged.connect(self._follow_workspace)
+        self._stack.addWidget(self._opening_notice())
+        self.setCentralWidget(self._stack)
 
-    def show_opening(self) -> None:
+    @property
+    def workspace(self) -> AbstractWorkspace | None:
+        current = self._stack.currentWidget()
+        return current if isinstance(current, AbstractWorkspace) else None
+
+    def set_workspace(self, desk: QObject, workspace: AbstractWorkspace) -> None:
+        """Add or replace a desk's workspace. It becomes current unless another desk's is."""
+        is_current = self.workspace in (None, self._workspaces.get(desk))
+        self.remove_workspace(desk)
+        self._workspaces[desk] = workspace
+        self._stack.addWidget(workspace)
+        if is_current:
+            self.show_workspace(desk)
+
+    def show_workspace(self, desk: QObject) -> None:
+        self._stack.setCurrentWidget(self._workspaces[desk])
+
+    def remove_workspace(self, desk: QObject) -> None:
+        if workspace := self._workspaces.pop(desk, None):
+            self._stack.removeWidget(workspace)
+            workspace.deleteLater()
+
+    def _follow_workspace(self) -> None:
+        workspace = self.workspace
+        self.setWindowTitle(f"{workspace.windowTitle()} – GT Desk" if workspace else "GT Desk")
         self.menuBar().clear()
+        for menu in workspace.menus if workspace else ():
+            self.menuBar().addMenu(menu)
+        self.workspace_changed.emit()
+
+    def _opening_notice(self) -> QLabel:
         notice = QLabel(_("Opening the store…"))
         notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         notice.setProperty("role", "muted")
-        self.setCentralWidget(notice)
+        return notice
 
-    def request(self, wish: Request | StoreChoice) -> None:
-        self.requests.append(wish)
+    def request(self, request: Request | StoreChoice) -> None:
+        self.requests.append(request)
         self.requested.emit()
 
     def quit_now(self) -> None:
-        """Also while a dialog waits for an answer."""
+        """Quit without asking, and reject any dialog that waits for an answer."""
         self.request(Request.QUIT_NOW)
         for dialog in shown_within(self, QDialog):
             dialog.reject()
@@ -94,10 +134,10 @@ class Window(QMainWindow):
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if path := _single_file(event.mimeData()):
+        if self.workspace and (path := _single_file(event.mimeData())):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
-            self.file_dropped.emit(path)
+            self.workspace.open_dropped(path)
 
 
 def shown_within(parent: QWidget, kind: type[Widget]) -> list[Widget]:

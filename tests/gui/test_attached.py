@@ -71,7 +71,7 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             await eventually(lambda: window.windowTitle() == title)
             page, banners = workspace(window).page, workspace(window).banners
             strip, announced = page.health, []
-            window.announced.connect(lambda *words: announced.append(words))
+            window.notified.connect(lambda *words: announced.append(words))
             await eventually(lambda: strip.ui.engine.text() == "The server runs the tasks")
             assert workspace(window).live.engine is None
             engine_switch.remember(workspace(window).live.desk, True)

@@ -51,7 +51,7 @@ async def test_a_dropped_file_gets_the_accounts_and_securities_that_it_lacks(loc
     build.security(name="Another")
     file.write_text(GERMAN.replace("US0000000001", "US0378331005"), "utf-8")
     async with open_window(local_desk, runs_engine=False) as window:
-        window.file_dropped.emit(file)
+        window.workspace.open_dropped(file)
         click(await dialog(window, QMessageBox), "Transactions")
         preview = await dialog(window, CsvDialog)
         await eventually(preview.ui.add_lacking.isVisible)

@@ -170,7 +170,7 @@ async def test_without_a_tray_a_notification_is_sent_as_plain_text(
     monkeypatch.setenv("PATH", str(tmp_path))
     tray = Tray(bare_window)
 
-    bare_window.announced.emit("Failed", "<b>bold</b>")
+    bare_window.notified.emit("Failed", "<b>bold</b>")
 
     await eventually(lambda: sent.exists() and sent.read_text())
     assert sent.read_text().endswith("-- Failed ‹b›bold‹/b›\n")

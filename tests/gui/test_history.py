@@ -30,7 +30,7 @@ async def test_a_deletion_names_what_goes_and_ctrl_z_brings_it_back(local_desk):
         await press(securities.table, "Ctrl+Z")
         await eventually(lambda: cells(securities.table, "name") == ["<b>Acme"])
         undone = "Undo: Delete security – <b>Acme, 2 closes"
-        await eventually(lambda: window.statusBar().currentMessage() == undone)
+        await eventually(lambda: window.workspace.ui.status_bar.currentMessage() == undone)
         await press(securities.table, "Ctrl+Shift+Z")
         await eventually(lambda: not securities.table.rows)
 

@@ -55,7 +55,7 @@ async def test_it_opens_on_the_main_queue_and_follows_the_tasks_live(local_desk)
             "Language-model monitor",
         ]
         assert page.table.queue is Queue.MAIN
-        where, who = shown_within(window.statusBar(), QLabel)
+        where, who = shown_within(window.workspace.ui.status_bar, QLabel)
         assert where.text() == local_desk.store.name
         await eventually(lambda: who.text() == "Acting as Administrator")
 

@@ -42,7 +42,7 @@ async def test_a_schedule_is_edited_switched_and_run(local_desk, qtmodeltester):
         click(page, "Run now")
         await selection(page, lambda row: row.last_run)
         click(page, "Show last run")
-        await eventually(lambda: window.centralWidget().live.page_key == "monitor")
+        await eventually(lambda: window.workspace.live.page_key == "monitor")
         await selection(go_to(window, "monitor"), lambda row: row.type.id == 54)
 
 

@@ -22,7 +22,6 @@ from gtdesk.gui import theme
 from gtdesk.gui.app.life_cycle import serve
 from gtdesk.gui.app.start import new_application
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.shell.workspace import Workspace
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.servers import log_in
 from gtdesk.gui.window import Request, StoreChoice, Window
@@ -66,15 +65,14 @@ async def open_window(desk, *, runs_engine=True, **choice):
 async def empty_window(desk):
     """A `LiveDesk` whose window has no pages, which is far quicker to open."""
     window = Window(StoreChoice())
-    async with LiveDesk(desk, window, log_in).opened() as live:
+    async with LiveDesk(desk, window.choice, window, log_in).opened() as live:
         yield live
     window.hide()
     window.deleteLater()
 
 
 def workspace(window):
-    shown = window.centralWidget()
-    return shown if isinstance(shown, Workspace) else None
+    return window.workspace
 
 
 def go_to(window, key, target=None):

@@ -54,29 +54,31 @@ async def serve(window: Window, task_sources: tuple[str, ...] = TASK_SOURCES) ->
         window.store_changed.emit()
         if not current.choice.sample:
             recent_stores.note(current.desk.installation.address, current.choice.read_only)
+        live = LiveDesk(current.desk, current.choice, window, servers.log_in)
+        live.notified.connect(window.notified)
         try:
-            async with LiveDesk(current.desk, window, servers.log_in).opened() as live:
+            async with live.opened():
                 with closing(FailureNews(live)):
                     store = await _work(live, task_sources)
                 window.remember_geometry()
                 window.setVisible(store is not None)
         finally:
-            window.show_opening()
+            window.remove_workspace(live)
             await asyncio.to_thread(current.close)
 
 
 async def _work(live: LiveDesk, task_sources: tuple[str, ...]) -> OpenStore | None:
     """Show one store. Returns the next one to show, if any."""
     window = live.window
-    _build(live)
+    window.set_workspace(live, Workspace(live))
     if engine_switch.is_on(live.desk):
         live.start_engine()
     while True:
         match await _next_request(window):
             case Request.REBUILD:
                 await live.cancel_background()
-                _build(live)
-            case Request.CLOSE if live.engine and window.has_tray() and not window.choice.sample:
+                window.set_workspace(live, Workspace(live))
+            case Request.CLOSE if live.engine and window.has_tray() and not live.choice.sample:
                 await _retire_to_tray(window)
             case Request.QUIT_NOW:
                 return None
@@ -116,11 +118,6 @@ async def _next_request(window: Window) -> Request | StoreChoice:
         finally:
             window.requested.disconnect(waiting)
     return window.requests.popleft()
-
-
-def _build(live: LiveDesk) -> None:
-    live.window.setCentralWidget(Workspace(live))
-    live.window.rebuilt.emit()
 
 
 async def _retire_to_tray(window: Window) -> None:

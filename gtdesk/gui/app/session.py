@@ -71,7 +71,7 @@ async def _try_again(window: Window, error: DeskError) -> bool:
     window.come_forward()
     answers = [_("Try again"), _("Open another store…")]
     answer = await dialogs.choose(window, _("The store cannot be opened."), str(error), answers)
-    if answer == 1 and (choice := await ask_for_store(window)):
+    if answer == 1 and (choice := await ask_for_store(window, window.choice)):
         window.choice = choice
     return answer is not None
 

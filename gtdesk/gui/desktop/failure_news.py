@@ -47,7 +47,7 @@ class FailureNews(QObject):
             with suppress(StoreUnavailable):  # the window's banner says so
                 failures = await self._live.call(tasks.failures_since, self._since)
                 if news := [row for row in failures if row.id not in self._told]:
-                    self._live.window.announced.emit(*_notification(news))
+                    self._live.notified.emit(*_notification(news))
                 self._told = {row.id for row in failures}
                 self._since = min(now, max(self._since, now - OVERLAP))
         finally:

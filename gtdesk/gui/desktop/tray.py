@@ -21,8 +21,8 @@ class Tray(QObject):
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._on_activated)
         self.icon.messageClicked.connect(window.come_forward)
-        window.announced.connect(self._notify)
-        window.rebuilt.connect(self._retitle)
+        window.notified.connect(self._notify)
+        window.workspace_changed.connect(self._retitle)
         self._retitle()
         if QSystemTrayIcon.isSystemTrayAvailable():
             self.icon.show()

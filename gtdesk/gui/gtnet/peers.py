@@ -72,7 +72,7 @@ class PeersView(View):
 
     def _summary(self) -> str:
         standing = self.standing
-        if self.live.window.choice.sample:
+        if self.live.choice.sample:
             return _("Sample data: no peer is real.")
         if standing.is_copy:
             return _("Off: this store is a copy.")

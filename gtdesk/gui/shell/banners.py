@@ -53,7 +53,7 @@ class Banners(QWidget):
 
     async def _look_at_prices(self) -> None:
         live = self._live
-        if live.why_not(Ability.KEEP_DATA) or live.window.choice.sample:
+        if live.why_not(Ability.KEEP_DATA) or live.choice.sample:
             return
         names = await live.call(connectors.stale_instruments)
         text = counted(
@@ -69,11 +69,11 @@ class Banners(QWidget):
         if live.engine is None:
             before, self._status = self._status, await live.call(engine.status)
             if self._status.concern and not before.concern:
-                live.window.announced.emit(live.desk.installation.short_name, self._status.concern)
+                live.notified.emit(live.desk.installation.short_name, self._status.concern)
         self._show()
 
     def _show(self) -> None:
-        live, is_sample = self._live, self._live.window.choice.sample
+        live, is_sample = self._live, self._live.choice.sample
         outage = "{problem}" if live.is_lost else _("{problem} GT Desk keeps trying.")
         self.outage.say(live.outage and outage.format(problem=live.outage))
         failure = None if live.is_lost else live.engine_failure
@@ -101,10 +101,9 @@ class Banners(QWidget):
         )
 
     def _why_only_viewing(self) -> str:
-        if self._live.window.choice.read_only:
+        if self._live.choice.read_only:
             return _("View only: this window changes nothing and runs no tasks.")
         return _("View only: your account may not write to this store.")
 
     def _leave_sample(self) -> None:
-        window = self._live.window
-        window.request(replace(window.choice, sample=False))
+        self._live.window.request(replace(self._live.choice, sample=False))

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QStatusBar, QWidget
 
 from gtdesk import i18n, paths
 from gtdesk.abilities import Ability
@@ -26,22 +26,24 @@ from gtdesk.i18n import _
 STATUS_MILLISECONDS = 10_000
 
 
-def fill(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget], focus: QAction) -> None:
-    """The menus and their shortcuts last as long as `owner`."""
-    bar = live.window.menuBar()
-    bar.clear()
-    bar.addMenu(_file_menu(live, owner))
-    bar.addMenu(_edit_menu(live, owner))
-    bar.addMenu(_engine_menu(live, owner))
-    bar.addMenu(_view_menu(live, owner))
-    bar.addMenu(_go_menu(live, owner, focus))
-    bar.addMenu(_help_menu(live, owner, page))
+def build(
+    live: LiveDesk, owner: QWidget, page: Callable[[], QWidget], status: QStatusBar, focus: QAction
+) -> list[QMenu]:
+    """The menus of one workspace. They are deleted with `owner`."""
+    return [
+        _file_menu(live, owner),
+        _edit_menu(live, owner, status),
+        _engine_menu(live, owner),
+        _view_menu(live, owner),
+        _go_menu(live, owner, focus),
+        _help_menu(live, owner, page),
+    ]
 
 
 async def open_another_store(live: LiveDesk) -> None:
     from gtdesk.gui.stores.store_dialog import ask_for_store
 
-    if choice := await ask_for_store(live.window):
+    if choice := await ask_for_store(live.window, live.choice):
         live.window.request(choice)
 
 
@@ -105,7 +107,7 @@ def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     async def reopen(address: str, read_only: bool) -> None:
         if (await asyncio.to_thread(stores.look_at, address, read_only=read_only)).is_new:
             raise DeskError(_("There is no store at {store}.").format(store=address))
-        live.window.request(StoreChoice(address, read_only, live.window.choice.offline))
+        live.window.request(StoreChoice(address, read_only, live.choice.offline))
 
     menu = QMenu(_("Recent stores"), owner)
     current = stores.without_password(live.desk.installation.address)
@@ -117,12 +119,12 @@ def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     return menu
 
 
-def _edit_menu(live: LiveDesk, owner: QWidget) -> QMenu:
+def _edit_menu(live: LiveDesk, owner: QWidget, status: QStatusBar) -> QMenu:
     async def undo(find: Callable[[Desk], Change | None], nothing: str) -> None:
         async with one_at_a_time:  # or a key pressed twice would find the same change twice
             found = await live.call(find)
             outcome = (await live.call(changes.undo, found.id)).title if found else nothing
-        live.window.statusBar().showMessage(outcome, STATUS_MILLISECONDS)
+        status.showMessage(outcome, STATUS_MILLISECONDS)
 
     one_at_a_time = asyncio.Lock()
     menu = QMenu(_("E&dit"), owner)
@@ -151,7 +153,7 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         login.switch(on, stores.without_password(live.desk.installation.address))
 
     menu = QMenu(_("&Engine"), owner)
-    is_lasting = not live.window.choice.sample
+    is_lasting = not live.choice.sample
     runs_here = _add_switch(
         live,
         menu,

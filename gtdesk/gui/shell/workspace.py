@@ -1,11 +1,11 @@
-"""Everything in the window while a store is open: sidebar, pages, banners and status bar."""
+"""What the window shows of one store: sidebar, pages, banners, status bar, title and menus."""
 
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem, QStatusBar, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem
 
 from gtdesk.abilities import Ability
 from gtdesk.desk import overview
@@ -19,13 +19,13 @@ from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
 from gtdesk.gui.widgets.page import Page
-from gtdesk.gui.window import shown_within
+from gtdesk.gui.window import AbstractWorkspace, shown_within
 from gtdesk.i18n import _
 
 KEYS = [section.key for section in SECTIONS]
 
 
-class Workspace(QWidget):
+class Workspace(AbstractWorkspace):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self.live = live
@@ -43,10 +43,11 @@ class Workspace(QWidget):
         self.ui.navigation.setCurrentRow(KEYS.index(live.page_key))
         self.banners = Banners(live)
         self.ui.banners.addWidget(self.banners)
-        self._add_status_bar()
-        menus.fill(live, self, lambda: self.page, self._focus_action())
+        self._show_store_name()
+        self.menus = menus.build(
+            live, self, lambda: self.page, self.ui.status_bar, self._focus_action()
+        )
         live.page_requested.connect(self.show_page)
-        live.window.file_dropped.connect(self._import_dropped)
         Refresher(self, live, self._refresh)
 
     @property
@@ -84,25 +85,21 @@ class Workspace(QWidget):
         else:
             self.focusNextChild()
 
-    def _add_status_bar(self) -> None:
-        window = self.live.window
+    def _show_store_name(self) -> None:
         store, short_name = self.live.desk.name, self.live.desk.installation.short_name
-        if window.choice.sample:
+        if self.live.choice.sample:
             store = short_name = _("Sample data")
         title = "{store}" if self.live.can_write else _("{store} (view only)")
-        window.setWindowTitle(f"{title.format(store=short_name)} – GT Desk")
+        self.setWindowTitle(title.format(store=short_name))
         self._acting_as = plain_label()
-        bar = QStatusBar()
-        bar.setSizeGripEnabled(False)
         store_label = plain_label(store)
         store_label.setMinimumWidth(1)  # a long path must not widen the window
-        bar.addWidget(store_label, 1)
-        bar.addPermanentWidget(self._acting_as)
+        self.ui.status_bar.addWidget(store_label, 1)
+        self.ui.status_bar.addPermanentWidget(self._acting_as)
         # On a GT server the desk is no user, only the database account that the address names.
         self._acting_as.setHidden(bool(self.live.why_not(Ability.KEEP_DATA)))
-        window.setStatusBar(bar)
 
-    def _import_dropped(self, path: Path) -> None:
+    def open_dropped(self, path: Path) -> None:
         self.live.spawn(partial(importing.import_file, self.live, path))
 
     async def _refresh(self) -> None:

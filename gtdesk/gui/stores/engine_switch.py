@@ -37,7 +37,7 @@ async def switch(live: LiveDesk, on: bool) -> None:
 async def may_stop(live: LiveDesk) -> bool:
     """Ask what is to become of running tasks. False if the user would rather go on."""
     running = live.engine.running_tasks if live.engine else []
-    if not running or live.window.choice.sample:
+    if not running or live.choice.sample:
         return True
     live.window.come_forward()
     labels = "\n".join(live.desk.catalogue[task.type_id].label for task in running)

@@ -23,10 +23,9 @@ def import_action(live: LiveDesk, parent: QObject) -> QAction:
 
 
 def sample_action(live: LiveDesk, parent: QObject) -> QAction:
-    window = live.window
     action = QAction(_("Try the sample"), parent)
-    action.setEnabled(not window.choice.sample)
-    action.triggered.connect(lambda: window.request(replace(window.choice, sample=True)))
+    action.setEnabled(not live.choice.sample)
+    action.triggered.connect(lambda: live.window.request(replace(live.choice, sample=True)))
     return action
 
 

@@ -43,8 +43,8 @@ SSL_MODES = (
 HIGHEST_PORT = 65535
 
 
-async def ask_for_store(window: Window) -> StoreChoice | None:
-    dialog = StoreDialog(window)
+async def ask_for_store(window: Window, current: StoreChoice) -> StoreChoice | None:
+    dialog = StoreDialog(window, current)
     try:
         return dialog.choice if await dialogs.accepted(dialog) else None
     finally:
@@ -52,10 +52,10 @@ async def ask_for_store(window: Window) -> StoreChoice | None:
 
 
 class StoreDialog(QDialog):
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, current: StoreChoice) -> None:
         super().__init__(window)
         self.choice: StoreChoice | None = None
-        self._window = window
+        self._current = current
         self._work: asyncio.Future[None] | None = None
         self.ui = Ui_StoreDialog()
         self.ui.setupUi(self)
@@ -95,7 +95,7 @@ class StoreDialog(QDialog):
         self.authority = TextField(_("Certificate file"), optional=True)
         self.authority.line.setPlaceholderText(_("Of the authority that vouches for the server"))
         self.ssl_mode.changed.connect(self._follow_ssl_mode)
-        self.read_only = FlagField(_("View only"), self._window.choice.read_only)
+        self.read_only = FlagField(_("View only"), self._current.read_only)
         self._server_fields: list[Field[Any]] = [
             *(self.host, self.port, self.database, self.user),
             *(self.password, self.remembers, self.ssl_mode, self.authority),
@@ -181,7 +181,7 @@ class StoreDialog(QDialog):
                 await asyncio.to_thread(keep, address)
             except DeskError as error:
                 await dialogs.tell(self, _("The password serves only until you quit."), str(error))
-        self.choice = StoreChoice(address, self.read_only.value, self._window.choice.offline)
+        self.choice = StoreChoice(address, self.read_only.value, self._current.offline)
         self.accept()
 
     def _say(self, sentence: str = "", icon: str = "", tone: Tone = Tone.MUTED) -> None:

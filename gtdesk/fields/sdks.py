@@ -59,7 +59,7 @@ class ModelClient:
             base_url=self._key.used_address,
             max_retries=0,
             timeout=SECONDS,
-            # Not `web.Client`, which Anthropic's SDK refuses. A redirect would carry the key away.
+            # Not `HttpClient`, which Anthropic's SDK refuses. A redirect would carry the key away.
             http_client=self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
                 mounts=web.PLAIN_HTTP_WITHOUT_PROXY,

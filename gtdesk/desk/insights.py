@@ -1,14 +1,13 @@
 """What the history of runs tells: when tasks ran, how long they take, and why they fail."""
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from statistics import median_low
 
 from gtdesk.desk import tasks
 from gtdesk.desk.desk import Desk
-from gtdesk.queue import State, TaskType, failures, history, listing
+from gtdesk.queue import TaskType, failures, history, listing
+from gtdesk.queue.durations import usual_before_each
 from gtdesk.queue.entities import entity_named
 from gtdesk.queue.failures import NEVER
 from gtdesk.queue.history import FailureGroup, PastRun, Scope
@@ -18,7 +17,6 @@ MOST_RUNS = 3000
 # A run is far slower than usual if it takes this many times the median of the last runs.
 SLOW_FACTOR = 3
 SLOW_BY_AT_LEAST = timedelta(seconds=1)
-FEWEST_FOR_USUAL, MOST_FOR_USUAL = 5, 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def durations(desk: Desk, type_id: int) -> list[TimedRun]:
         names = listing.object_names(db, runs)
     return [
         TimedRun(run, names.get((entity_named(run.entity), run.entity_id or 0), ""), usual)
-        for run, usual in zip(runs, _usual_durations(runs), strict=True)
+        for run, usual in zip(runs, usual_before_each(runs), strict=True)
     ]
 
 
@@ -87,13 +85,3 @@ def run_again(desk: Desk, scopes: Collection[Scope]) -> None:
             for each in scopes
         ],
     )
-
-
-def _usual_durations(runs: Sequence[PastRun]) -> Iterator[timedelta | None]:
-    """Runs for one object are not compared with those for all, which rightly take longer."""
-    recent: defaultdict[bool, deque[timedelta]] = defaultdict(lambda: deque(maxlen=MOST_FOR_USUAL))
-    for run in runs:
-        before = recent[run.entity_id is None]
-        yield median_low(before) if len(before) >= FEWEST_FOR_USUAL else None
-        if run.state is State.EXECUTED:
-            before.append(run.duration)

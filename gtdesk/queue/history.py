@@ -100,6 +100,17 @@ def of_type(db: Connection, type_id: int, most: int) -> list[PastRun]:
     )
 
 
+def successes(db: Connection, type_id: int, most: int) -> list[PastRun]:
+    """Its `most` latest executed runs, the earliest first."""
+    tasks = _TASKS.where(task.c.state == State.EXECUTED, task.c.type_id == type_id)
+    runs = _RUNS.where(task_run.c.state == State.EXECUTED, task_run.c.type_id == type_id)
+    return _merged(
+        records(db, tasks.order_by(task.c.created_at.desc()).limit(most)),
+        records(db, runs.order_by(task_run.c.started_at.desc()).limit(most)),
+        most,
+    )
+
+
 def failure_groups(db: Connection, catalogue: Catalogue, since: datetime) -> list[FailureGroup]:
     failed = _failures(since).c
     is_open = is_among(failed.task_id, failures.open_ids(db))

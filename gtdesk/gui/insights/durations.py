@@ -15,6 +15,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue import State, TaskType
+from gtdesk.queue.durations import MOST_FOR_USUAL
 
 SLOW = Badge("snail", Tone.WARNING)
 
@@ -46,7 +47,7 @@ class DurationsView(QWidget):
             _(
                 "Usual is the median of up to {runs} successful runs before. A run is far slower"
                 " if it takes over {factor} times as long, and over a second more."
-            ).format(runs=insights.MOST_FOR_USUAL, factor=insights.SLOW_FACTOR)
+            ).format(runs=MOST_FOR_USUAL, factor=insights.SLOW_FACTOR)
         )
         self.only_slow = QCheckBox(_("Only far slower runs"))
         self.type = ChoiceField[TaskType](_("Task"))

@@ -6,15 +6,18 @@ import signal
 import sys
 from pathlib import Path
 
+from gtdesk.cli.terminal import PlainOutput
+
 
 def main() -> None:
     for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # in a Windows program without a console
-            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-        getattr(sys, name).reconfigure(errors="backslashreplace")  # users' text in any locale
+        # A Windows program without a console has none.
+        stream = getattr(sys, name) or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+        stream.reconfigure(errors="backslashreplace")  # users' text in any locale
+        setattr(sys, name, PlainOutput(stream))
     multiprocessing.freeze_support()
-    # Unwinding removes the half-written copies of an import, backup or restore.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     from gtdesk.cli.app import run
 
+    # Unwinding removes the half-written copies of an import, backup or restore.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     sys.exit(run(sys.argv[1:]))

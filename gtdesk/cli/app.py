@@ -16,7 +16,12 @@ from gtdesk.errors import DeskError
 WRONG_CALL = 2
 GLOBAL_OPTIONS = ("--db", "--offline", "--read-only", "--tray")
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"color": True},  # or `echo` would drop what `PlainOutput` is to spell out
+)
 app.add_typer(window.app)
 app.add_typer(data.app)
 app.add_typer(holdings.app)
@@ -74,5 +79,5 @@ def run(arguments: list[str]) -> int:
             sentence.startswith("No such option")
         ):
             sentence = f"{option} comes before the command."
-    typer.echo(f"gtdesk: {sentence}", err=True)
+    typer.echo(f"gtdesk: {sentence}", err=True, color=True)
     return WRONG_CALL

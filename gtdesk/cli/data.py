@@ -1,5 +1,6 @@
 """`gtdesk import`, `backup`, `restore` and `copy`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 
 from gtdesk import paths
 from gtdesk.cli.options import open_any_desk, open_desk
+from gtdesk.cli.terminal import visible
 
 app = typer.Typer()
 
@@ -65,9 +67,12 @@ def copy(context: typer.Context, file: File) -> None:
 def _progress_bar() -> Iterator[Callable[[float, str], None]]:
     """Shown on a terminal only."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
+    console = Console(file=sys.__stderr__, stderr=True)  # it has to move the cursor
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("", total=1)
-        yield lambda fraction, phase: progress.update(bar, completed=fraction, description=phase)
+        yield lambda fraction, phase: progress.update(
+            bar, completed=fraction, description=escape(visible(phase))
+        )

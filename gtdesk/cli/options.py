@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from gtdesk import paths
+from gtdesk.cli.terminal import visible
 
 if TYPE_CHECKING:
     from gtdesk.desk import Desk
@@ -71,8 +72,8 @@ def print_table(headers: list[str], rows: list[list[str]]) -> None:
 
     table = Table(*headers, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(Text, row))
-    console = Console()
+        table.add_row(*(Text(visible(cell)) for cell in row))  # as wide as it will be printed
+    console = Console(color_system=None)
     if not console.is_terminal:
         console.width = 1000
     console.print(table)

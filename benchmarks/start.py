@@ -23,7 +23,6 @@ from tests.support.running import work_off_here
 from tests.support.screen import Screen, private_environment, virtual_screen, wait_until
 
 TARGET = 3.0
-BLANK = "#000000"
 EMPTY_WINDOW = """
 from PySide6.QtWidgets import QApplication, QMainWindow
 app = QApplication([])
@@ -34,10 +33,6 @@ app.exec()
 """
 
 Sight = Callable[[Screen], bool]
-
-
-def is_painted(screen: Screen) -> bool:
-    return screen.middle() != BLANK
 
 
 def seconds_until(
@@ -52,7 +47,7 @@ def seconds_until(
                 seconds.append(time.perf_counter() - start)
         finally:
             process.terminate()
-    while is_painted(screen):
+    while screen.is_painted():
         time.sleep(0.01)
     return seconds
 
@@ -70,8 +65,10 @@ def main() -> None:
         empty_window = [sys.executable, "-c", EMPTY_WINDOW]
         desk_window = [str(given.program), "--db", str(home / "desk.db"), "--offline"]
         rounds = [
-            seconds_until([is_painted], empty_window, screen, home)
-            + seconds_until([is_painted, Screen.shows_an_executed_task], desk_window, screen, home)
+            seconds_until([Screen.is_painted], empty_window, screen, home)
+            + seconds_until(
+                [Screen.is_painted, Screen.shows_an_executed_task], desk_window, screen, home
+            )
             for _round in range(1 + given.repeat)
         ]
     empty, painted, rows = map(median, zip(*rounds[1:], strict=True))

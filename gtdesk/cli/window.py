@@ -19,15 +19,16 @@ def open_window(options: Options, *, sample: bool = False, in_tray: bool = False
 
     from gtdesk.gui.app.log_file import keeping_a_log
     from gtdesk.gui.app.qt_libraries import require_qt
+    from gtdesk.gui.app.stop_signals import noting_stop_signals
 
-    with keeping_a_log():
+    with noting_stop_signals() as stop_signal, keeping_a_log():
         try:
             require_qt()
             from gtdesk.gui.app.start import run_window
             from gtdesk.gui.window import StoreChoice
 
             choice = StoreChoice(options.address, options.read_only, options.offline, sample)
-            run_window(choice, in_tray=in_tray)
+            run_window(choice, stop_signal, in_tray=in_tray)
         except DeskError as error:
             logging.getLogger(__name__).warning("%s", error)
             raise

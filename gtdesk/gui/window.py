@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QMenu, QStackedWidget, QWidget
 
 from gtdesk.gui.preferences import Preference
@@ -101,6 +101,10 @@ class Window(QMainWindow):
         notice = QLabel(_("Opening the store…"))
         notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         notice.setProperty("role", "muted")
+        leave = QAction(notice)  # until there are menus
+        leave.setShortcut("Ctrl+Q")
+        leave.triggered.connect(self.quit_now)
+        notice.addAction(leave)
         return notice
 
     def request(self, request: Request | StoreChoice) -> None:

@@ -18,7 +18,7 @@ def test_the_window_opens_on_what_was_asked_for(sqlite_address, monkeypatch, cal
     opened = []
     monkeypatch.setattr("gtdesk.gui.app.qt_libraries.require_qt", lambda: None)
     monkeypatch.setattr(
-        "gtdesk.gui.app.start.run_window", lambda on, in_tray: opened.append((on, in_tray))
+        "gtdesk.gui.app.start.run_window", lambda on, _stop, in_tray: opened.append((on, in_tray))
     )
 
     assert gtdesk(sqlite_address, *call.split()) == 0

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox, QSyst
 from gtdesk import i18n, paths
 from gtdesk.gui import theme
 from gtdesk.gui.app import log_file, start
-from gtdesk.gui.app.mishaps import MishapDialog, showing_mishaps
+from gtdesk.gui.app.mishaps import MishapDialog, show_crash, showing_mishaps
 from gtdesk.gui.desktop import login, second_launch
 from gtdesk.gui.desktop.tray import Tray
 from gtdesk.gui.shell import appearance
@@ -186,19 +186,20 @@ def test_a_launch_shows_one_window_unless_in_a_tray_and_passes_the_systems_quit_
 ):
     windows = []
 
-    def run_session(app, window):
+    def run_session(app, window, stop_signal):
         windows.append(window)
         if len(windows) == 1:
             assert window.isVisible() == is_shown
-            start.run_window(StoreChoice())
+            start.run_window(StoreChoice(), threading.Event(), in_tray=False)
             QApplication.sendEvent(app, QEvent(QEvent.Type.Quit))
 
     monkeypatch.setattr(start, "new_application", lambda: qapp)
+    monkeypatch.setattr(start.crashes, "record", lambda: None)  # pytest records its own
     monkeypatch.setattr(appearance, "apply", lambda app: None)
     monkeypatch.setattr("gtdesk.gui.app.session.run_session", run_session)
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: has_tray)
 
-    start.run_window(StoreChoice(), in_tray=in_tray)
+    start.run_window(StoreChoice(), threading.Event(), in_tray=in_tray)
 
     qapp.quit_asked.disconnect()
     (window,) = windows
@@ -303,6 +304,15 @@ async def test_errors_of_actions_come_one_dialog_at_a_time_and_not_again_at_once
                 assert len(shown) == dialogs
                 for each in shown:
                     each.reject()
+
+
+async def test_a_crash_is_shown_with_its_details(bare_window):
+    show_crash(bare_window, "Fatal Python error: Segmentation fault")
+
+    shown = await dialog(bare_window, MishapDialog)
+    assert shown.ui.headline.text() == "GT Desk crashed when it last ran."
+    click(shown, "Copy the details")
+    assert QApplication.clipboard().text().endswith("Segmentation fault")
 
 
 def test_the_log_rotates(monkeypatch):

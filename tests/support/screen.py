@@ -11,10 +11,12 @@ from pathlib import Path
 from gtdesk.gui.theme import LIGHT
 
 WIDTH, HEIGHT = 1280, 720
+BLANK = "#000000"
 
 
 class Screen:
-    def __init__(self, display, pixels):
+    def __init__(self, server, display, pixels):
+        self._server = server
         self.display = display
         self._pixels = pixels
 
@@ -24,10 +26,25 @@ class Screen:
         runs = ((green + fill) * 3 for fill in (b"\xff", b"\x00"))
         return any(self._pixels.find(run, below_the_strip) >= 0 for run in runs)
 
+    def close(self):
+        self._server.terminate()
+
+    def is_painted(self):
+        return self.middle() != BLANK
+
+    def press(self, keys):
+        """In the window at the middle. There is no window manager to give it the focus."""
+        place = self._xdotool("mousemove", WIDTH // 2, HEIGHT // 2, "getmouselocation")
+        self._xdotool("windowfocus", "--sync", place.rpartition("window:")[2].strip(), "key", keys)
+
     def middle(self):
         """The colour at the middle of the screen."""
         start = len(self._pixels) - 4 * WIDTH * HEIGHT // 2 + 2 * WIDTH
         return "#" + self._pixels[start : start + 3][::-1].hex()
+
+    def _xdotool(self, *words):
+        environment = os.environ | {"DISPLAY": self.display}
+        return subprocess.check_output(["xdotool", *map(str, words)], env=environment, text=True)
 
 
 @contextmanager
@@ -42,7 +59,7 @@ def virtual_screen():
                     Path(folder, "Xvfb_screen0").open("rb") as file,
                     mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as pixels,
                 ):
-                    yield Screen(display, pixels)
+                    yield Screen(server, display, pixels)
             finally:
                 server.terminate()
 

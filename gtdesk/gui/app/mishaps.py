@@ -57,6 +57,14 @@ def showing_mishaps(window: Window) -> Iterator[None]:
         logging.getLogger("gtdesk").removeHandler(handler)
 
 
+def show_crash(window: Window, report: str) -> None:
+    log.warning("An earlier run crashed:\n%s", report)
+    dialog = MishapDialog(window, report)
+    dialog.ui.headline.setText(_("GT Desk crashed when it last ran."))
+    dialog.ui.advice.setText(_("What you had saved is kept. The details help to mend the fault."))
+    dialog.show()
+
+
 class MishapDialog(QDialog):
     def __init__(self, window: Window, trace: str) -> None:
         from importlib.metadata import version  # slow to import

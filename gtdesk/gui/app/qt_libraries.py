@@ -18,6 +18,11 @@ def require_qt() -> None:
     """Raise unless a window can be opened."""
     if sys.platform != "linux":
         return
+    # Of two libraries with one name, the first to be loaded serves all. Qt can do with the newer
+    # libstdc++ and libexpat that conda's Python brings, but that cannot do with the system's.
+    import pyexpat  # noqa: F401
+    import sqlite3  # noqa: F401
+
     try:
         importlib.import_module("PySide6.QtWidgets")
         if _platform() == "xcb":

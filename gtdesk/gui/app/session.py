@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
@@ -14,7 +15,9 @@ from PySide6.QtWidgets import QApplication
 
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
-from gtdesk.gui.app.mishaps import MishapDialog, showing_mishaps
+from gtdesk.gui.app import crashes
+from gtdesk.gui.app.mishaps import MishapDialog, show_crash, showing_mishaps
+from gtdesk.gui.app.stop_signals import STOP_SIGNALS
 from gtdesk.gui.desktop.tray import Tray
 from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Window, shown_within
@@ -23,9 +26,17 @@ from gtdesk.i18n import _
 log = logging.getLogger(__name__)
 
 
-def run_session(app: QApplication, window: Window) -> None:
+def run_session(app: QApplication, window: Window, stop_signal: threading.Event) -> None:
     with asyncio.Runner(loop_factory=lambda: qt_loop(app)) as runner:
-        runner.run(_attend(window))
+        loop = runner.get_loop()
+        session = loop.create_task(_attend(window, stop_signal))
+        try:
+            loop.run_until_complete(session)
+        finally:
+            if not session.done():
+                # Qt has lost its display, and its loop will not run again. Nothing can stop the
+                # engine now, so Python's own exit would wait for the workers for ever.
+                os._exit(1)
 
 
 def qt_loop(app: QApplication) -> asyncio.AbstractEventLoop:
@@ -53,15 +64,22 @@ async def serve_or_explain(window: Window) -> None:
             raise SystemExit(1) from None
 
 
-async def _attend(window: Window) -> None:
-    if sys.platform != "win32":
-        for request in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(request, window.quit_now)
+async def _attend(window: Window, stop_signal: threading.Event) -> None:
+    loop = asyncio.get_running_loop()
+    for number in STOP_SIGNALS:
+        if sys.platform == "win32":
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(window.quit_now))
+        else:
+            loop.add_signal_handler(number, window.quit_now)
+    if stop_signal.is_set():
+        return
     with showing_mishaps(window):
         from gtdesk.gui.app.life_cycle import serve
 
         Tray(window)
         appearance.follow_system(window)
+        if report := crashes.take_report():
+            show_crash(window, report)
         await (serve if _is_stderr_read() else serve_or_explain)(window)
 
 

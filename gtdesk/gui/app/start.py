@@ -1,12 +1,14 @@
 """Starts Qt, and paints the window before anything slow is loaded."""
 
 import gc
+import threading
 import time
 
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from gtdesk.gui import timers
+from gtdesk.gui.app import crashes
 from gtdesk.gui.desktop import second_launch
 from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Request, StoreChoice, Window
@@ -25,7 +27,8 @@ class Application(QApplication):
         return True
 
 
-def run_window(choice: StoreChoice, *, in_tray: bool = False) -> None:
+def run_window(choice: StoreChoice, stop_signal: threading.Event, *, in_tray: bool) -> None:
+    crashes.record()
     app = new_application()
     if second_launch.ring(choice):
         return
@@ -39,7 +42,7 @@ def run_window(choice: StoreChoice, *, in_tray: bool = False) -> None:
     from gtdesk.gui.app.session import run_session
 
     try:
-        run_session(app, window)
+        run_session(app, window, stop_signal)
     finally:
         bell.close()
 

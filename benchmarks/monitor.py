@@ -32,8 +32,8 @@ from gtdesk.desk.health import health
 from gtdesk.desk.importing import import_file
 from gtdesk.gui import timers
 from gtdesk.gui.app.session import qt_loop
-from gtdesk.gui.monitor.filters import Status
-from gtdesk.gui.monitor.task_table import Choices
+from gtdesk.gui.monitor.filters import StatusFilter
+from gtdesk.gui.monitor.task_table import FilterState
 from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.store.bulk import insert_rows
@@ -138,18 +138,18 @@ async def first_paint(desk: Desk) -> float:
 async def time_filters(table) -> dict[str, float]:
     all_types = frozenset([RARE_TYPE, *WHOLE_TYPES, *TYPES_PER_SECURITY])
     filters = {
-        "one type hidden": Choices(hidden_type_ids=frozenset([50])),
-        "one common type": Choices(hidden_type_ids=all_types - {50}),
-        "one rare type": Choices(hidden_type_ids=all_types - {RARE_TYPE}),
-        "executed": Choices(status=Status.EXECUTED),
-        "all failures": Choices(status=Status.FAILED),
-        "open failures": Choices(status=Status.OPEN_FAILURES),
-        "waiting": Choices(status=Status.WAITING),
+        "one type hidden": FilterState(hidden_type_ids=frozenset([50])),
+        "one common type": FilterState(hidden_type_ids=all_types - {50}),
+        "one rare type": FilterState(hidden_type_ids=all_types - {RARE_TYPE}),
+        "executed": FilterState(status=StatusFilter.EXECUTED),
+        "all failures": FilterState(status=StatusFilter.FAILED),
+        "open failures": FilterState(status=StatusFilter.OPEN_FAILURES),
+        "waiting": FilterState(status=StatusFilter.WAITING),
     }
 
-    async def seconds(choices: Choices) -> float:
+    async def seconds(choices: FilterState) -> float:
         filtering = await until_painted(table, partial(table.choose, choices))
-        await until_painted(table, partial(table.choose, Choices()))
+        await until_painted(table, partial(table.choose, FilterState()))
         return filtering
 
     return {
@@ -163,8 +163,8 @@ async def time_slow_work(page) -> dict[str, float]:
     table, trace = page.table, page.pane.ui.trace
     found = {"idle gap": await idle_gap(table, 3)}
     async with frames(table) as longest:
-        found["search"] = await until_painted(table, partial(table.choose, Choices("nowhere")))
-        await until_painted(table, partial(table.choose, Choices()))
+        found["search"] = await until_painted(table, partial(table.choose, FilterState("nowhere")))
+        await until_painted(table, partial(table.choose, FilterState()))
         for key in OTHER_SORTS:
             found[f"other sort: {key}"] = await until_painted(table, partial(sort_by, table, key))
     found["gap meanwhile"] = longest[0]

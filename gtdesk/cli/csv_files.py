@@ -114,7 +114,7 @@ def prices(
 
 
 def _one_named(wanted: str, names: Mapping[int, Sequence[str]]) -> int:
-    """The first of an id's names is the one to show."""
+    """The one id that `wanted` names. An error lists each match by its first name."""
     fitting = [
         id_
         for id_, its in names.items()

@@ -29,7 +29,7 @@ def run(
 
 
 async def run_engine(desk: "Desk", *, until_idle: bool) -> bool:
-    """Print what happens until a signal stops it. True if a task failed."""
+    """Run the engine and print its events until a signal stops it. True if a task failed."""
     from gtdesk.desk import mail
     from gtdesk.desk.automatic_backups import back_up_at_quit, back_up_changes, back_up_or_alert
     from gtdesk.desk.engine import new_engine

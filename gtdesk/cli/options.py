@@ -52,7 +52,7 @@ def open_any_desk(context: typer.Context) -> "Desk":
 
 
 def _only_views(command: str | None, address: str | None) -> bool:
-    """A backup may be looked into, and a mistyped address must not pass for a sound store."""
+    """Whether to open read-only: for a backup file, or so that a typo creates no new store."""
     from gtdesk.store.backups import is_backup
 
     if command in ("task", "setting", "changes") and address and "://" not in address:

@@ -11,7 +11,7 @@ from gtdesk.i18n import _
 
 
 class GrowingDialog(QDialog):
-    """Qt lets a window be lower than its wrapped texts need, and cuts them off."""
+    """A dialog that grows to fit its wrapped texts, which Qt would cut off."""
 
     def event(self, event: QEvent) -> bool:
         is_handled = super().event(event)
@@ -37,7 +37,7 @@ async def tell(parent: QWidget, headline: str, detail: str = "") -> None:
     await accepted(message_box(parent, QMessageBox.Icon.Information, headline, detail))
 
 
-async def complain(parent: QWidget, problem: str) -> None:
+async def show_error(parent: QWidget, problem: str) -> None:
     await accepted(message_box(parent, QMessageBox.Icon.Warning, problem))
 
 

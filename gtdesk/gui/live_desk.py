@@ -187,7 +187,7 @@ class LiveDesk(QObject):
         except LoginNeeded:
             await self._showing_errors(partial(self._after_login, work))
         except DeskError as error:
-            await dialogs.complain(self.window, str(error))
+            await dialogs.show_error(self.window, str(error))
         except Exception as error:
             sys.excepthook(type(error), error, error.__traceback__)
 

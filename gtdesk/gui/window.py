@@ -114,10 +114,10 @@ class Window(QMainWindow):
     def quit_now(self) -> None:
         """Quit without asking, and reject any dialog that waits for an answer."""
         self.request(Request.QUIT_NOW)
-        for dialog in shown_within(self, QDialog):
+        for dialog in visible_children(self, QDialog):
             dialog.reject()
 
-    def come_forward(self) -> None:
+    def bring_to_front(self) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -144,7 +144,7 @@ class Window(QMainWindow):
             self.workspace.open_dropped(path)
 
 
-def shown_within(parent: QWidget, kind: type[Widget]) -> list[Widget]:
+def visible_children(parent: QWidget, kind: type[Widget]) -> list[Widget]:
     found: Iterable[Widget] = parent.findChildren(kind)
     return [widget for widget in found if widget.isVisible()]
 

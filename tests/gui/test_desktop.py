@@ -18,11 +18,11 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox, QSyst
 from gtdesk import i18n, paths
 from gtdesk.gui import theme
 from gtdesk.gui.app import log_file, start
-from gtdesk.gui.app.mishaps import MishapDialog, show_crash, showing_mishaps
-from gtdesk.gui.desktop import login, second_launch
+from gtdesk.gui.app.error_dialog import ErrorDialog, show_crash, showing_errors
+from gtdesk.gui.desktop import autostart, single_instance
 from gtdesk.gui.desktop.tray import Tray
 from gtdesk.gui.shell import appearance
-from gtdesk.gui.window import Request, StoreChoice, Window, shown_within
+from gtdesk.gui.window import Request, StoreChoice, Window, visible_children
 from gtdesk.queue import State
 from tests.support import sample_tasks as sample
 from tests.support.history import ran
@@ -115,7 +115,7 @@ def test_the_command_line_is_english_unless_told(sqlite_address, monkeypatch):
 
 async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_desk, monkeypatch):
     notifications = []
-    monkeypatch.setattr("gtdesk.gui.desktop.failure_news.GATHERING_MILLISECONDS", 10)
+    monkeypatch.setattr("gtdesk.gui.desktop.failure_notifier.GATHERING_MILLISECONDS", 10)
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: True)
     monkeypatch.setattr(QSystemTrayIcon, "show", lambda icon: None)
     monkeypatch.setattr(QSystemTrayIcon, "showMessage", lambda _, *said: notifications.append(said))
@@ -156,7 +156,7 @@ async def test_closing_quits_despite_a_tray_if_no_engine_runs_here(local_desk):
     async with open_window(local_desk, runs_engine=False) as window:
         window.has_tray = lambda: True
         window.close()
-        await eventually(lambda: window.serving.done() or shown_within(window, QMessageBox))
+        await eventually(lambda: window.serving.done() or visible_children(window, QMessageBox))
         assert window.serving.done()
 
 
@@ -210,7 +210,7 @@ def test_a_launch_shows_one_window_unless_in_a_tray_and_passes_the_systems_quit_
 
 @linux_only
 async def test_start_at_login_is_off_until_asked_for_and_opens_this_store(local_desk):
-    entry = login.entry()
+    entry = autostart.entry()
     async with open_window(local_desk, runs_engine=False) as window:
         assert not menu_action(window, "Engine", "Start at login").isChecked()
         menu_action(window, "Engine", "Start at login").trigger()
@@ -226,7 +226,7 @@ async def test_start_at_login_is_off_until_asked_for_and_opens_this_store(local_
 def test_login_entries_keep_an_awkward_path_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     command = ["/opt/GT Desk/gtdesk", '100% "$mine".db']
-    linux, macos = login.Autostart(), login.LaunchAgent()
+    linux, macos = autostart.Autostart(), autostart.LaunchAgent()
 
     linux.write(command)
     macos.write(command)
@@ -237,20 +237,20 @@ def test_login_entries_keep_an_awkward_path_whole(tmp_path, monkeypatch):
 
 async def test_a_second_launch_raises_the_window_of_the_same_store_only(bare_window):
     own = StoreChoice(str(paths.default_store()))
-    bell = second_launch.Bell(bare_window)
+    server = single_instance.InstanceServer(bare_window)
     for other in (StoreChoice("other.db"), replace(own, read_only=True), replace(own, sample=True)):
-        assert not second_launch.ring(other)
+        assert not single_instance.activate_running(other)
 
     bare_window.setWindowState(Qt.WindowState.WindowMinimized)
-    assert second_launch.ring(own)
+    assert single_instance.activate_running(own)
     await eventually(bare_window.isVisible)
     assert not bare_window.isMinimized()
 
     bare_window.choice = StoreChoice("postgresql://desk:secret@127.0.0.1/gt")
     bare_window.store_changed.emit()
-    assert not second_launch.ring(own)
-    assert second_launch.ring(StoreChoice("postgresql://desk@127.0.0.1/gt"))
-    bell.close()
+    assert not single_instance.activate_running(own)
+    assert single_instance.activate_running(StoreChoice("postgresql://desk@127.0.0.1/gt"))
+    server.close()
 
 
 async def test_an_unexpected_error_shows_one_dialog_and_is_logged_without_secrets(bare_window):
@@ -273,14 +273,14 @@ async def test_an_unexpected_error_shows_one_dialog_and_is_logged_without_secret
         "thread": fail_twice_in_a_thread,
         "task": lambda: asyncio.ensure_future(fail_in_a_task()),
     }
-    with log_file.keeping_a_log(), showing_mishaps(bare_window):
+    with log_file.keeping_a_log(), showing_errors(bare_window):
         for place, cause in ways.items():
             cause()
-            mishap = await dialog(bare_window, MishapDialog)
-            click(mishap, "Copy the details")
+            error_dialog = await dialog(bare_window, ErrorDialog)
+            click(error_dialog, "Copy the details")
             assert f"<b>{place}</b> at https://***@127.0.0.1/" in QApplication.clipboard().text()
-            click(mishap, "Close")
-            await eventually(lambda: not bare_window.findChildren(MishapDialog))
+            click(error_dialog, "Close")
+            await eventually(lambda: not bare_window.findChildren(ErrorDialog))
 
     logged = paths.log_file().read_text()
     assert logged.count("ValueError: ") == 4
@@ -295,12 +295,12 @@ async def test_errors_of_actions_come_one_dialog_at_a_time_and_not_again_at_once
         raise ValueError("another")
 
     async with empty_window(local_desk) as live:
-        with showing_mishaps(live.window):
+        with showing_errors(live.window):
             for dialogs in (1, 0):
                 for action in (fail, fail_elsewhere):
                     await live.spawn(action)
                 QApplication.sendPostedEvents()
-                shown = shown_within(live.window, MishapDialog)
+                shown = visible_children(live.window, ErrorDialog)
                 assert len(shown) == dialogs
                 for each in shown:
                     each.reject()
@@ -309,7 +309,7 @@ async def test_errors_of_actions_come_one_dialog_at_a_time_and_not_again_at_once
 async def test_a_crash_is_shown_with_its_details(bare_window):
     show_crash(bare_window, "Fatal Python error: Segmentation fault")
 
-    shown = await dialog(bare_window, MishapDialog)
+    shown = await dialog(bare_window, ErrorDialog)
     assert shown.ui.headline.text() == "GT Desk crashed when it last ran."
     click(shown, "Copy the details")
     assert QApplication.clipboard().text().endswith("Segmentation fault")

@@ -10,7 +10,7 @@ from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.desk.sample import sample_desk
 from gtdesk.gtnet.codes import AttemptStatus
 from gtdesk.gui.forms import FormDialog
-from gtdesk.gui.gtnet.details import Details
+from gtdesk.gui.gtnet.details import PeerDetails
 from gtdesk.gui.gtnet.view import CLOCK_WATCH_MILLISECONDS
 from tests.support.gtnet import add_pair, address_of, join, listening
 from tests.support.gtnet_window import expanded
@@ -159,7 +159,9 @@ async def test_an_administrator_sets_gtnet_up_and_works_with_a_peer(local_desk, 
             await select_row(view.table, view.table.rows[1].id)
             await trigger(view.peer_menu, "Delete")
             click(await dialog(window, QMessageBox), "Delete")
-            await eventually(lambda: len(view.table.rows) == 1 and not view.findChildren(Details))
+            await eventually(
+                lambda: len(view.table.rows) == 1 and not view.findChildren(PeerDetails)
+            )
 
 
 async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attempts():

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import insert
 
 from gtdesk import clock
-from gtdesk.gui.monitor.filters import Status
+from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.monitor.type_filter import HIDDEN_TYPES
 from gtdesk.queue import Queue, State
 from gtdesk.store.schema.tasks import task, task_log, task_trace
@@ -88,7 +88,7 @@ async def test_a_paused_queue_says_so_and_a_running_task_shows_its_log_live(loca
         await select_row(page.table, task_id)
         assert page.pane.ui.result.text() == "Waits for its queue to be resumed"
         await eventually(lambda: page.health.ui.waiting.text() == "1 waiting")
-        for part, status in (("waiting", Status.WAITING), ("engine", Status.ANY)):
+        for part, status in (("waiting", StatusFilter.WAITING), ("engine", StatusFilter.ANY)):
             getattr(page.health.ui, part).click()
             assert page.ui.status.currentIndex() == status
 
@@ -97,7 +97,7 @@ async def test_a_paused_queue_says_so_and_a_running_task_shows_its_log_live(loca
         await eventually(lambda: "waiting to be stopped" in page.pane.ui.log.toPlainText())
         await eventually(lambda: page.health.ui.running.text() == "1 running")
         click(page, "1 running")
-        assert page.ui.status.currentIndex() == Status.RUNNING
+        assert page.ui.status.currentIndex() == StatusFilter.RUNNING
         await eventually(lambda: "left" in cells(page.table, "result")[0])
         click(page, "Interrupt")
         await reaches(local_desk, task_id, State.INTERRUPTED)
@@ -170,7 +170,7 @@ async def test_a_link_reaches_a_task_behind_any_filter_and_far_down(local_desk):
         page.search.setText("nowhere")
         await eventually(lambda: not page.table.rows)
         choose(page.period, "24 hours")
-        page.ui.status.setCurrentIndex(Status.FAILED)
+        page.ui.status.setCurrentIndex(StatusFilter.FAILED)
 
         go_to(window, "monitor", old)
 

@@ -12,7 +12,7 @@ from gtdesk.gui.monitor.columns import STATE_BADGES, TASK_COLUMNS, badge_of, fai
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.monitor.type_filter import TypeFilterDialog
 from gtdesk.gui.theme import Tone, colours
-from gtdesk.gui.window import shown_within
+from gtdesk.gui.window import visible_children
 from gtdesk.queue import Queue, State
 from gtdesk.queue.codes import FAILURES
 from gtdesk.queue.entities import CLIENT
@@ -55,7 +55,7 @@ async def test_it_opens_on_the_main_queue_and_follows_the_tasks_live(local_desk)
             "Language-model monitor",
         ]
         assert page.table.queue is Queue.MAIN
-        where, who = shown_within(window.workspace.ui.status_bar, QLabel)
+        where, who = visible_children(window.workspace.ui.status_bar, QLabel)
         assert where.text() == local_desk.store.name
         await eventually(lambda: who.text() == "Acting as Administrator")
 
@@ -230,7 +230,7 @@ async def test_a_type_that_we_do_not_run_is_shown_and_can_only_be_deleted_after_
             click(await dialog(window, QMessageBox), answer)
 
         await eventually(lambda: [row.id for row in table.rows] == [kept])
-        assert not shown_within(window, QMessageBox)
+        assert not visible_children(window, QMessageBox)
 
 
 async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_last(local_desk):

@@ -12,7 +12,7 @@ from PySide6.QtTest import QAbstractItemModelTester
 from gtdesk.gui.table import Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.table.model import RowModel
 from gtdesk.gui.table.view import MOST_ROWS
-from gtdesk.gui.table.widths import Claim, shared_out
+from gtdesk.gui.table.widths import WidthHint, distribute
 from tests.support.running import eventually
 from tests.support.window import cells, empty_window, pick_file, select_row
 
@@ -155,11 +155,11 @@ async def test_export_and_copy_hold_no_formula_and_export_has_all_rows(local_des
 
 
 def test_room_goes_to_headings_then_to_content_and_what_is_left_to_one_column():
-    empty, date, name = Claim(100, 40, 0), Claim(80, 50, 95), Claim(200, 60, 900)
-    assert shared_out(100, [empty, date, name], 0) == [40, 80, 200]
-    assert shared_out(350, [empty, date, name], 0) == [40, 95, 215]
-    assert shared_out(600, [empty, date, name], 0) == [205, 95, 300]
-    assert shared_out(0, [Claim(80, 130, 20)], 0) == [130]
+    empty, date, name = WidthHint(100, 40, 0), WidthHint(80, 50, 95), WidthHint(200, 60, 900)
+    assert distribute(100, [empty, date, name], 0) == [40, 80, 200]
+    assert distribute(350, [empty, date, name], 0) == [40, 95, 215]
+    assert distribute(600, [empty, date, name], 0) == [205, 95, 300]
+    assert distribute(0, [WidthHint(80, 130, 20)], 0) == [130]
 
 
 async def test_columns_fit_their_content_sort_without_a_mouse_and_are_remembered(local_desk):

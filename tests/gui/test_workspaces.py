@@ -14,7 +14,7 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.shell.workspace import Workspace
 from gtdesk.gui.stores import importing
 from gtdesk.gui.stores.servers import log_in
-from gtdesk.gui.window import StoreChoice, Window, shown_within
+from gtdesk.gui.window import StoreChoice, Window, visible_children
 from tests.support.running import eventually
 from tests.support.window import menu_action, press
 
@@ -43,7 +43,7 @@ async def window_with(stores):
 
 
 def texts(window):
-    return {label.text() for label in shown_within(window, QLabel)}
+    return {label.text() for label in visible_children(window, QLabel)}
 
 
 def drop(window, path):

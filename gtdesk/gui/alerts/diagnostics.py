@@ -34,7 +34,7 @@ _BADGES: dict[str | None, Badge] = {
 
 
 def _extra(field: str, title: str) -> Column[Any]:
-    """There is no room for it, so it shows below the table until the user asks for the column."""
+    """A hidden column. Its value shows below the table until the user turns the column on."""
     return Column(field, title, attrgetter(field), width=150, hidden=True)
 
 
@@ -133,8 +133,9 @@ class DiagnosticsView(QWidget):
             when=lambda rows: bool(rows) and all(row.can_be_deleted for row in rows),
             icon="delete-outline",
         )
-        self._row_buttons = [ActionButton(self.retry_action), ActionButton(self.delete_action)]
-        self._row_buttons[1].setToolTip(_("Only finished notifications older than 10 days"))
+        delete = ActionButton(self.delete_action)
+        delete.setToolTip(_("Only finished notifications older than 10 days"))
+        self._row_buttons = [ActionButton(self.retry_action), delete]
         for button in self._row_buttons:
             self.ui.row_tools.addWidget(button)
         self.ui.filters.addWidget(SearchField(self._search))

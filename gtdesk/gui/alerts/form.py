@@ -76,8 +76,14 @@ class AlertForm(FormDialog):
     def draft(self) -> Alert:
         entered = {each.key: self.terms[each].entered for each in PARAMETERS[self.kind.value]}
         parameters = {key: str(value) for key, value in entered.items() if value is not None}
-        place = (self.client.value, self.security.value)
-        return Alert(*place, self.kind.value, parameters, self.active.value, self._id)
+        return Alert(
+            client_id=self.client.value,
+            security_id=self.security.value,
+            kind=self.kind.value,
+            parameters=parameters,
+            is_active=self.active.value,
+            id=self._id,
+        )
 
     def _follow_kind(self) -> None:
         for parameter, field in self.terms.items():

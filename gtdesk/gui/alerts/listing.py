@@ -12,18 +12,18 @@ from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
 
 
 def _condition(row: AlertRow) -> str:
-    """The remarks lead, because a long condition is cut off."""
+    """The alert's remarks, then its condition, which may be cut off at the cell's end."""
     factor = formats.number(row.alert.split_factor)
     split = row.alert.units_remark and _("Split: prices × {factor}").format(factor=factor)
     return " · ".join(filter(None, (row.problem, split, row.condition)))
 
 
-ALERTS: Kind[AlertRow] = Kind(
+ALERTS: ListSpec[AlertRow] = ListSpec(
     name="alerts",
     title=N_("Alerts"),
     shape=Shape(

@@ -7,7 +7,7 @@ from gtdesk.desk import Desk, stores
 from gtdesk.desk.automatic_backups import back_up_at_quit
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
-from gtdesk.gui.desktop.failure_news import FailureNews
+from gtdesk.gui.desktop.failure_notifier import FailureNotifier
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.shell.workspace import Workspace
@@ -20,7 +20,7 @@ KNOWS_THE_TRAY = Preference("window/knows_the_tray", False)
 
 
 class OpenStore:
-    """Opening and closing block, so both belong in a thread."""
+    """An open `Desk`. Create and close it in a thread, since both block."""
 
     def __init__(self, choice: StoreChoice, task_sources: tuple[str, ...]) -> None:
         self.choice = choice
@@ -58,7 +58,7 @@ async def serve(window: Window, task_sources: tuple[str, ...] = TASK_SOURCES) ->
         live.notified.connect(window.notified)
         try:
             async with live.opened():
-                with closing(FailureNews(live)):
+                with closing(FailureNotifier(live)):
                     store = await _work(live, task_sources)
                 window.remember_geometry()
                 window.setVisible(store is not None)
@@ -79,7 +79,7 @@ async def _work(live: LiveDesk, task_sources: tuple[str, ...]) -> OpenStore | No
                 await live.cancel_background()
                 window.set_workspace(live, Workspace(live))
             case Request.CLOSE if live.engine and window.has_tray() and not live.choice.sample:
-                await _retire_to_tray(window)
+                await _hide_in_tray(window)
             case Request.QUIT_NOW:
                 return None
             case Request.QUIT | Request.CLOSE if await _may_leave(live):
@@ -88,7 +88,7 @@ async def _work(live: LiveDesk, task_sources: tuple[str, ...]) -> OpenStore | No
                 try:
                     following = await asyncio.to_thread(OpenStore, choice, task_sources)
                 except DeskError as error:
-                    await dialogs.complain(window, str(error))
+                    await dialogs.show_error(window, str(error))
                     continue
                 if await _may_leave(live):
                     return following
@@ -97,7 +97,7 @@ async def _work(live: LiveDesk, task_sources: tuple[str, ...]) -> OpenStore | No
 
 async def _may_leave(live: LiveDesk) -> bool:
     if count := len(live.unsaved_settings):
-        live.window.come_forward()
+        live.window.bring_to_front()
         live.show_page("settings", next(iter(live.unsaved_settings)))
         question = counted(
             "Discard {n} unsaved change to the settings?",
@@ -120,7 +120,7 @@ async def _next_request(window: Window) -> Request | StoreChoice:
     return window.requests.popleft()
 
 
-async def _retire_to_tray(window: Window) -> None:
+async def _hide_in_tray(window: Window) -> None:
     if not KNOWS_THE_TRAY.get():
         await dialogs.tell(
             window,

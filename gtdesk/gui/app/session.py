@@ -16,11 +16,11 @@ from PySide6.QtWidgets import QApplication
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
 from gtdesk.gui.app import crashes
-from gtdesk.gui.app.mishaps import MishapDialog, show_crash, showing_mishaps
+from gtdesk.gui.app.error_dialog import ErrorDialog, show_crash, showing_errors
 from gtdesk.gui.app.stop_signals import STOP_SIGNALS
 from gtdesk.gui.desktop.tray import Tray
 from gtdesk.gui.shell import appearance
-from gtdesk.gui.window import Window, shown_within
+from gtdesk.gui.window import Window, visible_children
 from gtdesk.i18n import _
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def run_session(app: QApplication, window: Window, stop_signal: threading.Event) -> None:
     with asyncio.Runner(loop_factory=lambda: qt_loop(app)) as runner:
         loop = runner.get_loop()
-        session = loop.create_task(_attend(window, stop_signal))
+        session = loop.create_task(_run(window, stop_signal))
         try:
             loop.run_until_complete(session)
         finally:
@@ -47,7 +47,7 @@ def qt_loop(app: QApplication) -> asyncio.AbstractEventLoop:
 
 
 async def serve_or_explain(window: Window) -> None:
-    """For a launch whose last words nobody would read: whatever ends it is said in a dialog."""
+    """Like `serve`, but show a fatal error in a dialog, for when nobody reads stderr."""
     from gtdesk.gui.app.life_cycle import serve
 
     while True:
@@ -59,12 +59,12 @@ async def serve_or_explain(window: Window) -> None:
         except Exception:
             log.exception("The window cannot go on")
             await asyncio.sleep(0)  # for the dialog that this opens
-            for dialog in shown_within(window, MishapDialog):
+            for dialog in visible_children(window, ErrorDialog):
                 await dialogs.accepted(dialog)
             raise SystemExit(1) from None
 
 
-async def _attend(window: Window, stop_signal: threading.Event) -> None:
+async def _run(window: Window, stop_signal: threading.Event) -> None:
     loop = asyncio.get_running_loop()
     for number in STOP_SIGNALS:
         if sys.platform == "win32":
@@ -73,7 +73,7 @@ async def _attend(window: Window, stop_signal: threading.Event) -> None:
             loop.add_signal_handler(number, window.quit_now)
     if stop_signal.is_set():
         return
-    with showing_mishaps(window):
+    with showing_errors(window):
         from gtdesk.gui.app.life_cycle import serve
 
         Tray(window)
@@ -86,7 +86,7 @@ async def _attend(window: Window, stop_signal: threading.Event) -> None:
 async def _try_again(window: Window, error: DeskError) -> bool:
     from gtdesk.gui.stores.store_dialog import ask_for_store
 
-    window.come_forward()
+    window.bring_to_front()
     answers = [_("Try again"), _("Open another store…")]
     answer = await dialogs.choose(window, _("The store cannot be opened."), str(error), answers)
     if answer == 1 and (choice := await ask_for_store(window, window.choice)):
@@ -95,7 +95,7 @@ async def _try_again(window: Window, error: DeskError) -> bool:
 
 
 def _is_stderr_read() -> bool:
-    """By a person at a terminal, or by a script at a pipe, which a dialog would hold up."""
+    """Whether stderr is a terminal or a pipe, whose reader a dialog would hold up."""
     stream = sys.__stderr__
     return stream is not None and (
         stream.isatty() or stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)

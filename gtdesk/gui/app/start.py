@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from gtdesk.gui import timers
 from gtdesk.gui.app import crashes
-from gtdesk.gui.desktop import second_launch
+from gtdesk.gui.desktop import single_instance
 from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Request, StoreChoice, Window
 
@@ -30,11 +30,11 @@ class Application(QApplication):
 def run_window(choice: StoreChoice, stop_signal: threading.Event, *, in_tray: bool) -> None:
     crashes.record()
     app = new_application()
-    if second_launch.ring(choice):
+    if single_instance.activate_running(choice):
         return
     appearance.apply(app)
     window = Window(choice)
-    bell = second_launch.Bell(window)
+    server = single_instance.InstanceServer(window)
     app.quit_asked.connect(lambda: window.request(Request.QUIT))
     if not (in_tray and QSystemTrayIcon.isSystemTrayAvailable()):
         window.show()
@@ -44,7 +44,7 @@ def run_window(choice: StoreChoice, stop_signal: threading.Event, *, in_tray: bo
     try:
         run_session(app, window, stop_signal)
     finally:
-        bell.close()
+        server.close()
 
 
 def new_application() -> Application:

@@ -16,13 +16,13 @@ from gtdesk.gui.forms import ChoiceField, Field, FlagField, FormDialog, TextFiel
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
 
 _NEW = Exchange("", "UTC", time(9), time(17, 30))
 _MARKS_ONLY, _RULE_SET, _INDEX = range(3)
 
-EXCHANGES: Kind[ExchangeRow] = Kind(
+EXCHANGES: ListSpec[ExchangeRow] = ListSpec(
     name="exchanges",
     title=N_("Stock exchanges"),
     shape=Shape(

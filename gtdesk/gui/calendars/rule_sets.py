@@ -12,7 +12,7 @@ from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
 
 EXAMPLE = """\
@@ -25,7 +25,7 @@ additionalClosures: []
 openDates: []
 """
 
-RULE_SETS: Kind[RuleSetRow] = Kind(
+RULE_SETS: ListSpec[RuleSetRow] = ListSpec(
     name="rule-sets",
     title=N_("Rule sets"),
     shape=Shape(
@@ -84,7 +84,7 @@ class RuleSetForm(FormDialog):
         self.resize(1100, 620)
 
     def draft(self) -> RuleSet:
-        """As far as it is filled in."""
+        """The rule set as entered so far, without validation."""
         return RuleSet(
             self.name.entered or "",
             self.rules.ui.text.toPlainText(),

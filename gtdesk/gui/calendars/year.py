@@ -47,15 +47,15 @@ class YearView(QWidget):
         self.ui.year.setValue(clock.today().year)
         self._lay_out_grid()
         self._refresher = Refresher(self, live, self._load)
-        self.ui.year.valueChanged.connect(self._start_over)
+        self.ui.year.valueChanged.connect(self._reload)
         self.ui.grid.itemSelectionChanged.connect(self._explain)
         self.ui.mark.clicked.connect(live.slot(self._toggle_mark))
-        self._start_over()
+        self._reload()
 
     def show_exchange(self, exchange: Exchange | None) -> None:
         if exchange != self._exchange:
             self._exchange = exchange
-            self._start_over()
+            self._reload()
 
     def _lay_out_grid(self) -> None:
         grid, names = self.ui.grid, QLocale(i18n.language())
@@ -80,8 +80,8 @@ class YearView(QWidget):
             header.setHighlightSections(False)
         grid.setFixedHeight((MONTHS + 1) * (self.fontMetrics().height() + 5))
 
-    def _start_over(self) -> None:
-        """No day stays selected, so that none is marked at an exchange that is not yet shown."""
+    def _reload(self) -> None:
+        """Clear the selection and reload, so that no day is marked at the wrong exchange."""
         self.ui.grid.clearSelection()
         self.ui.grid.setEnabled(False)
         self.ui.heading.setText(self._exchange.name if self._exchange else _("Trading calendar"))
@@ -147,7 +147,7 @@ def _described(day: date, state: Day) -> str:
 
 
 class _DayPainter(QStyledItemDelegate):
-    """Closed days differ in shape as well as in colour."""
+    """Paints a day's cell. Closed days differ in shape as well as in colour."""
 
     def paint(
         self,

@@ -22,7 +22,7 @@ from gtdesk.gui.forms import (
 )
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.owners import NAME_LENGTH
@@ -32,7 +32,7 @@ def _kind(is_cash: bool) -> str:
     return _("Cash account") if is_cash else _("Security account")
 
 
-ACCOUNTS = Kind[AccountRow](
+ACCOUNTS = ListSpec[AccountRow](
     name="accounts",
     title=N_("Accounts"),
     shape=Shape(
@@ -79,7 +79,7 @@ async def _ask(live: LiveDesk, row: AccountRow | None) -> Hashable:
 
 
 async def ask_account(live: LiveDesk, given: Account | None) -> Hashable:
-    """One without an id is added. Returns the id, or None if the user gave up."""
+    """Edit an account, or add it if it has no id. Returns its id, or None if cancelled."""
     portfolios = {each.id: each for each in await live.call(owners.portfolio_rows)}
     if not portfolios:
         raise DeskError(_("An account belongs to a portfolio. Add one under Portfolios first."))

@@ -8,7 +8,7 @@ from gtdesk.desk.gateway import Seen
 from gtdesk.gui.forms import ChoiceField, TextField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.asset_classes import AssetClass
 from gtdesk.market.codes import Category, InstrumentKind
@@ -16,7 +16,7 @@ from gtdesk.market.codes import Category, InstrumentKind
 NAME_LENGTH = 64
 NEW = AssetClass(Category.EQUITIES, InstrumentKind.DIRECT, "", "")
 
-ASSET_CLASSES = Kind[AssetClass](
+ASSET_CLASSES = ListSpec[AssetClass](
     name="asset-classes",
     title=N_("Asset classes"),
     shape=Shape(

@@ -26,7 +26,7 @@ def _type_of(draft: Draft) -> int:
 
 
 class BookingFields:
-    """An edit keeps what no field shows, such as the time of day."""
+    """The fields of a booking. An edit keeps values without a field, such as the time of day."""
 
     def __init__(self, choices: Choices, old: Draft | None, own_id: int | None) -> None:
         self._choices = choices
@@ -85,7 +85,7 @@ class BookingFields:
 
     @property
     def currencies(self) -> tuple[str | None, str | None]:
-        """What the rate converts from and to."""
+        """The two currencies that the exchange rate converts between."""
         paying = self._currency_of(self.cash_account)
         if self.type.current == TRANSFER:
             return paying, self._currency_of(self.target)

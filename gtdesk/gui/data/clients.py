@@ -9,11 +9,11 @@ from gtdesk.desk.owners import ClientRow
 from gtdesk.gui.forms import CurrencyField, DateField, FlagField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.owners import NAME_LENGTH, Client
 
-CLIENTS = Kind[ClientRow](
+CLIENTS = ListSpec[ClientRow](
     name="clients",
     title=N_("Clients"),
     shape=Shape(

@@ -11,7 +11,7 @@ from gtdesk.generated.list_with_details import Ui_ListWithDetails
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Listed, Paged
 from gtdesk.gui.table.columns import Row
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
 from gtdesk.i18n import _
 
 
@@ -51,10 +51,10 @@ class Owner(NamedTuple):
     currency: str | None = None  # of a security
 
 
-class Details(ListEditor[Row]):
+class DetailList(ListEditor[Row]):
     """A list of what belongs to one owner. Subclasses say how it is read and edited."""
 
-    def __init__(self, live: LiveDesk, kind: Kind[Row]) -> None:
+    def __init__(self, live: LiveDesk, kind: ListSpec[Row]) -> None:
         super().__init__(live, kind)
         self.title = _(kind.title)
         self.owner: Owner | None = None

@@ -8,15 +8,15 @@ from gtdesk.desk import histories
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import DividendRow
 from gtdesk.gui.data.columns import number_column
-from gtdesk.gui.data.details import Details, Owner
+from gtdesk.gui.data.details import DetailList, Owner
 from gtdesk.gui.forms import CurrencyField, DateField, NumberField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.dividends import Distribution
 
-DIVIDENDS = Kind[DividendRow](
+DIVIDENDS = ListSpec[DividendRow](
     name="dividends",
     title=N_("Dividends"),
     shape=Shape(
@@ -44,7 +44,7 @@ DIVIDENDS = Kind[DividendRow](
 )
 
 
-class Dividends(Details[DividendRow]):
+class Dividends(DetailList[DividendRow]):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, DIVIDENDS)
 

@@ -12,38 +12,40 @@ from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _
 
 
-class View(NamedTuple):
+class DataView(NamedTuple):
     key: str
     title: str
     builder: str  # below `gtdesk.gui`; called with the `LiveDesk`, it returns the widget
 
 
-GROUPS: dict[str, list[View]] = {
+GROUPS: dict[str, list[DataView]] = {
     N_("Books"): [
-        View("clients", N_("Clients"), "data.clients:ClientsView"),
-        View("portfolios", N_("Portfolios"), "data.portfolios:PortfoliosView"),
-        View("accounts", N_("Accounts"), "data.accounts:AccountsView"),
-        View("transactions", N_("Transactions"), "data.transactions:TransactionsView"),
-        View("orders", N_("Standing orders"), "orders.view:OrdersView"),
+        DataView("clients", N_("Clients"), "data.clients:ClientsView"),
+        DataView("portfolios", N_("Portfolios"), "data.portfolios:PortfoliosView"),
+        DataView("accounts", N_("Accounts"), "data.accounts:AccountsView"),
+        DataView("transactions", N_("Transactions"), "data.transactions:TransactionsView"),
+        DataView("orders", N_("Standing orders"), "orders.view:OrdersView"),
     ],
     N_("Market"): [
-        View("securities", N_("Securities"), "data.securities:SecuritiesView"),
-        View("pairs", N_("Currency pairs"), "data.pairs:PairsView"),
-        View("asset_classes", N_("Asset classes"), "data.asset_classes:AssetClassesView"),
+        DataView("securities", N_("Securities"), "data.securities:SecuritiesView"),
+        DataView("pairs", N_("Currency pairs"), "data.pairs:PairsView"),
+        DataView("asset_classes", N_("Asset classes"), "data.asset_classes:AssetClassesView"),
     ],
     N_("Calendars"): [
-        View("exchanges", N_("Stock exchanges"), "calendars.exchanges:ExchangesView"),
-        View("rule_sets", N_("Rule sets"), "calendars.rule_sets:RuleSetsView"),
+        DataView("exchanges", N_("Stock exchanges"), "calendars.exchanges:ExchangesView"),
+        DataView("rule_sets", N_("Rule sets"), "calendars.rule_sets:RuleSetsView"),
     ],
     N_("Automation"): [
-        View("connectors", N_("Connectors"), "connectors.health:ConnectorsView"),
-        View("alerts", N_("Alerts"), "alerts.listing:AlertsView"),
-        View("alert_diagnostics", N_("Alert diagnostics"), "alerts.diagnostics:DiagnosticsView"),
-        View("fields", N_("Fields"), "fields.view:FieldsView"),
+        DataView("connectors", N_("Connectors"), "connectors.health:ConnectorsView"),
+        DataView("alerts", N_("Alerts"), "alerts.listing:AlertsView"),
+        DataView(
+            "alert_diagnostics", N_("Alert diagnostics"), "alerts.diagnostics:DiagnosticsView"
+        ),
+        DataView("fields", N_("Fields"), "fields.view:FieldsView"),
     ],
     N_("Access"): [
-        View("users", N_("Users"), "data.users:UsersView"),
-        View("model_keys", N_("Language-model keys"), "fields.keys:KeysView"),
+        DataView("users", N_("Users"), "data.users:UsersView"),
+        DataView("model_keys", N_("Language-model keys"), "fields.keys:KeysView"),
     ],
 }
 
@@ -55,7 +57,7 @@ class DataPage(Page):
         super().__init__(live)
         self.ui = Ui_DataPage()
         self.ui.setupUi(self)
-        self._views: dict[int, View] = {}  # by row of the list
+        self._views: dict[int, DataView] = {}  # by row of the list
         self._built: dict[str, QWidget] = {}
         for title, views in GROUPS.items():
             if views:

@@ -13,11 +13,11 @@ from gtdesk.gui.data.prices import Closes
 from gtdesk.gui.forms import CurrencyField, NoteField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.pairs import Pair
 
-PAIRS = Kind[PairRow](
+PAIRS = ListSpec[PairRow](
     name="currency-pairs",
     title=N_("Currency pairs"),
     shape=Shape(

@@ -10,11 +10,11 @@ from gtdesk.errors import DeskError
 from gtdesk.gui.forms import ChoiceField, CurrencyField, DateField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.owners import NAME_LENGTH, Portfolio
 
-PORTFOLIOS = Kind[PortfolioRow](
+PORTFOLIOS = ListSpec[PortfolioRow](
     name="portfolios",
     title=N_("Portfolios"),
     shape=Shape(

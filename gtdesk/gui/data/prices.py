@@ -9,16 +9,16 @@ from gtdesk.desk import histories
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.histories import CloseRow, PeriodRow
 from gtdesk.gui.data.columns import number_column
-from gtdesk.gui.data.details import Details, Owner
+from gtdesk.gui.data.details import DetailList, Owner
 from gtdesk.gui.forms import DateField, NumberField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.stores.csv_import import import_prices
 from gtdesk.gui.table import Column, Listed, Paged, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.prices import Close, PeriodPrice
 
-CLOSES = Kind[CloseRow](
+CLOSES = ListSpec[CloseRow](
     name="closes",
     title=N_("Closes"),
     shape=Shape(
@@ -41,7 +41,7 @@ CLOSES = Kind[CloseRow](
     delete_detail=N_("Whoever needs a close to be valued gets no total for its day."),
 )
 
-PERIOD_PRICES = Kind[PeriodRow](
+PERIOD_PRICES = ListSpec[PeriodRow](
     name="period-prices",
     title=N_("Period prices"),
     shape=Shape(
@@ -60,7 +60,7 @@ PERIOD_PRICES = Kind[PeriodRow](
 )
 
 
-class Closes(Details[CloseRow]):
+class Closes(DetailList[CloseRow]):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, CLOSES)
         self.search.show()
@@ -96,7 +96,7 @@ class Closes(Details[CloseRow]):
         return await ask_and_save(self._live, title, [day, close], save, owner.name)
 
 
-class PeriodPrices(Details[PeriodRow]):
+class PeriodPrices(DetailList[PeriodRow]):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, PERIOD_PRICES)
 

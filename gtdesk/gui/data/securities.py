@@ -8,20 +8,20 @@ from typing import Any
 from gtdesk.desk import instruments
 from gtdesk.desk.instruments import SecurityRow
 from gtdesk.gui.connectors.tabs import add_price_tabs
-from gtdesk.gui.data.details import Details, ListWithDetails, Owner
+from gtdesk.gui.data.details import DetailList, ListWithDetails, Owner
 from gtdesk.gui.data.dividends import Dividends
 from gtdesk.gui.data.prices import Closes, PeriodPrices
 from gtdesk.gui.data.security_form import ask_security
 from gtdesk.gui.data.splits import Splits
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
 from gtdesk.i18n import N_, counted
 from gtdesk.market.securities import Security
 
 NEW = Security(name="", currency="", exchange_id=0, asset_class_id=0)
 
-SECURITIES = Kind[SecurityRow](
+SECURITIES = ListSpec[SecurityRow](
     name="securities",
     title=N_("Securities"),
     shape=Shape(
@@ -62,7 +62,7 @@ class SecuritiesView(ListWithDetails[SecurityRow]):
         add_price_tabs(self, live, lambda row: Owner(row.id, row.security.name))
 
 
-def _show(tab: Details[Any], row: SecurityRow | None) -> None:
+def _show(tab: DetailList[Any], row: SecurityRow | None) -> None:
     tab.show_owner(Owner(row.id, row.security.name, row.security.currency) if row else None)
 
 

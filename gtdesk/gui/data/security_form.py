@@ -22,7 +22,7 @@ from gtdesk.market.securities import NO_END, Security
 
 
 async def ask_security(live: LiveDesk, old: Security) -> Hashable:
-    """One without an id is added. Returns the id, or None if the user gave up."""
+    """Edit a security, or add it if it has no id. Returns its id, or None if cancelled."""
     exchanges = await live.call(instruments.exchange_names)
     classes = [(each.id, each.title) for each in await live.call(asset_classes.listed)]
 

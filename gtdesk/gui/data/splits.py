@@ -10,11 +10,11 @@ from gtdesk.desk import Desk, gateway, histories
 from gtdesk.desk.histories import AroundSplit, SplitRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.columns import number_column
-from gtdesk.gui.data.details import Details, Owner
+from gtdesk.gui.data.details import DetailList, Owner
 from gtdesk.gui.forms import ChoiceField, DateField, IntegerField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.market.splits import Split
 
@@ -42,7 +42,7 @@ def _rounded(close: float) -> str:
     return formats.number(float(f"{close:.6g}"))
 
 
-SPLITS = Kind[SplitRow](
+SPLITS = ListSpec[SplitRow](
     name="splits",
     title=N_("Splits"),
     shape=Shape(
@@ -63,8 +63,8 @@ SPLITS = Kind[SplitRow](
 )
 
 
-class Splits(Details[SplitRow]):
-    """The user may know better than the figures whether the closes reflect a split."""
+class Splits(DetailList[SplitRow]):
+    """A security's splits. The user can overrule whether the closes count as adjusted."""
 
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, SPLITS)

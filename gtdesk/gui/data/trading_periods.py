@@ -8,11 +8,11 @@ from operator import attrgetter
 from gtdesk.desk import owners
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import TradingPeriodRow
-from gtdesk.gui.data.details import Details, Owner
+from gtdesk.gui.data.details import DetailList, Owner
 from gtdesk.gui.forms import ChoiceField, DateField, choices_of
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.market.codes import Category, InstrumentKind
@@ -28,7 +28,7 @@ def _instrument_kind(row: TradingPeriodRow) -> str:
     return InstrumentKind(row.period.instrument_kind).label
 
 
-TRADING_PERIODS = Kind[TradingPeriodRow](
+TRADING_PERIODS = ListSpec[TradingPeriodRow](
     name="trading-periods",
     title=N_("Trading periods"),
     shape=Shape(
@@ -48,7 +48,7 @@ TRADING_PERIODS = Kind[TradingPeriodRow](
 )
 
 
-class TradingPeriods(Details[TradingPeriodRow]):
+class TradingPeriods(DetailList[TradingPeriodRow]):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, TRADING_PERIODS)
 

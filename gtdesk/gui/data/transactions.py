@@ -16,7 +16,7 @@ from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores.csv_import import import_transactions
 from gtdesk.gui.table import Column, Paged, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, saved_with
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
 
 
@@ -24,7 +24,7 @@ def _amount(row: TransactionRow) -> str:
     return formats.amount(row.amount)
 
 
-TRANSACTIONS = Kind[TransactionRow](
+TRANSACTIONS = ListSpec[TransactionRow](
     name="transactions",
     title=N_("Transactions"),
     shape=Shape(

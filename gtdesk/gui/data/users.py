@@ -9,13 +9,13 @@ from gtdesk.desk.users import UserRow
 from gtdesk.gui.forms import ChoiceField, FlagField, SetField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import LANGUAGES, N_, _, counted
 from gtdesk.users.profiles import Profile
 
 LOCALES = ("en-US", "de-DE")
 
-USERS = Kind[UserRow](
+USERS = ListSpec[UserRow](
     name="users",
     title=N_("Users"),
     shape=Shape(

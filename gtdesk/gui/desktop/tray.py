@@ -15,12 +15,12 @@ class Tray(QObject):
         super().__init__(window)
         self._window = window
         self.menu = QMenu(window)
-        self._show = self.menu.addAction("", window.come_forward)
+        self._show = self.menu.addAction("", window.bring_to_front)
         self._quit = self.menu.addAction("", lambda: window.request(Request.QUIT))
         self.icon = QSystemTrayIcon(window.windowIcon(), self)
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._on_activated)
-        self.icon.messageClicked.connect(window.come_forward)
+        self.icon.messageClicked.connect(window.bring_to_front)
         window.notified.connect(self._notify)
         window.workspace_changed.connect(self._retitle)
         self._retitle()
@@ -36,7 +36,7 @@ class Tray(QObject):
 
     def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason != QSystemTrayIcon.ActivationReason.Context:
-            self._window.come_forward()
+            self._window.bring_to_front()
 
     def _notify(self, headline: str, detail: str) -> None:
         headline, detail = headline.translate(_NO_MARKUP), detail.translate(_NO_MARKUP)

@@ -218,7 +218,7 @@ def _periods(source: FillSource) -> list[tuple[int | None, str]]:
 
 
 def _rule_fields(old: Definition) -> dict[FillSource, LongTextField]:
-    """One for each source, so that a look at another source loses nothing that was typed."""
+    """A rule field for each source, so that switching the source loses nothing typed."""
     texts = {
         FillSource.TEMPLATE: (
             _("Rule"),

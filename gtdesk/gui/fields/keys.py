@@ -22,7 +22,7 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor, ask_and_save
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue.entities import CLIENT
 
@@ -41,7 +41,7 @@ def _status(row: KeyRow) -> tuple[str, Badge]:
     return _("Ready"), Badge("check-circle", Tone.GOOD)
 
 
-KEYS = Kind[KeyRow](
+KEYS = ListSpec[KeyRow](
     name="model-keys",
     title=N_("Language-model keys"),
     shape=Shape(

@@ -23,7 +23,7 @@ from gtdesk.queue.codes import UNFINISHED
 
 
 def _site(proposal: Proposal) -> str:
-    """The whole address stands beneath the table. A name that imitates another stays encoded."""
+    """The source's host name, in Punycode so that it cannot imitate another."""
     return QUrl(proposal.source_url or "").host(QUrl.ComponentFormattingOption.FullyEncoded)
 
 
@@ -152,7 +152,7 @@ class ProposalsDialog(QDialog):
         try:
             await self._live.call(fields.ask_model, self._field.id, again=again)
         except DeskError as error:
-            await dialogs.complain(self, str(error))
+            await dialogs.show_error(self, str(error))
 
     async def _decide(self, seen: Sequence[Proposal], accept: bool) -> None:
         self.table.setFocus()  # or it would pass from a disabled button to "Accept all"

@@ -16,7 +16,7 @@ from gtdesk.gui.fields.values import ValueGrid
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, Listed, Shape
 from gtdesk.gui.theme import Tone
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
 from gtdesk.i18n import N_, _, counted
 
 
@@ -36,7 +36,7 @@ def _proposals_badge(row: FieldRow) -> Badge | None:
     return Badge("lightbulb-on-outline", Tone.ACTIVE) if row.open_proposals else None
 
 
-FIELDS = Kind[FieldRow](
+FIELDS = ListSpec[FieldRow](
     name="fields",
     title=N_("Fields"),
     shape=Shape(

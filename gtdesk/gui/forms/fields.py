@@ -36,7 +36,7 @@ _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class Field(QObject, Generic[Value]):
-    """An empty field has no value, which only an `optional` one may leave at that."""
+    """One input of a form. Its value is None while it is empty, which is valid if `optional`."""
 
     changed = Signal()
 
@@ -83,7 +83,7 @@ class _LineField(Field[Value]):
 
     @property
     def hint(self) -> str:
-        """Shown while the field is empty."""
+        """Set the placeholder text, shown while the field is empty."""
         return self.line.placeholderText()
 
     @hint.setter
@@ -314,7 +314,7 @@ class ChoiceField(Field[Value]):
 
 
 def choices_of(codes: Iterable[SomeCode]) -> list[tuple[SomeCode, str]]:
-    """A negative code stands for an unknown one, which nobody can choose."""
+    """The members of a code as choices, without the negative ones that stand for unknown codes."""
     return [(code, code.label) for code in codes if code >= 0]
 
 

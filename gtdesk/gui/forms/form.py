@@ -27,7 +27,7 @@ UNLIMITED = 2**24 - 1  # Qt's QWIDGETSIZE_MAX
 
 
 class _Cell(QWidget):
-    """A field with its wrapped texts. Left to a `QFormLayout`, one cell gets another's height."""
+    """A field with its wrapped texts, whose height `QFormLayout` alone would get wrong."""
 
     def event(self, event: QEvent) -> bool:
         is_handled = super().event(event)
@@ -87,7 +87,7 @@ class Form(QWidget):
         field.changed.connect(partial(self._follow_typing, field))
 
     def _follow_typing(self, field: Field[Any]) -> None:
-        """A field's own rule objects at once; a half-typed value only once it was submitted."""
+        """Validate on each edit if the field has its own `check` or already shows an error."""
         if field.check is not None or self._problems[field].text():
             self._show_problem(field)
 
@@ -141,7 +141,7 @@ class FormDialog(dialogs.GrowingDialog):
         self.resize(self.width(), self.sizeHint().height())
 
     def show_problem(self, problem: str | None) -> None:
-        """One that belongs to no single field."""
+        """Show an error that belongs to no single field."""
         self.ui.problem.setText(problem or "")
         self.ui.problem.setVisible(problem is not None)
         self.ui.confirmation.setChecked(False)

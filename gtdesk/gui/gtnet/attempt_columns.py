@@ -25,7 +25,7 @@ DELIVERY_BADGES = {
 
 
 def _time_column(name: str, title: str, width: int = 128) -> Column[AttemptRow]:
-    """To the minute, so that all eight columns fit."""
+    """A column of times without seconds, so that all eight columns fit."""
     moment = attrgetter(name)
     return Column(
         name, title, moment, width=width, text=lambda row: formats.moment(moment(row))[:-3]

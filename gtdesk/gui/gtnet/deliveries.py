@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet.views.attempts import AttemptRow, Mailing
 from gtdesk.gui.gtnet.attempt_columns import ATTEMPTS, COLUMNS, DELIVERY_BADGES, STATUS_BADGES
-from gtdesk.gui.gtnet.view import ViewOfTables
+from gtdesk.gui.gtnet.view import GtnetTablesView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
@@ -67,7 +67,7 @@ MAILINGS = Shape[Line](
 UNDELIVERED = replace(ATTEMPTS, columns=[each for each in COLUMNS if each.key != "delivered_at"])
 
 
-class DeliveriesView(ViewOfTables):
+class DeliveriesView(GtnetTablesView):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live)
         titles = _("Open and failed attempts"), _("Who has which message")

@@ -62,7 +62,7 @@ IF_EMPTY = {
 }
 
 
-class Details(QTabWidget):
+class PeerDetails(QTabWidget):
     def __init__(self, live: LiveDesk, peer: PeerRow, standing: Callable[[], Standing]) -> None:
         super().__init__()
         self.setDocumentMode(True)

@@ -12,7 +12,7 @@ from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.gtnet.switches import SWITCHES
 from gtdesk.gtnet.views.exchange import InstrumentRow, OfferRow
 from gtdesk.gui.forms import ChoiceField, FlagField, FormDialog
-from gtdesk.gui.gtnet.view import ViewOfTables
+from gtdesk.gui.gtnet.view import GtnetTablesView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Query, Shape
 from gtdesk.gui.theme import Tone
@@ -75,7 +75,7 @@ SECURITIES = _shape(
 PAIRS = _shape()
 
 
-class ExchangeView(ViewOfTables):
+class ExchangeView(GtnetTablesView):
     """A click on a switch turns it and saves it."""
 
     def __init__(self, live: LiveDesk) -> None:
@@ -142,7 +142,7 @@ class ExchangeView(ViewOfTables):
             self.live.spawn(lambda: self.live.call(gtnet.set_switches, [row.id], states))
 
     async def _set_for_all(self) -> None:
-        """All that the search finds, also those that are not loaded."""
+        """Set the switches of all rows that match the search, loaded or not."""
         source, shape = self._sources[self.table], self.table.rows_model.shape
         await self._set_for(await self.live.call(source.rows, Query(self.search.text()), shape))
 

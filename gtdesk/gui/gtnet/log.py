@@ -14,7 +14,7 @@ from gtdesk.gtnet.periods import Counts, start_of, total
 from gtdesk.gtnet.settings import KEEPS_LOG
 from gtdesk.gtnet.views.log import PeriodSums, Statistics
 from gtdesk.gui.forms import ChoiceField
-from gtdesk.gui.gtnet.view import View
+from gtdesk.gui.gtnet.view import GtnetView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
@@ -30,9 +30,9 @@ class Line:
     """A peer, one of our two roles towards it, or a period in that role."""
 
     address: str
-    role: str
-    period: str
     counts: Counts
+    role: str = ""
+    period: str = ""
     parts: tuple["Line", ...] = ()
 
     @property
@@ -64,7 +64,7 @@ SHAPE = Shape[Line](
 )
 
 
-class LogView(View):
+class LogView(GtnetView):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live)
         self._statistics: list[Statistics] = []
@@ -103,7 +103,7 @@ class LogView(View):
         self.table.refresh()
 
     def _draw(self) -> None:
-        """Longer periods are left out: their sums would tower over the others."""
+        """Chart the sums of the chosen period only, since longer ones would dwarf them."""
         period, addresses = self.period.value, {line.address for line in self.table.selected()}
         shown = [each for each in self._statistics if each.address in addresses or not addresses]
         if (period, shown) == self._drawn:
@@ -144,14 +144,16 @@ def _lines(statistics: list[Statistics]) -> list[Line]:
     lines = []
     for address, theirs in groupby(statistics, attrgetter("address")):
         roles = tuple(_role_line(each) for each in theirs)
-        lines.append(Line(address, "", "", total(each.counts for each in roles), roles))
+        lines.append(Line(address, total(each.counts for each in roles), parts=roles))
     return lines
 
 
 def _role_line(each: Statistics) -> Line:
     role = _(ROLES[each.as_supplier])
-    periods = tuple(Line(each.address, role, _name(sums), sums.counts) for sums in each.periods)
-    return Line(each.address, role, "", each.counts, periods)
+    periods = tuple(
+        Line(each.address, sums.counts, role=role, period=_name(sums)) for sums in each.periods
+    )
+    return Line(each.address, each.counts, role=role, parts=periods)
 
 
 def _name(sums: PeriodSums) -> str:

@@ -132,7 +132,7 @@ async def _send(
     send: Callable[[], Awaitable[Any]],
     explanation: str,
 ) -> None:
-    """A sentence that `send` returns is shown."""
+    """Show a form that calls `send`. If that returns a text, show it afterwards."""
     dialog = FormDialog(live, title, fields, action=_("Send"), explanation=explanation)
     if isinstance(outcome := await saved_with(dialog, send), str):
         await dialogs.tell(live.window, outcome)

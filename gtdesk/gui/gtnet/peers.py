@@ -12,16 +12,16 @@ from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.gtnet import message_forms, setup_forms
-from gtdesk.gui.gtnet.details import Details
+from gtdesk.gui.gtnet.details import PeerDetails
 from gtdesk.gui.gtnet.peer_columns import PEERS
-from gtdesk.gui.gtnet.view import View
+from gtdesk.gui.gtnet.view import GtnetView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import DataTable, Listed, Note
 from gtdesk.gui.widgets import ActionButton, Banner
 from gtdesk.i18n import _
 
 
-class PeersView(View):
+class PeersView(GtnetView):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live)
         self.notice = Banner("alert-outline")
@@ -142,10 +142,10 @@ class PeersView(View):
         action.triggered.connect(self.live.slot(run))
         return action
 
-    def details_of(self, peer_id: int) -> Details | None:
-        """None until its row has been expanded."""
+    def details_of(self, peer_id: int) -> PeerDetails | None:
+        """The peer's details widget, or None until its row has been expanded."""
         room = self._room_of(peer_id)
-        return found if isinstance(found := self.table.indexWidget(room), Details) else None
+        return found if isinstance(found := self.table.indexWidget(room), PeerDetails) else None
 
     def _room_of(self, peer_id: int) -> QModelIndex:
         return self.table.rows_model.index(0, 0, self.table.rows_model.index_of(peer_id))
@@ -153,7 +153,7 @@ class PeersView(View):
     def _open(self, index: QModelIndex) -> None:
         row = self.table.rows[index.row()]
         if self.details_of(row.id) is None:
-            details = Details(self.live, row, lambda: self.standing)
+            details = PeerDetails(self.live, row, lambda: self.standing)
             self.table.setIndexWidget(self._room_of(row.id), details)
         self.table.select(row.id)
         self.table.scrollTo(self._room_of(row.id))

@@ -19,7 +19,7 @@ from gtdesk.i18n import _
 CLOCK_WATCH_MILLISECONDS = 60_000
 
 
-class View(QWidget):
+class GtnetView(QWidget):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self.live = live
@@ -37,7 +37,7 @@ class View(QWidget):
         await self.refresh()
 
 
-class ViewOfTables(View):
+class GtnetTablesView(GtnetView):
     """Shows one of several tables, and searches in it."""
 
     def offer(self, tables: Mapping[str, DataTable[Any]]) -> None:

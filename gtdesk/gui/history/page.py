@@ -1,6 +1,7 @@
 """The History section: who changed what, with the values before and after."""
 
 from operator import attrgetter
+from typing import NamedTuple
 
 from gtdesk.changes.history import Change
 from gtdesk.changes.wording import Difference
@@ -25,15 +26,20 @@ CHANGES = Shape[Change](
     key=attrgetter("id"),
 )
 
-NumberedDifference = tuple[int, Difference]
+
+class NumberedDifference(NamedTuple):
+    number: int
+    difference: Difference
+
+
 DIFFERENCES = Shape[NumberedDifference](
     [
-        Column("row", N_("Entry"), lambda each: each[1].row, stretches=True),
-        Column("column", N_("Detail"), lambda each: each[1].column, width=150),
-        Column("before", N_("Before"), lambda each: each[1].before, width=220),
-        Column("after", N_("After"), lambda each: each[1].after, width=220),
+        Column("row", N_("Entry"), attrgetter("difference.row"), stretches=True),
+        Column("column", N_("Detail"), attrgetter("difference.column"), width=150),
+        Column("before", N_("Before"), attrgetter("difference.before"), width=220),
+        Column("after", N_("After"), attrgetter("difference.after"), width=220),
     ],
-    key=lambda each: each[0],
+    key=attrgetter("number"),
 )
 
 
@@ -75,11 +81,11 @@ class HistoryPage(Page):
             self.live.spawn(self._show_values)
 
     async def _show_values(self) -> None:
-        """A change never changes, so its values are read once."""
+        """Load the selected change's values. They are immutable, so once is enough."""
         change_id = self._shown_id
         found = await self.live.call(changes.differences, change_id) if change_id else []
         if change_id == self._shown_id:
-            numbered = list(enumerate(found))
+            numbered = [NumberedDifference(number, each) for number, each in enumerate(found)]
             self.values.set_source(Listed(lambda desk: numbered))
 
     def _explain_no_values(self) -> None:

@@ -13,7 +13,7 @@ from gtdesk.i18n import N_, _
 
 
 @dataclass(frozen=True)
-class Group:
+class DeviationGroup:
     client_id: int
     client: str
     table: HoldingTable
@@ -21,7 +21,7 @@ class Group:
     findings: tuple[FindingRow, ...]
 
 
-Line = Group | FindingRow
+Line = DeviationGroup | FindingRow
 
 
 def grouped(findings: Iterable[FindingRow]) -> list[Line]:
@@ -31,29 +31,35 @@ def grouped(findings: Iterable[FindingRow]) -> list[Line]:
     for found in findings:
         groups[found.client, found.client_id, found.table, found.kind].append(found)
     return [
-        Group(client_id, client, table, kind, tuple(groups[client, client_id, table, kind]))
+        DeviationGroup(
+            client_id, client, table, kind, tuple(groups[client, client_id, table, kind])
+        )
         for client, client_id, table, kind in sorted(groups)
     ]
 
 
 def findings_in(lines: Iterable[Line]) -> list[FindingRow]:
     return [
-        found for line in lines for found in (line.findings if isinstance(line, Group) else (line,))
+        found
+        for line in lines
+        for found in (line.findings if isinstance(line, DeviationGroup) else (line,))
     ]
 
 
-def is_news(found: FindingRow) -> bool:
+def is_unacknowledged(found: FindingRow) -> bool:
     return found.is_deviation and found.acknowledged_at is None
 
 
 def common_note(findings: Iterable[FindingRow]) -> str:
-    """What is said of one entry, such as that no rebuild helps, must not pass for the others."""
+    """The note that all findings share, or an empty text if their notes differ."""
     notes = {found.note for found in findings}
     return notes.pop() if len(notes) == 1 else ""
 
 
-def _either(of_group: Callable[[Group], Any], of_finding: str) -> Callable[[Line], Any]:
-    return lambda line: of_group(line) if isinstance(line, Group) else getattr(line, of_finding)
+def _either(of_group: Callable[[DeviationGroup], Any], of_finding: str) -> Callable[[Line], Any]:
+    return lambda line: (
+        of_group(line) if isinstance(line, DeviationGroup) else getattr(line, of_finding)
+    )
 
 
 def _of_finding(name: str) -> Callable[[Line], Any]:
@@ -64,7 +70,7 @@ def _badge(line: Line) -> Badge:
     findings = findings_in([line])
     if all(found.is_being_mended for found in findings):
         return Badge("progress-wrench", Tone.ACTIVE)
-    if any(map(is_news, findings)):
+    if any(map(is_unacknowledged, findings)):
         return Badge("alert-circle", Tone.WARNING)
     if any(found.is_deviation for found in findings):
         return Badge("eye-check-outline", Tone.MUTED)
@@ -79,7 +85,7 @@ def _remark(line: Line) -> str:
 
 
 def _key(line: Line) -> Hashable:
-    if isinstance(line, Group):
+    if isinstance(line, DeviationGroup):
         return line.client_id, line.table, line.kind
     return line.account_id, line.security_id, line.day, line.column
 
@@ -103,7 +109,7 @@ SHAPE: Shape[Line] = Shape(
         Column(
             "count",
             N_("Entries"),
-            lambda line: len(line.findings) if isinstance(line, Group) else None,
+            lambda line: len(line.findings) if isinstance(line, DeviationGroup) else None,
             width=65,
             numeric=True,
         ),
@@ -127,7 +133,7 @@ SHAPE: Shape[Line] = Shape(
         Column("remark", N_("Remark"), _remark, width=70, stretches=True),
     ],
     key=_key,
-    children=lambda line: line.findings if isinstance(line, Group) else (),
+    children=lambda line: line.findings if isinstance(line, DeviationGroup) else (),
     exported=[
         Column(name, title, attrgetter(name))
         for name, title in (

@@ -12,7 +12,7 @@ from gtdesk.gui.holdings.deviation_rows import (
     common_note,
     findings_in,
     grouped,
-    is_news,
+    is_unacknowledged,
 )
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import DataTable, Listed
@@ -50,7 +50,7 @@ class DeviationsView(QWidget):
         self.acknowledge_action = add(
             _("Acknowledge"),
             lambda lines: live.call(holdings.acknowledge, _ids(lines)),
-            when=lambda lines: any(map(is_news, findings_in(lines))),
+            when=lambda lines: any(map(is_unacknowledged, findings_in(lines))),
             icon="eye-check-outline",
         )
         self.unacknowledge_action = add(
@@ -72,7 +72,7 @@ class DeviationsView(QWidget):
         self.ui.tools.addWidget(ActionButton(self.rebuild_action, primary=True))
 
     async def _check_now(self) -> None:
-        """The call lasts as long as the check where that is no task."""
+        """Queue the check. On a GT server it runs at once, and the call waits for it."""
         if self._is_checking:
             return
         self._is_checking = True
@@ -103,8 +103,8 @@ class DeviationsView(QWidget):
         if self._is_in_progress:
             return _("A rebuild or check is under way…"), "progress-clock", Tone.ACTIVE
         troubles = []
-        if news := sum(map(is_news, deviations)):
-            troubles.append(counted("{n} entry deviates.", "{n} entries deviate.", news))
+        if count := sum(map(is_unacknowledged, deviations)):
+            troubles.append(counted("{n} entry deviates.", "{n} entries deviate.", count))
         if left := len(self._check.unchecked):
             troubles.append(counted("{n} client is unchecked.", "{n} clients are unchecked.", left))
         if troubles:

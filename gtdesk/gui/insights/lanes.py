@@ -36,6 +36,11 @@ class Span(NamedTuple):
     is_crossed: bool
 
 
+class _Cursor(NamedTuple):
+    lane: int
+    span: Span
+
+
 class LaneChart(TimeChart):
     """A span too short for a bar still shows as a dot, or as a cross.
 
@@ -48,7 +53,7 @@ class LaneChart(TimeChart):
     def __init__(self, title: str) -> None:
         super().__init__(title, in_days=False)
         self._lanes: list[Sequence[Span]] = []
-        self._cursor: tuple[int, Span] | None = None  # with its lane
+        self._cursor: _Cursor | None = None
         pen = pg.mkPen(theme.colour(Tone.ACTIVE), width=2)
         self._ring = pg.ScatterPlotItem(size=19, pen=pen, brush=None)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -80,13 +85,13 @@ class LaneChart(TimeChart):
                 self._draw(np.array(places), tone, is_crossed)
         self.plot.addItem(self._ring)
         if self._cursor is not None:
-            self._move_near(self._cursor[0], self._cursor[1].start)
+            self._move_near(self._cursor.lane, self._cursor.span.start)
 
     def show_between(self, start: datetime, end: datetime) -> None:
         self.plot.setXRange(start.timestamp() - MARGIN_SECONDS, end.timestamp(), padding=0.02)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """It starts at the latest span."""
+        """Put the keyboard cursor on the latest span."""
         if self._lanes and self._cursor is None:
             latest, lane = max((spans[-1].start, lane) for lane, spans in enumerate(self._lanes))
             self._move_near(lane, latest)
@@ -100,10 +105,10 @@ class LaneChart(TimeChart):
         elif event.key() in STEPS:
             self._step(*self._cursor, *STEPS[event.key()])
         elif event.key() in ZOOMS:
-            centre = (self._cursor[1].start.timestamp(), 0)
+            centre = (self._cursor.span.start.timestamp(), 0)
             self.plot.getViewBox().scaleBy(x=ZOOMS[event.key()], center=centre)
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.chosen.emit(self._cursor[1].key)
+            self.chosen.emit(self._cursor.span.key)
         else:
             event.ignore()
 
@@ -112,9 +117,9 @@ class LaneChart(TimeChart):
         if lanes:
             self._move_near(lane + lanes, span.start)
         elif 0 <= place < len(self._lanes[lane]):
-            self._set_cursor((lane, self._lanes[lane][place]))
+            self._set_cursor(_Cursor(lane, self._lanes[lane][place]))
         if self._cursor is not None:
-            moment, (left, right) = self._cursor[1].start.timestamp(), self.plot.viewRange()[0]
+            moment, (left, right) = self._cursor.span.start.timestamp(), self.plot.viewRange()[0]
             if not left <= moment <= right:
                 self.plot.getViewBox().translateBy(x=moment - (left + right) / 2)
 
@@ -122,15 +127,15 @@ class LaneChart(TimeChart):
         lane = min(max(lane, 0), len(self._lanes) - 1)
         spans = self._lanes[lane] if self._lanes else ()
         nearest = min(spans, key=lambda span: abs(span.start - moment), default=None)
-        self._set_cursor(None if nearest is None else (lane, nearest))
+        self._set_cursor(None if nearest is None else _Cursor(lane, nearest))
 
-    def _set_cursor(self, cursor: tuple[int, Span] | None) -> None:
+    def _set_cursor(self, cursor: _Cursor | None) -> None:
         self._cursor = cursor
-        self._ring.setData(pos=[(cursor[1].start.timestamp(), cursor[0])] if cursor else [])
-        self.pointed_at.emit(cursor[1].key if cursor else None)
+        self._ring.setData(pos=[(cursor.span.start.timestamp(), cursor.lane)] if cursor else [])
+        self.pointed_at.emit(cursor.span.key if cursor else None)
 
     def _shortened(self, name: str) -> str:
-        """pyqtgraph leaves out a label that does not fit."""
+        """Elide a lane's name, since pyqtgraph leaves out a label that does not fit."""
         room = NAMES_WIDTH - NAMES_MARGIN
         return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room)
 

@@ -45,8 +45,8 @@ class TimelineView(QWidget):
         self._stack.addWidget(self.placeholder, 1)
         self.charts = {queue: self._add_chart(queue) for queue in Queue}
         self._refresher = Refresher(self, live, self._load)
-        self.period.currentIndexChanged.connect(self._start_over)
-        self.show_all.clicked.connect(self._start_over)
+        self.period.currentIndexChanged.connect(self._reload)
+        self.show_all.clicked.connect(self._reload)
         self._describe(None)
 
     def _add_scrolling_stack(self) -> QVBoxLayout:
@@ -64,18 +64,18 @@ class TimelineView(QWidget):
         chart = LaneChart(queue.label)
         chart.pointed_at.connect(self._describe)
         chart.chosen.connect(lambda task_id: self._live.show_page("monitor", task_id))
-        chart.plot.sigXRangeChanged.connect(self._keep_in_step)
+        chart.plot.sigXRangeChanged.connect(self._sync_range)
         chart.hide()
         self._stack.addWidget(chart)
         return chart
 
-    def _keep_in_step(self, _source: object, span: list[float]) -> None:
-        """pyqtgraph's own link goes by the charts' sizes, and a hidden one's is arbitrary."""
+    def _sync_range(self, _source: object, span: list[float]) -> None:
+        """Give all charts this time range. pyqtgraph's `setXLink` fails for a hidden chart."""
         for chart in self.charts.values():
             if chart.plot.viewRange()[0] != span:
                 chart.plot.setXRange(*span, padding=0)
 
-    def _start_over(self) -> None:
+    def _reload(self) -> None:
         self._shown = None
         self._refresher.request()
 

@@ -140,5 +140,5 @@ def _has_unread(threads: list[Thread]) -> bool:
 
 
 def _content(thread: Thread | None) -> list[int]:
-    """While it stays the same, the reader keeps its scroll position and selected text."""
+    """The thread's message ids. The reader is redrawn only when these change."""
     return [each.id for each in thread.messages] if thread else []

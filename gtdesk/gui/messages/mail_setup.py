@@ -19,7 +19,7 @@ from gtdesk.users.addresses import check_address
 
 
 async def set_up_mail(live: LiveDesk, typed: Values | None = None) -> bool:
-    """It starts from the saved values and those already `typed` elsewhere. True if it saved."""
+    """Edit the e-mail settings, with the unsaved ones in `typed`. True if they were saved."""
     stored = await live.call(settings.values)
     values = {**stored, **(typed or {})}
     address = (await live.call(mail.status)).administrator.email

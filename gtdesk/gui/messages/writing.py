@@ -41,7 +41,7 @@ async def reply(live: LiveDesk, thread: Thread) -> None:
 
 
 def _named(addressees: list[Addressee]) -> list[tuple[Addressee, str]]:
-    """A user may be called like a role, so a role says what it is."""
+    """Each addressee with its label. Roles are marked, since a user may have a role's name."""
     return [
         (each, each.name if each.role_id is None else _("Role: {role}").format(role=each.name))
         for each in addressees

@@ -81,7 +81,7 @@ TASK_COLUMNS: list[Column[TaskRow]] = [
 
 
 def failure_note(row: TaskRow) -> list[Note]:
-    """Only failed rows open: to their cause and trace."""
+    """The child row of a failed task, with its cause and trace. Other tasks have none."""
     if not row.has_failed:
         return []
     return [Note(row.summary or _("No cause was recorded."), row.short_trace or "")]

@@ -63,7 +63,7 @@ class DetailsPane(QFrame):
         self._uncover.start()
 
     def _uncover_selection(self) -> None:
-        """The pane may have opened over the row that was clicked."""
+        """Scroll the selected row into view, since the pane may have opened over it."""
         self._table.scrollTo(self._table.currentIndex().siblingAtColumn(0))
 
     def _follow_selection(self) -> None:
@@ -156,7 +156,7 @@ def _facts(row: TaskRow) -> str:
 
 
 def _append_log(view: QPlainTextEdit, lines: Sequence[tuple[datetime, str]]) -> None:
-    """It scrolls along while it is at its end."""
+    """Add the new log lines, and scroll along if the view was at the end."""
     if lines:
         text = "\n".join(f"{at.astimezone():%H:%M:%S}  {line}" for at, line in lines)
         view.appendPlainText(_folded(text))

@@ -11,8 +11,8 @@ from gtdesk.queue import State
 from gtdesk.queue.codes import FAILURES
 
 
-class Status(Code):
-    """Each value is its place in the list."""
+class StatusFilter(Code):
+    """The entries of the status filter. Each value is its index in the combo box."""
 
     ANY = 0, N_("Any status")
     OPEN_FAILURES = 1, N_("Open failures")
@@ -24,9 +24,9 @@ class Status(Code):
 
     @property
     def states(self) -> frozenset[State]:
-        if self in (Status.ANY, Status.OPEN_FAILURES):
+        if self in (StatusFilter.ANY, StatusFilter.OPEN_FAILURES):
             return frozenset()
-        return frozenset(FAILURES if self is Status.FAILED else [State[self.name]])
+        return frozenset(FAILURES if self is StatusFilter.FAILED else [State[self.name]])
 
 
 class Period(Code):

@@ -16,7 +16,7 @@ from gtdesk.engine import EngineState
 from gtdesk.generated.health_strip import Ui_HealthStrip
 from gtdesk.gui import theme, timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
-from gtdesk.gui.monitor.filters import Status
+from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
@@ -28,7 +28,7 @@ LONGEST_REST_SECONDS = 1
 
 
 class HealthStrip(QFrame):
-    rows_requested = Signal(object, list)  # a Status, and the queues that have such rows
+    rows_requested = Signal(object, list)  # a StatusFilter, and the queues that have such rows
     failures_counted = Signal(object)  # the ids of the open ones
     circumstances_changed = Signal()  # in a way that is no change of the store
 
@@ -49,21 +49,29 @@ class HealthStrip(QFrame):
         timers.every(self, LOOK_MILLISECONDS, watcher.request)
 
         ui = self.ui
-        ui.engine.clicked.connect(lambda: self.rows_requested.emit(Status.ANY, list(self.paused)))
-        ui.running.clicked.connect(lambda: self._request(Status.RUNNING, self._health.running))
-        ui.waiting.clicked.connect(lambda: self._request(Status.WAITING, self._health.waiting))
-        ui.failed.clicked.connect(lambda: self._request(Status.OPEN_FAILURES, self._health.failed))
+        ui.engine.clicked.connect(
+            lambda: self.rows_requested.emit(StatusFilter.ANY, list(self.paused))
+        )
+        ui.running.clicked.connect(
+            lambda: self._request(StatusFilter.RUNNING, self._health.running)
+        )
+        ui.waiting.clicked.connect(
+            lambda: self._request(StatusFilter.WAITING, self._health.waiting)
+        )
+        ui.failed.clicked.connect(
+            lambda: self._request(StatusFilter.OPEN_FAILURES, self._health.failed)
+        )
         ui.deviations.clicked.connect(lambda: live.show_page("holdings", "deviations"))
         ui.next.clicked.connect(self._show_schedule)
         self._follow_outage()
 
     def _follow_outage(self) -> None:
-        """Figures that cannot be renewed must not look like good news."""
+        """Grey the strip out during an outage, so that stale figures do not look current."""
         self.setEnabled(self._live.outage is None)
         if self._live.outage is not None:
             _show(self.ui.engine, _("Not connected"), "database-alert", Tone.BAD)
 
-    def _request(self, status: Status, counts: Counter[Queue]) -> None:
+    def _request(self, status: StatusFilter, counts: Counter[Queue]) -> None:
         self.rows_requested.emit(status, [queue for queue in Queue if counts[queue]])
 
     def _show_schedule(self) -> None:

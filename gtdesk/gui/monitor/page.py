@@ -13,9 +13,9 @@ from gtdesk.gui import dialogs, theme
 from gtdesk.gui.fields.use import UseStrip
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.monitor.details import DetailsPane
-from gtdesk.gui.monitor.filters import PeriodBox, Status
+from gtdesk.gui.monitor.filters import PeriodBox, StatusFilter
 from gtdesk.gui.monitor.health_strip import HealthStrip
-from gtdesk.gui.monitor.task_table import Choices, TaskTable
+from gtdesk.gui.monitor.task_table import FilterState, TaskTable
 from gtdesk.gui.monitor.type_filter import HIDDEN_TYPES, TypeFilterDialog
 from gtdesk.gui.monitor.welcome import Welcome
 from gtdesk.gui.theme import Tone
@@ -97,7 +97,7 @@ class MonitorPage(Page):
         self.period = PeriodBox()
         self.ui.filters.addWidget(self.search)
         self.ui.filters.addWidget(self.period)
-        self.ui.status.addItems([status.label for status in Status])
+        self.ui.status.addItems([status.label for status in StatusFilter])
         for combo in (self.ui.status, self.period):
             combo.currentIndexChanged.connect(self._apply_filters)
         self.ui.type_filter.setIcon(theme.icon("filter-outline"))
@@ -137,21 +137,28 @@ class MonitorPage(Page):
             if hidden
             else _("Task types")
         )
-        status = Status(self.ui.status.currentIndex())
+        status = StatusFilter(self.ui.status.currentIndex())
         for table in self.tables.values():
-            table.choose(Choices(self.search.text(), status, self.period.period, hidden))
+            table.choose(
+                FilterState(
+                    search=self.search.text(),
+                    status=status,
+                    period=self.period.period,
+                    hidden_type_ids=hidden,
+                )
+            )
 
-    def _show_only(self, status: Status, queues: list[Queue]) -> None:
+    def _show_only(self, status: StatusFilter, queues: list[Queue]) -> None:
         self._reset_filters(status)
         if queues and self.queue not in queues:
             self.ui.tabs.setCurrentIndex(queues[0])
         if (
-            status is Status.OPEN_FAILURES
+            status is StatusFilter.OPEN_FAILURES
         ):  # its cause and remedies are then one click away, not two
             self.table.select_first()
             self.table.setFocus()
 
-    def _reset_filters(self, status: Status = Status.ANY) -> None:
+    def _reset_filters(self, status: StatusFilter = StatusFilter.ANY) -> None:
         self.search.clear()
         self.period.setCurrentIndex(0)
         self.ui.status.setCurrentIndex(status)

@@ -11,7 +11,7 @@ from gtdesk.desk.bug_report import bug_report
 from gtdesk.gui import dialogs, timers
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.monitor.columns import TASK_COLUMNS, failure_note
-from gtdesk.gui.monitor.filters import Period, Status
+from gtdesk.gui.monitor.filters import Period, StatusFilter
 from gtdesk.gui.monitor.model_columns import MODEL_COLUMNS
 from gtdesk.gui.monitor.task_form import create_task
 from gtdesk.gui.stores import copies
@@ -26,11 +26,11 @@ TICK_MILLISECONDS = 1000
 
 
 @dataclass(frozen=True)
-class Choices:
+class FilterState:
     """What the user has set in the filters."""
 
     search: str = ""
-    status: Status = Status.ANY
+    status: StatusFilter = StatusFilter.ANY
     period: Period = Period.ANY
     hidden_type_ids: frozenset[int] = frozenset()
 
@@ -38,7 +38,7 @@ class Choices:
 class TaskTable(DataTable[TaskRow]):
     def __init__(self, live: LiveDesk, queue: Queue) -> None:
         self.queue = queue
-        self._choices = Choices()
+        self._filters = FilterState()
         self._open_failures: frozenset[int] = frozenset()
         self._creatable = live.desk.catalogue.creatable(queue)
         columns = MODEL_COLUMNS if queue is Queue.LANGUAGE_MODEL else TASK_COLUMNS
@@ -64,13 +64,13 @@ class TaskTable(DataTable[TaskRow]):
         self.selection_changed.connect(self._name_outcome)
         timers.every(self, TICK_MILLISECONDS, self._tick)
 
-    def choose(self, choices: Choices) -> None:
-        if choices != self._choices:
-            self._choices = choices
+    def choose(self, filters: FilterState) -> None:
+        if filters != self._filters:
+            self._filters = filters
             self.start_over()
 
     def set_open_failures(self, task_ids: frozenset[int]) -> None:
-        """Finding them takes a look at every failure, so the table takes the health strip's."""
+        """Take the open failures from the health strip, since they are costly to find."""
         if task_ids != self._open_failures:
             self._open_failures = task_ids
             self.refresh()
@@ -151,17 +151,17 @@ class TaskTable(DataTable[TaskRow]):
         )
 
     def _wanted(self, query: Query) -> TaskFilter:
-        choices = self._choices
-        only_open = choices.status is Status.OPEN_FAILURES
+        filters = self._filters
+        only_open = filters.status is StatusFilter.OPEN_FAILURES
         # The health strip counts these of every type, so its shortcuts must show them all.
-        is_counted = only_open or choices.status in (Status.RUNNING, Status.WAITING)
+        is_counted = only_open or filters.status in (StatusFilter.RUNNING, StatusFilter.WAITING)
         return TaskFilter(
             self.queue,
-            hidden_type_ids=frozenset() if is_counted else choices.hidden_type_ids,
-            states=choices.status.states,
+            hidden_type_ids=frozenset() if is_counted else filters.hidden_type_ids,
+            states=filters.status.states,
             among=self._open_failures if only_open else None,
-            since=choices.period.start,
-            search=choices.search,
+            since=filters.period.start,
+            search=filters.search,
             sort_key=query.sort_key or "id",
             descending=query.descending,
         )
@@ -174,15 +174,15 @@ class TaskTable(DataTable[TaskRow]):
             self.viewport().update()
 
     def _explain_emptiness(self) -> None:
-        choices = self._choices
-        if not choices.search and (choices.status, choices.period) == (
-            Status.OPEN_FAILURES,
+        filters = self._filters
+        if not filters.search and (filters.status, filters.period) == (
+            StatusFilter.OPEN_FAILURES,
             Period.ANY,
         ):
             advice = _("Every failure in this queue is resolved or acknowledged.")
             self.placeholder.say(_("No open failure"), advice, "check-circle", Tone.GOOD)
             return
-        if choices != Choices():
+        if filters != FilterState():
             advice = _("The search or a filter may hide some; change it to see them.")
         elif self._live.why_not(Ability.RUN_TASKS):
             advice = _("Tasks appear here as soon as the server has some in this queue.")

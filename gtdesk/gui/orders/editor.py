@@ -203,7 +203,7 @@ class _What:
         )
 
     def _offer_custody(self, chosen: int | None) -> None:
-        """Those of the cash account's client, and first those of its portfolio."""
+        """Offer the security accounts of the paying client, those of the same portfolio first."""
         paying = next(each for each in self._accounts if each.id == self.account.current)
         theirs = [a for a in self._accounts if a.client_id == paying.client_id and not a.currency]
         theirs.sort(key=lambda each: each.portfolio_id != paying.portfolio_id)

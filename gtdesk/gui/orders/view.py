@@ -21,7 +21,7 @@ from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.table.columns import Row
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner
-from gtdesk.gui.widgets.list_editor import Kind, ListEditor
+from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
 from gtdesk.i18n import N_, _, counted
 from gtdesk.orders.failures import OrderFailure
 from gtdesk.orders.terms import RepeatUnit, SecurityTerms
@@ -62,7 +62,7 @@ def _title(row: OrderRow) -> str:
     return f"{row.order.transaction_type.label}: {row.security or row.order.note or row.account}"
 
 
-ORDERS = Kind[OrderRow](
+ORDERS = ListSpec[OrderRow](
     name="standing-orders",
     title=N_("Standing orders"),
     shape=Shape(

@@ -16,13 +16,13 @@ LABEL_WIDTH = 220
 
 
 class SettingField(Field[Any]):
-    """It always has a value, which may be an empty text, and objects to a bad one at once."""
+    """The input for one setting. Its value is never None, and is validated on each edit."""
 
     setting: Setting[Any]
 
     @property
     def typed(self) -> object:
-        """What `put` takes to show the same again, even if it is no valid value."""
+        """The raw input, valid or not, in the form that `put` takes."""
         return self._read()
 
     def holds(self, value: object) -> bool:

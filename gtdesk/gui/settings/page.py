@@ -90,7 +90,7 @@ class SettingsPage(Page):
             self._arrange()
 
     def _arrange(self) -> None:
-        """A search goes through all groups, and none of them is selected meanwhile."""
+        """Show the selected group or, during a search, the matches of all groups."""
         groups = self.ui.groups
         groups.currentItem().setSelected(not self._words)
         matches = [card.show_matches(self._words) for card in self.cards]

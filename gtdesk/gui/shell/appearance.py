@@ -83,7 +83,7 @@ class _FormTranslator(QTranslator):
 
 @cache
 def _translators(code: str) -> tuple[QTranslator, QTranslator]:
-    """The last is asked first. It knows Qt's own texts, such as those of the file dialog."""
+    """The translators for our forms and for Qt's own texts. Qt asks the last one first."""
     qt_texts = QTranslator()
     qt_texts.load(f"qtbase_{code}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath))
     return _FormTranslator(), qt_texts

@@ -14,7 +14,7 @@ from gtdesk.changes.history import Change
 from gtdesk.desk import Desk, changes, stores
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
-from gtdesk.gui.desktop import login
+from gtdesk.gui.desktop import autostart
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.shell import appearance
@@ -150,7 +150,7 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         live.set_offline(offline)
 
     async def start_at_login(on: bool) -> None:
-        login.switch(on, stores.without_password(live.desk.installation.address))
+        autostart.switch(on, stores.without_password(live.desk.installation.address))
 
     menu = QMenu(_("&Engine"), owner)
     is_lasting = not live.choice.sample
@@ -165,7 +165,9 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     offline = _add_switch(live, menu, _("Work offline"), lambda: live.desk.offline, set_offline)
     offline.setShortcut("Ctrl+Shift+O")
     offline.setEnabled(is_lasting)
-    at_login = _add_switch(live, menu, _("Start at login"), login.entry().exists, start_at_login)
+    at_login = _add_switch(
+        live, menu, _("Start at login"), autostart.entry().exists, start_at_login
+    )
     at_login.setEnabled(is_lasting and live.can_write)
     menu.setToolTipsVisible(True)
     for action in (runs_here, at_login):
@@ -180,7 +182,7 @@ def _add_switch(
     is_on: Callable[[], bool],
     switch: Callable[[bool], Awaitable[None]],
 ) -> QAction:
-    """Its tick shows what is so, also after a switch that failed or was made elsewhere."""
+    """Add a checkable action that reads `is_on` whenever its menu opens."""
     action = menu.addAction(text, live.slot(lambda: switch(not is_on())))
     action.setCheckable(True)
     menu.aboutToShow.connect(lambda: action.setChecked(is_on()))

@@ -1,4 +1,4 @@
-"""Lets Tab follow the eye. Qt's own order is that in which the widgets were created."""
+"""Sets the tab order by position on screen. Qt's default is the order of creation."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 
-def follow_the_eye(parent: QWidget) -> None:
+def set_by_position(parent: QWidget) -> None:
     for earlier, later in pairwise(_stops(parent)):
         QWidget.setTabOrder(earlier, later)
 

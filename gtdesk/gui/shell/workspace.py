@@ -19,7 +19,7 @@ from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
 from gtdesk.gui.widgets.page import Page
-from gtdesk.gui.window import AbstractWorkspace, shown_within
+from gtdesk.gui.window import AbstractWorkspace, visible_children
 from gtdesk.i18n import _
 
 KEYS = [section.key for section in SECTIONS]
@@ -60,7 +60,7 @@ class Workspace(AbstractWorkspace):
             self.page.show_target(target)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        tab_order.follow_the_eye(self)  # only now, since pages and tabs are built on demand
+        tab_order.set_by_position(self)  # only now, since pages and tabs are built on demand
         return super().focusNextPrevChild(forward)
 
     def _turn_to(self, row: int) -> None:
@@ -80,7 +80,7 @@ class Workspace(AbstractWorkspace):
     def _switch_focus(self) -> None:
         if not self.ui.navigation.hasFocus():
             self.ui.navigation.setFocus()
-        elif views := shown_within(self.page, QAbstractItemView):
+        elif views := visible_children(self.page, QAbstractItemView):
             views[0].setFocus()
         else:
             self.focusNextChild()

@@ -21,7 +21,7 @@ async def may_take_over(parent: QWidget) -> bool:
 
 
 async def may_run(live: LiveDesk, parent: QWidget, types: Iterable[TaskType]) -> bool:
-    """Asks only in a copy, and only about types that book, delete or spend."""
+    """In a copy, confirm the task types that book, delete or spend. False if declined."""
     risky = sorted({type_.label for type_ in types if type_.books_deletes_or_spends})
     if not risky or not await live.call(schedules.is_copy):
         return True

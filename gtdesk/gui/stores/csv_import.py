@@ -181,9 +181,9 @@ class CsvDialog(QDialog):
 
         for field in (*fields, self.decimal_mark, self.date_order):
             field.changed.connect(live.slot(self._preview))
-        self.ui.add_lacking.clicked.connect(live.slot(self._add_lacking))
+        self.ui.add_lacking.clicked.connect(live.slot(self._add_missing))
         self.ui.only_problems.toggled.connect(self._show_lines)
-        self.table.selection_changed.connect(self._spell_out)
+        self.table.selection_changed.connect(self._show_remark)
         self.ui.buttons.accepted.connect(live.slot(self._import))
         self.ui.buttons.rejected.connect(self.reject)
 
@@ -217,8 +217,8 @@ class CsvDialog(QDialog):
     def _lacking(self) -> list[MissingRecord]:
         return self._report.lacking if isinstance(self._report, StatementReport) else []
 
-    async def _add_lacking(self) -> None:
-        """One form after the other, until the user gives up."""
+    async def _add_missing(self) -> None:
+        """Ask for each missing account and security in turn, until the user cancels."""
         for each in self._lacking:
             if isinstance(each, Account):
                 added = await ask_account(self._live, each)
@@ -267,8 +267,8 @@ class CsvDialog(QDialog):
             lines = self._report.problems if only_problems else self._report.lines
         self.table.set_source(Listed(lambda desk: lines))
 
-    def _spell_out(self) -> None:
-        """A remark may be longer than its cell."""
+    def _show_remark(self) -> None:
+        """Show the selected line's remark in full, since its cell may cut it off."""
         remarks = [
             row.remark for row in self.table.selected() if row.verdict is LineVerdict.PROBLEM
         ]

@@ -15,7 +15,7 @@ RUNS_ENGINE: Preference[dict[str, bool]] = Preference("engine/by_store", {})
 
 
 def is_on(desk: Desk) -> bool:
-    """A shared store's tasks run here only on request: they would stop when this laptop sleeps."""
+    """Whether this window runs the tasks. A shared store needs opting in: laptops sleep."""
     can_run = desk.can_write and not desk.why_not(Ability.RUN_TASKS)
     return can_run and RUNS_ENGINE.get().get(desk.name, stores.is_local(desk))
 
@@ -39,7 +39,7 @@ async def may_stop(live: LiveDesk) -> bool:
     running = live.engine.running_tasks if live.engine else []
     if not running or live.choice.sample:
         return True
-    live.window.come_forward()
+    live.window.bring_to_front()
     labels = "\n".join(live.desk.catalogue[task.type_id].label for task in running)
     answer = await dialogs.choose(
         live.window,

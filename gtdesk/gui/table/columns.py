@@ -67,7 +67,7 @@ class Shape(Generic[Row]):
         return [child for child in self.children_of(row) if not isinstance(child, Note)]
 
     def leaves(self, rows: Sequence[Row]) -> Iterator[Row]:
-        """A row that only groups others is left out in their favour."""
+        """The rows, with each grouping row replaced by its descendants."""
         for row in rows:
             children = self.child_rows(row)
             yield from self.leaves(children) if children else (row,)

@@ -89,6 +89,6 @@ def fixed_font(beside: QFont) -> QFont:
 
 
 def _last_lines(note: Note) -> list[str]:
-    """A trace ends with what matters most."""
+    """The last lines of a text, since a trace ends with the error itself."""
     lines = note.detail.splitlines()
     return lines if len(lines) <= NOTE_LINES else ["…", *lines[-NOTE_LINES:]]

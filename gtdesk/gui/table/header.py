@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QTreeView
 from gtdesk.gui import theme, timers
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.table.columns import Column
-from gtdesk.gui.table.widths import Claim, shared_out
+from gtdesk.gui.table.widths import WidthHint, distribute
 from gtdesk.i18n import _
 
 MEASURED_LENGTH = 60
@@ -74,7 +74,7 @@ class ColumnSettings(QObject):
         self._show_order()
 
     def make_room_for(self, rows: Sequence[Any]) -> None:
-        """Only the widest content so far counts, so that the columns come to rest."""
+        """Widen the columns for these rows. They never shrink, so that they do not jitter."""
         advance = self._view.fontMetrics().horizontalAdvance
         for column in self.visible():
             for row in rows:
@@ -110,23 +110,23 @@ class ColumnSettings(QObject):
         """The room that is left goes to the stretching column, or else to the last."""
         shown = self.visible()
         elastic = next((at for at, column in enumerate(shown) if column.stretches), -1)
-        claims = [self._claim(column) for column in shown]
-        widths = shared_out(self._view.viewport().width(), claims, elastic)
+        hints = [self._width_hint(column) for column in shown]
+        widths = distribute(self._view.viewport().width(), hints, elastic)
         self._is_arranging = True
         for column, width in zip(shown, widths, strict=True):
             self._header.resizeSection(self._keys.index(column.key), width)
         self._is_arranging = False
 
-    def _claim(self, column: Column[Any]) -> Claim:
+    def _width_hint(self, column: Column[Any]) -> WidthHint:
         if dragged := self._dragged.get(column.key):
-            return Claim(dragged, dragged, dragged)
+            return WidthHint(declared=dragged, heading=dragged, content=dragged)
         heading = self._header.fontMetrics().horizontalAdvance(_(column.title)) + HEADING_MARGIN
         if self.order and self.order[0] == column.key:
             heading += ARROW_WIDTH
         content = max(self._contents[column.key], column.width if column.stretches else 0)
         if column is self._columns[0] and self._view.rootIsDecorated():
             content += self._view.indentation()
-        return Claim(column.width, heading, content)
+        return WidthHint(declared=column.width, heading=heading, content=content)
 
     def _note_width(self, section: int, old: int, new: int) -> None:
         if not self._is_arranging and old and new:  # hiding and showing resize too
@@ -166,7 +166,7 @@ class ColumnSettings(QObject):
         self.menu.addAction(_("Reset columns")).triggered.connect(self._reset)
 
     def _fill_sort_menu(self) -> None:
-        """Headings cannot be reached by keyboard."""
+        """Offer sorting in a menu, since the header cannot be reached by keyboard."""
         self.sort_menu.clear()
         key, descending = self.order or (None, False)
         for column in (column for column in self.visible() if column.sortable):

@@ -130,7 +130,7 @@ class DataTable(QTreeView, Generic[Row]):
         self.refresh()
 
     def select_first(self) -> None:
-        """Of the rows that the next load brings."""
+        """Select the first row once the next load has finished."""
         self.loaded.connect(self._select_top, Qt.ConnectionType.SingleShotConnection)
         self.start_over()
 
@@ -233,7 +233,7 @@ class DataTable(QTreeView, Generic[Row]):
         self.placeholder.setVisible(not rows)
 
     def _fit_columns(self) -> None:
-        """To the rows in view, whatever their level."""
+        """Fit the columns to the visible rows, child rows included."""
         in_view: list[Row | Note] = []
         index = self.indexAt(QPoint(0, 0))
         while index.isValid() and len(in_view) < MEASURED_ROWS:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 MOST_GROWTH = 1.5  # times the declared width
 
 
-class Claim(NamedTuple):
+class WidthHint(NamedTuple):
     """What a column asks for, in pixels."""
 
     declared: int
@@ -14,23 +14,23 @@ class Claim(NamedTuple):
     content: int
 
     @property
-    def least(self) -> int:
+    def minimum(self) -> int:
         return max(self.heading, min(self.content, self.declared))
 
     @property
-    def whole(self) -> int:
+    def preferred(self) -> int:
         return max(self.heading, min(self.content, round(self.declared * MOST_GROWTH)))
 
 
-def shared_out(room: int, claims: Sequence[Claim], elastic: int) -> list[int]:
-    """First no heading is cut, then no content, then each has its declared width.
+def distribute(room: int, hints: Sequence[WidthHint], elastic: int) -> list[int]:
+    """Share out `room`: first to fit the headings, then the contents, then the declared widths.
 
     The column at `elastic` takes what is left. The sum exceeds `room` only if it has to.
     """
-    widths = [claim.least for claim in claims]
-    for wishes in ([claim.whole for claim in claims], [claim.declared for claim in claims]):
-        # Those that lack least come first, so that as many as possible are whole.
-        for lack, place in sorted((wish - widths[at], at) for at, wish in enumerate(wishes)):
+    widths = [hint.minimum for hint in hints]
+    for targets in ([hint.preferred for hint in hints], [hint.declared for hint in hints]):
+        # Serve the smallest shortfall first, so that as many columns as possible are uncut.
+        for lack, place in sorted((target - widths[at], at) for at, target in enumerate(targets)):
             widths[place] += max(min(lack, room - sum(widths)), 0)
     widths[elastic] += max(room - sum(widths), 0)
     return widths

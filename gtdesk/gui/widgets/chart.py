@@ -38,7 +38,7 @@ class _NumberAxis(pg.AxisItem):  # type: ignore[misc]
 
 
 class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
-    """Labels in digits, which suit every language, and a day never without its month."""
+    """A time axis labelled in digits, which suit every language. A day shows its month."""
 
     def setZoomLevelForDensity(self, density: float) -> None:
         super().setZoomLevelForDensity(density * LABEL_ROOM)
@@ -64,7 +64,7 @@ class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
 
 
 class _Legend(pg.LegendItem):  # type: ignore[misc]
-    """One line that a layout places. pyqtgraph's own floats on top of the data."""
+    """A one-line legend for a layout, since pyqtgraph's own covers the data."""
 
     def __init__(self) -> None:
         super().__init__(colCount=MOST_SERIES, labelTextColor=theme.colours().muted)

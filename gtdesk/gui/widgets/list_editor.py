@@ -1,4 +1,4 @@
-"""A list whose rows can be added, edited and deleted. Each kind of data is one `Kind`."""
+"""A list whose rows can be added, edited and deleted, as its `ListSpec` declares."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ Edit = Callable[[Row | None], Awaitable[Hashable]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kind(Generic[Row]):
-    """Its texts are marked with `N_`."""
+class ListSpec(Generic[Row]):
+    """Declares one list: its columns, texts (marked with `N_`) and how rows are deleted."""
 
     name: str  # keys the remembered columns and names the export
     title: str
@@ -37,12 +37,12 @@ class Kind(Generic[Row]):
 
 
 class ListEditor(QWidget, Generic[Row]):
-    """Without `edit` nothing can be added, as while a list of details has no owner."""
+    """A table with search, New, Edit and Delete. Without `edit`, nothing can be added."""
 
     def __init__(
         self,
         live: LiveDesk,
-        kind: Kind[Row],
+        kind: ListSpec[Row],
         source: Listed[Row] | Paged[Row] | None = None,
         edit: Edit[Row] | None = None,
     ) -> None:
@@ -124,7 +124,7 @@ class ListEditor(QWidget, Generic[Row]):
 async def ask_and_delete(
     live: LiveDesk, question: str, detail: str, delete: Callable[..., object], *arguments: object
 ) -> None:
-    """The question names what goes. A deletion that would be refused is refused before it."""
+    """Confirm, then delete. A deletion that would be refused is refused before the question."""
     names, counts = await live.call(gateway.preview_deletion, delete, *arguments)
     with_them = _("Also deleted: {things}.").format(things=", ".join(counts)) if counts else ""
     paragraphs = filter(None, ("\n".join(names), with_them, detail))

@@ -17,7 +17,7 @@ REDRAW_MILLISECONDS = 100
 
 
 class ProgressDialog(dialogs.GrowingDialog):
-    """`report` and `is_cancelled` are for the working thread."""
+    """Shows long work. Its thread may call `report` and `is_cancelled`."""
 
     def __init__(self, parent: QWidget, headline: str) -> None:
         super().__init__(parent)
@@ -33,7 +33,7 @@ class ProgressDialog(dialogs.GrowingDialog):
         timers.every(self, REDRAW_MILLISECONDS, self._redraw)
 
     def show_as_unmeasured(self) -> None:
-        """For work that neither reports nor can be cancelled."""
+        """Show a busy indicator, for work that neither reports nor can be cancelled."""
         self.ui.bar.setMaximum(0)
         self.ui.activity.hide()
         self.ui.buttons.hide()

@@ -21,12 +21,12 @@ MOST_NAMED = 3
 DETAIL_LENGTH = 200
 
 
-class FailureNews(QObject):
+class FailureNotifier(QObject):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live)
         self._live = live
         self._since = clock.now()
-        self._told: set[int] = set()
+        self._notified: set[int] = set()
         self._is_looking = False
         self._gathering = timers.delay(self, GATHERING_MILLISECONDS, lambda: live.spawn(self._look))
         live.changed.connect(self._gather)
@@ -46,9 +46,9 @@ class FailureNews(QObject):
         try:
             with suppress(StoreUnavailable):  # the window's banner says so
                 failures = await self._live.call(tasks.failures_since, self._since)
-                if news := [row for row in failures if row.id not in self._told]:
-                    self._live.notified.emit(*_notification(news))
-                self._told = {row.id for row in failures}
+                if new := [row for row in failures if row.id not in self._notified]:
+                    self._live.notified.emit(*_notification(new))
+                self._notified = {row.id for row in failures}
                 self._since = min(now, max(self._since, now - OVERLAP))
         finally:
             self._is_looking = False

@@ -10,17 +10,17 @@ from gtdesk.gui.window import StoreChoice, Window
 PATIENCE_MILLISECONDS = 500
 
 
-def ring(choice: StoreChoice) -> bool:
+def activate_running(choice: StoreChoice) -> bool:
     """Raise the window that has this store open. False if there is none."""
-    if (name := _bell_name(choice)) is None:
+    if (name := _server_name(choice)) is None:
         return False
-    caller = QLocalSocket()
-    caller.connectToServer(name)
-    return caller.waitForConnected(PATIENCE_MILLISECONDS)
+    client = QLocalSocket()
+    client.connectToServer(name)
+    return client.waitForConnected(PATIENCE_MILLISECONDS)
 
 
-class Bell(QLocalServer):
-    """Answers for whichever store the window shows."""
+class InstanceServer(QLocalServer):
+    """Raises the window when another launch asks for the store that it has open."""
 
     def __init__(self, window: Window) -> None:
         super().__init__(window)
@@ -32,17 +32,17 @@ class Bell(QLocalServer):
 
     def _follow_store(self) -> None:
         self.close()
-        if name := _bell_name(self._window.choice):
+        if name := _server_name(self._window.choice):
             QLocalServer.removeServer(name)  # a crash leaves the socket's file behind
             self.listen(name)
 
     def _answer(self) -> None:
         self.nextPendingConnection().deleteLater()
-        self._window.come_forward()
+        self._window.bring_to_front()
 
 
-def _bell_name(choice: StoreChoice) -> str | None:
-    """The same for one user and store. A viewer and the sample always get a window of their own."""
+def _server_name(choice: StoreChoice) -> str | None:
+    """The socket's name for this user and store. None for a viewer or the sample."""
     if choice.read_only or choice.sample:
         return None
     address = choice.address or str(paths.default_store())

@@ -26,9 +26,9 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from gtdesk import paths
 from gtdesk.errors import DeskError
-from gtdesk.generated.mishap import Ui_Mishap
+from gtdesk.generated.error_dialog import Ui_ErrorDialog
 from gtdesk.gui.app.log_file import MaskingFormatter
-from gtdesk.gui.window import Window, shown_within
+from gtdesk.gui.window import Window, visible_children
 from gtdesk.i18n import _
 
 log = logging.getLogger(__name__)
@@ -38,10 +38,10 @@ QUIET_SECONDS = 60
 
 
 @contextmanager
-def showing_mishaps(window: Window) -> Iterator[None]:
-    """Catch what slots, threads and the running loop's tasks raise, and what our code logs so."""
+def showing_errors(window: Window) -> Iterator[None]:
+    """Log and show the uncaught errors of slots, threads and asyncio, and logged exceptions."""
     loop = asyncio.get_running_loop()
-    handler = _Relay(_Herald(window))
+    handler = _DialogHandler(_ErrorPresenter(window))
     logging.getLogger("gtdesk").addHandler(handler)
     hooks = sys.excepthook, threading.excepthook
     sys.excepthook = lambda kind, error, trace: _log_error(error)
@@ -59,18 +59,18 @@ def showing_mishaps(window: Window) -> Iterator[None]:
 
 def show_crash(window: Window, report: str) -> None:
     log.warning("An earlier run crashed:\n%s", report)
-    dialog = MishapDialog(window, report)
+    dialog = ErrorDialog(window, report)
     dialog.ui.headline.setText(_("GT Desk crashed when it last ran."))
     dialog.ui.advice.setText(_("What you had saved is kept. The details help to mend the fault."))
     dialog.show()
 
 
-class MishapDialog(QDialog):
+class ErrorDialog(QDialog):
     def __init__(self, window: Window, trace: str) -> None:
         from importlib.metadata import version  # slow to import
 
         super().__init__(window)
-        self.ui = Ui_Mishap()
+        self.ui = Ui_ErrorDialog()
         self.ui.setupUi(self)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         details = (
@@ -84,36 +84,36 @@ class MishapDialog(QDialog):
         self.ui.buttons.rejected.connect(self.reject)
 
 
-class _Herald(QObject):
-    happened = Signal(str, str)  # where it was raised, and its trace
+class _ErrorPresenter(QObject):
+    error_logged = Signal(str, str)  # where it was raised, and its trace
 
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self._window = window
         self._last_seen: dict[str, float] = {}
-        self.happened.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self.error_logged.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
     def _show(self, place: str, trace: str) -> None:
-        is_news = time.monotonic() - self._last_seen.get(place, -math.inf) > QUIET_SECONDS
+        is_new = time.monotonic() - self._last_seen.get(place, -math.inf) > QUIET_SECONDS
         self._last_seen[place] = time.monotonic()
-        if is_news and not shown_within(self._window, MishapDialog):
-            self._window.come_forward()
-            MishapDialog(self._window, trace).open()
+        if is_new and not visible_children(self._window, ErrorDialog):
+            self._window.bring_to_front()
+            ErrorDialog(self._window, trace).open()
 
 
-class _Relay(logging.Handler):
+class _DialogHandler(logging.Handler):
     """Hands logged errors from any thread to the GUI thread."""
 
-    def __init__(self, herald: _Herald) -> None:
+    def __init__(self, presenter: _ErrorPresenter) -> None:
         super().__init__(logging.ERROR)
-        self._herald = herald
+        self._presenter = presenter
         self.setFormatter(MaskingFormatter())
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         if error is not None and not isinstance(error, DeskError):
             place = "".join(traceback.format_tb(error.__traceback__))
-            self._herald.happened.emit(place, self.format(record))
+            self._presenter.error_logged.emit(place, self.format(record))
 
 
 def _log_error(error: BaseException | None) -> None:

@@ -29,7 +29,7 @@ def entry() -> LoginEntry:
 
 
 def switch(on: bool, address: str) -> None:
-    """`address` is written to a file, so it must hold no password."""
+    """Turn autostart on or off. `address` goes into a file, so it must hold no password."""
     try:
         if on:
             entry().write([*_program(), "--db", address, "--tray"])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from sqlalchemy import Column, Connection, Table, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 BATCH_ROWS = 20_000
+SQLITE_ROWS_PER_STATEMENT = 50
 
 Item = TypeVar("Item")
 
@@ -43,18 +44,22 @@ def insert_stored(
     """Like `insert_rows`, for values as SQLite stores them, which PostgreSQL accepts too."""
     quote = db.dialect.identifier_preparer.quote
     target = f"{quote(table.name)} ({', '.join(quote(column.name) for column in columns)})"
+    remaining = iter(rows)
     if db.dialect.name == "postgresql":
         driver: Any = db.connection.driver_connection
         statement = f"COPY {target} FROM STDIN"
-        remaining = iter(rows)
         # One endless statement would look like a writer that has frozen.
         while batch := list(islice(remaining, BATCH_ROWS)):
             with driver_errors(db), driver.cursor() as cursor, cursor.copy(statement) as copy:
                 for row in batch:
                     copy.write_row(row)
-    elif batch := list(rows):
-        marks = ", ".join("?" * len(columns))
-        db.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", batch)
+    else:
+        # Many rows to a statement, so that SQLite opens the table and its indexes less often.
+        # OR FAIL keeps the rows before a refused one, by which an import finds that row's line.
+        marks = f"({', '.join('?' * len(columns))})"
+        while batch := list(islice(remaining, SQLITE_ROWS_PER_STATEMENT)):
+            statement = f"INSERT OR FAIL INTO {target} VALUES {', '.join([marks] * len(batch))}"
+            db.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
 
 
 @contextmanager

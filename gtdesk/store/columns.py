@@ -5,12 +5,14 @@ in a day.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import repeat
 from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Column, ColumnElement, Connection, Date, Float, Integer, Select, Table, func
+
+from gtdesk.store.bulk import insert_stored
 
 Array: TypeAlias = NDArray[Any]
 Field_contra = TypeVar("Field_contra", bound=str, contravariant=True)
@@ -19,7 +21,6 @@ Field = TypeVar("Field", bound=str)
 DAY = np.dtype("datetime64[D]")
 NO_ID = 0
 OPEN = np.datetime64("9999-12-31")
-ROWS_PER_STATEMENT = 50
 
 
 class Rows(Protocol[Field_contra]):
@@ -74,22 +75,8 @@ def write(db: Connection, table: Table[Any], rows: Rows[Any], **constants: objec
     for name, constant in constants.items():
         bind = table.c[name].type.dialect_impl(db.dialect).bind_processor(db.dialect)
         values.append(repeat(bind(constant) if bind else constant, len(rows)))
-
-    quote = db.dialect.identifier_preparer.quote
-    names = ", ".join(quote(table.c[name].name) for name in (*fields, *constants))
-    target = f"{quote(table.name)} ({names})"
-    tuples = zip(*values, strict=True)
-    driver: Any = db.connection.driver_connection
-    if db.dialect.name == "postgresql":
-        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-            for row in tuples:
-                copy.write_row(row)
-    else:
-        # Many rows to a statement, so that SQLite opens the table and its indexes less often.
-        marks = f"({', '.join('?' * len(values))})"
-        while cells := list(chain.from_iterable(islice(tuples, ROWS_PER_STATEMENT))):
-            all_marks = ", ".join([marks] * (len(cells) // len(values)))
-            driver.execute(f"INSERT INTO {target} VALUES {all_marks}", cells)
+    columns = table.c[(*fields, *constants)]
+    insert_stored(db, table, list(columns), zip(*values, strict=True))
 
 
 def is_null(values: Array) -> Array:

@@ -9,10 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, delete, insert,
 
 from gtdesk import clock
 from gtdesk.codes import Code
+from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.store.bulk import insert_rows
+from gtdesk.store.paging import Query, mentions, page_of
 from gtdesk.store.recording import RowChange, as_json, from_json
+from gtdesk.store.records import records
 from gtdesk.store.schema import metadata
+from gtdesk.store.schema.base import LARGEST_ID
 from gtdesk.store.schema.changes import change, changed_row
 
 KEPT = timedelta(days=366)
@@ -99,11 +103,37 @@ def entries() -> Select[*tuple[Any, ...]]:
 
 def read(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Change]:
     """`query` is made from `entries`."""
-    rows = (dict(zip(change.c.keys(), row, strict=True)) for row in db.execute(query))
-    return [Change(action=Action(row.pop("action")), **row) for row in rows]
+    return [Change(action=Action(row.pop("action")), **row) for row in records(db, query)]
 
 
-def newest(db: Connection, *conditions: ColumnElement[bool]) -> Change | None:
+def page(db: Connection, query: Query) -> list[Change]:
+    listed = entries()
+    labels = set(db.scalars(listed.with_only_columns(change.c.label).distinct()))
+    for word in query.search.split():
+        translated = [label for label in labels if word.casefold() in _(label).casefold()]
+        named = mentions(word, *change.c["id", "user", "login", "subject"])
+        listed = listed.where(named | change.c.label.in_(translated))
+    return read(db, page_of(listed, query, "id"))
+
+
+def existing(db: Connection, change_id: int) -> Change:
+    if abs(change_id) <= LARGEST_ID and (found := _newest(db, change.c.id == change_id)):
+        return found
+    raise DeskError(_("There is no change {id}.").format(id=change_id))
+
+
+def latest_undoable(db: Connection, session: str, *actions: Action) -> Change | None:
+    is_own = (change.c.session == session) & change.c.action.in_(map(int, actions))
+    return _newest(db, is_own, ~change.c.is_undone, ~change.c.is_final)
+
+
+def latest_change(db: Connection, session: str) -> Change | None:
+    """The session's newest entry that is no undo or redo and is not final, undone or not."""
+    is_own = (change.c.session == session) & (change.c.action == Action.CHANGE.value)
+    return _newest(db, is_own, ~change.c.is_final)
+
+
+def _newest(db: Connection, *conditions: ColumnElement[bool]) -> Change | None:
     query = entries().where(*conditions).order_by(change.c.id.desc()).limit(1)
     return next(iter(read(db, query)), None)
 

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from gtdesk.desk.desk import Desk
+from gtdesk.ledger import accounts, owners
 from gtdesk.queue.entities import PORTFOLIO
-from gtdesk.store.schema.accounts import account, cash_account
 
 
 @dataclass(frozen=True)
@@ -24,12 +22,17 @@ class AccountChoice:
 
 
 def account_choices(desk: Desk) -> list[AccountChoice]:
-    own = account.c
-    listed = select(own.id, own.client_id, own.portfolio_id, own.name, cash_account.c.currency)
     with desk.store.read() as db:
-        portfolios = PORTFOLIO.names(db)
+        portfolios, titles = owners.all_portfolios(db), PORTFOLIO.names(db)
         found = [
-            AccountChoice(*row, portfolios[row.portfolio_id])
-            for row in db.execute(listed.outerjoin_from(account, cash_account))
+            AccountChoice(
+                id=id_,
+                client_id=portfolios[each.portfolio_id].client_id,
+                portfolio_id=each.portfolio_id,
+                name=each.name,
+                currency=each.currency,
+                portfolio=titles[each.portfolio_id],
+            )
+            for id_, each in accounts.all_accounts(db).items()
         ]
     return sorted(found, key=lambda each: each.title.casefold())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from zoneinfo import available_timezones
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.calendars import candidates, closures, deriving, exchanges, rule_sets
@@ -19,10 +19,9 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.market.securities import counts_by_exchange
 from gtdesk.queue import Cause, Entity, Priority, TaskType, rows
 from gtdesk.queue.entities import EXCHANGE, RULE_SET, SECURITY
-from gtdesk.store.schema.calendars import exchange
-from gtdesk.store.schema.market import security
 from gtdesk.tasks.calendars import CALENDAR_BY_INDEX, CALENDAR_BY_RULES, outdate_totals
 from gtdesk.tasks.ledger import DAILY_TOTALS
 
@@ -66,8 +65,7 @@ def list_exchanges(desk: Desk) -> list[ExchangeRow]:
     with desk.store.read() as db:
         library, found = StoredRuleSets(db), exchanges.find(db)
         indices = SECURITY.names(db, {each.calendar_index_id or 0 for each in found})
-        per_exchange = select(security.c.exchange_id, func.count()).group_by(security.c.exchange_id)
-        listed = dict(db.execute(per_exchange).all())
+        listed = counts_by_exchange(db)
 
     def row(each: Exchange) -> ExchangeRow:
         source, warning = "", None
@@ -120,7 +118,7 @@ def latest_year(desk: Desk) -> int:
 def year(desk: Desk, exchange_id: int, number: int) -> Year | None:
     """None if the exchange is gone."""
     with desk.store.read() as db:
-        is_there = exchanges.find(db, exchange.c.id == exchange_id)
+        is_there = EXCHANGE.names(db, [exchange_id])
         return year_of(db, exchange_id, number) if is_there else None
 
 
@@ -145,7 +143,7 @@ def unmark_day(desk: Desk, exchange_id: int, day: date) -> None:
 def list_rule_sets(desk: Desk) -> list[RuleSetRow]:
     with desk.store.read() as db:
         library = StoredRuleSets(db)
-        users = Counter(db.scalars(select(exchange.c.rule_set_id)))
+        users = Counter(each.rule_set_id for each in exchanges.find(db))
     names: dict[int | None, str] = {id_: each.name for id_, each in library.sets.items()}
     return [
         RuleSetRow(id_, each, names.get(each.parent_id), users[id_], _warning(library, id_))

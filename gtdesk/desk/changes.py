@@ -1,7 +1,5 @@
 """Lists what people have changed, and takes a change back."""
 
-from sqlalchemy import Connection
-
 from gtdesk.changes import history, wording
 from gtdesk.changes.history import Action, Change
 from gtdesk.changes.reverting import CannotUndo
@@ -9,30 +7,21 @@ from gtdesk.changes.tables import DATA
 from gtdesk.changes.wording import Difference
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import actor_of
-from gtdesk.desk.paging import Query, mentions, page_of
-from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.paging import Query
 from gtdesk.store.recording import RowChange, recording
-from gtdesk.store.schema.base import LARGEST_ID
-from gtdesk.store.schema.changes import change
 
 NEWEST_FIRST = Query(descending=True)
 
 
 def page(desk: Desk, query: Query = NEWEST_FIRST) -> list[Change]:
-    listed = history.entries()
     with desk.read() as db:
-        labels = set(db.scalars(listed.with_only_columns(change.c.label).distinct()))
-        for word in query.search.split():
-            translated = [label for label in labels if word.casefold() in _(label).casefold()]
-            named = mentions(word, *change.c["id", "user", "login", "subject"])
-            listed = listed.where(named | change.c.label.in_(translated))
-        return history.read(db, page_of(listed, query, "id"))
+        return history.page(db, query)
 
 
 def find(desk: Desk, change_id: int) -> Change:
     with desk.read() as db:
-        return _existing(db, change_id)
+        return history.existing(db, change_id)
 
 
 def rows(desk: Desk, change_id: int) -> list[RowChange]:
@@ -48,16 +37,14 @@ def differences(desk: Desk, change_id: int) -> list[Difference]:
 def to_undo(desk: Desk) -> Change | None:
     """The latest change made since this desk was opened that can be undone."""
     with desk.read() as db:
-        return _latest_own(desk, db, Action.CHANGE, Action.REDO)
+        return history.latest_undoable(db, desk.session, Action.CHANGE, Action.REDO)
 
 
 def to_redo(desk: Desk) -> Change | None:
     """The latest undo made here, unless a new change has followed it."""
     with desk.read() as db:
-        undo = _latest_own(desk, db, Action.UNDO)
-        made = history.newest(
-            db, change.c.session == desk.session, change.c.action == 0, ~change.c.is_final
-        )
+        undo = history.latest_undoable(db, desk.session, Action.UNDO)
+        made = history.latest_change(db, desk.session)
     return undo if undo and (made is None or made.id < undo.id) else None
 
 
@@ -66,7 +53,7 @@ def undo(desk: Desk, change_id: int) -> Change:
     from gtdesk.desk.undoing import take_back  # the ledger is slow to import
 
     with desk.installation.write_notes() as db:
-        undone, actor = _existing(db, change_id), actor_of(desk, db)
+        undone, actor = history.existing(db, change_id), actor_of(desk, db)
         if undone.is_undone:
             raise CannotUndo(_("Change {id} has been undone already.").format(id=change_id))
         if undone.is_final:
@@ -82,17 +69,6 @@ def undo(desk: Desk, change_id: int) -> Change:
         # Follow-up tasks are no part of it, also where it brings deleted tasks back.
         own = {(row.table, row.key) for row in changed}
         written = [row for row in written if row.table in DATA or (row.table, row.key) in own]
-        return _existing(
+        return history.existing(
             db, history.add(db, actor, undone.label, undone.subject, written, undone=undone)
         )
-
-
-def _latest_own(desk: Desk, db: Connection, *actions: Action) -> Change | None:
-    is_own = (change.c.session == desk.session) & change.c.action.in_(map(int, actions))
-    return history.newest(db, is_own, ~change.c.is_undone, ~change.c.is_final)
-
-
-def _existing(db: Connection, change_id: int) -> Change:
-    if abs(change_id) <= LARGEST_ID and (found := history.newest(db, change.c.id == change_id)):
-        return found
-    raise DeskError(_("There is no change {id}.").format(id=change_id))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.calendars.days import candidate_days, trading_days
@@ -14,7 +14,7 @@ from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.i18n import N_, _
-from gtdesk.market import adjustment, feeds, health, history, symbols
+from gtdesk.market import adjustment, feeds, health, history, price_queries, symbols
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import Connector, all_connectors
 from gtdesk.market.feeds import Listing, listing_of, listings
@@ -22,8 +22,6 @@ from gtdesk.market.splits import Split, splits_of
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.masking import masked
-from gtdesk.store.schema.feeds import feed_failure
-from gtdesk.store.schema.market import price
 from gtdesk.tasks.dividends import LOAD_DIVIDENDS
 from gtdesk.tasks.prices import LOAD_HISTORY, LOAD_RATES
 from gtdesk.tasks.splits import LOAD_SPLITS
@@ -197,8 +195,7 @@ def set_key(desk: Desk, connector: Connector, key: str) -> None:
 def course(desk: Desk, instrument_id: int) -> Course:
     with desk.installation.prices.read() as db:
         listing = listing_of(db, Feed.HISTORY, instrument_id)
-        theirs = select(price.c.day, price.c.close).filter_by(instrument_id=instrument_id)
-        closes = dict(db.execute(theirs.order_by(price.c.day)).all())
+        closes = price_queries.closes_by_day(db, instrument_id)
         by_desk = {each.day for each, so in adjustment.reflected(db, instrument_id).items() if so}
         splits = [(each, each.day in by_desk) for each in splits_of(db, instrument_id)]
         expected = _trading_days(db, listing, min(closes)) if closes else []
@@ -214,10 +211,9 @@ def _trading_days(db: Connection, listing: Listing, first: date) -> list[date]:
 
 
 def _feed_rows(db: Connection, ids: Collection[int] | None = None) -> list[FeedRow]:
-    noted = db.execute(select(*feed_failure.c["instrument_id", "feed", "failed_at", "cause"]))
-    failures = {(id_, feed): (failed_at, cause) for id_, feed, failed_at, cause in noted}
+    failures = feeds.last_failures(db)
     return [
-        FeedRow(listing, *failures.get((listing.id, feed), ()))
+        FeedRow(listing, **failures.get((listing.id, feed), {}))
         for feed in Feed
         for listing in listings(db, feed, ids)
     ]

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
-
 from gtdesk.desk import field_owners
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import Cancelled, DeskError
@@ -18,9 +16,8 @@ from gtdesk.fields.research import Researcher
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.trials import Trial
 from gtdesk.i18n import _
-from gtdesk.store.schema.users import user
 from gtdesk.users.administrators import main_administrator
-from gtdesk.users.directory import users_of_client
+from gtdesk.users.directory import client_of, users_of_client
 
 SAMPLE_SIZE = 5
 
@@ -90,7 +87,7 @@ def try_key(desk: Desk, key: keys.ModelKey, watch: Watch) -> None:
 def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> ModelRequester:
     with desk.store.read() as db:
         field_owners.require_owner(desk, db, owner_id)
-        switched_on = keys.switched_on(db, _home_of(db, owner_id))
+        switched_on = keys.switched_on(db, client_of(db, owner_id))
     return _asker(desk, keys.required(switched_on, desk.name), owner_id, purpose, watch)
 
 
@@ -105,10 +102,6 @@ def _asker(
         write=desk.store.write,
         check_stop=watch.check_stop,
     )
-
-
-def _home_of(db: Connection, user_id: int) -> int | None:
-    return db.scalar(select(user.c.client_id).filter_by(id=user_id))
 
 
 def _check_online(desk: Desk) -> None:

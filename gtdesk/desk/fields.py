@@ -1,10 +1,9 @@
 """What an administrator does with fields, their values and a model's proposals."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from gtdesk.desk import field_owners, gateway
 from gtdesk.desk.desk import Desk
@@ -20,13 +19,10 @@ from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.settings import MOST_PER_RUN
 from gtdesk.i18n import N_, _
 from gtdesk.queue import Cause, Priority, State, rows
-from gtdesk.queue.entities import FIELD
-from gtdesk.store.schema.fields import fill
-from gtdesk.store.schema.tasks import task, task_run
-from gtdesk.store.schema.users import client, user
+from gtdesk.queue.entities import CLIENT, FIELD
 from gtdesk.tasks import consequences
 from gtdesk.tasks.fields import FILL_FIELDS, PROPOSE_VALUES
-from gtdesk.users.administrators import SYSTEM_USER_ID
+from gtdesk.users import profiles
 
 
 @dataclass(frozen=True)
@@ -56,10 +52,7 @@ class Prospects:
 def listed(desk: Desk) -> list[FieldRow]:
     """The users' fields, then the general ones."""
     with desk.store.read() as db:
-        proposed = select(fill.c.field_id, fill.c.rule_version).filter_by(
-            state=FillState.PROPOSED.value
-        )
-        counts = Counter(map(tuple, db.execute(proposed)))
+        counts = proposals.open_counts(db)
         shown = [f for f in definitions.fields(db) if f.general_kind in (None, *general.KEPT)]
     shown.sort(key=lambda field: field.general_kind is not None)
     return [FieldRow(field, counts[field.id, field.rule_version]) for field in shown]
@@ -68,13 +61,13 @@ def listed(desk: Desk) -> list[FieldRow]:
 def owners(desk: Desk) -> dict[int, str]:
     """The users who can own a field, with their clients; the acting user first."""
     with desk.store.read() as db:
-        people = db.execute(
-            select(user.c.id, user.c.nickname, client.c.name)
-            .join_from(user, client)
-            .where(user.c.id != SYSTEM_USER_ID)
-            .order_by(user.c.id != acting_user_in(desk, db).id, user.c.nickname)
-        )
-        return {id_: f"{nickname} ({client_name})" for id_, nickname, client_name in people}
+        people, clients = profiles.all_profiles(db), CLIENT.names(db)
+        acting_id = acting_user_in(desk, db).id
+    return {
+        id_: f"{each.nickname} ({clients[each.client_id]})"
+        for id_, each in sorted(people.items(), key=lambda item: item[0] != acting_id)
+        if each.client_id in clients
+    }
 
 
 def save(
@@ -161,18 +154,13 @@ def prospects(desk: Desk, field_id: int) -> Prospects:
             return Prospects([], 0, 0, None, "")
         known = cells.read(db, field)
         due = proposals.due(field, scope.securities(db, field.definition), known)
-        latest = db.execute(
-            select(task.c.state, func.coalesce(task_run.c.summary, task_run.c.activity, ""))
-            .outerjoin(task_run, task_run.c.task_id == task.c.id)
-            .where(rows.same_scope(PROPOSE_VALUES.id, FIELD.name, field_id, None))
-            .order_by(task.c.state != State.RUNNING.value, task.c.id.desc())
-        ).first()
+        state, summary = rows.latest_run(db, PROPOSE_VALUES, FIELD, field_id)
         return Prospects(
             proposals.listed(db, field),
             min(len(due), MOST_PER_RUN.read(db)),
             sum(cell.state in proposals.TO_ASK_AGAIN for cell in known.values()),
-            State(latest[0]) if latest else None,
-            latest[1] if latest else "",
+            state,
+            summary,
             field_owners.why_not_ask(desk, db, field.definition.owner_id),
         )
 

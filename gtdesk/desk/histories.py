@@ -2,26 +2,23 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.paging import Query, mentions, page_of
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.market import adjustment, dividends, prices, splits
+from gtdesk.market import adjustment, dividends, price_queries, prices, securities, splits
 from gtdesk.market.codes import Source
-from gtdesk.market.dividends import Distribution
+from gtdesk.market.dividends import Distribution, StoredDividend
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
-from gtdesk.store.schema.market import dividend, instrument, period_price, price
+from gtdesk.store.paging import Query
 from gtdesk.tasks import consequences
-
-Row = TypeVar("Row", PeriodPrice, Distribution)
 
 
 class CloseRow(NamedTuple):
@@ -47,18 +44,10 @@ class AroundSplit(NamedTuple):
     first_after: float | None
 
 
-class DividendRow(NamedTuple):
-    id: int
-    paid: Distribution
-    source: Source
-
-
 def closes(desk: Desk, query: Query, instrument_id: int) -> list[CloseRow]:
-    theirs = select(*price.c[Close._fields], price.c.source).filter_by(instrument_id=instrument_id)
-    searched = (mentions(word, price.c.day, price.c.close) for word in query.search.split())
     with desk.store.read() as db:
-        rows = db.execute(page_of(theirs.where(*searched), query, "day"))
-        return [CloseRow(instrument_id, Close(*values), Source(code)) for *values, code in rows]
+        found = price_queries.page(db, query, instrument_id)
+    return [CloseRow(instrument_id, close, source) for close, source in found]
 
 
 def save_close(
@@ -78,7 +67,7 @@ def save_close(
             seen.check(
                 next(iter(prices.closes_between(db, instrument_id, replaced, replaced)), None)
             )
-        _check_exists(db, instrument_id)
+        securities.check_exists(db, instrument_id)
         if close.day != replaced:
             if prices.closes_between(db, instrument_id, close.day, close.day):
                 raise DeskError(_("There is a close for {day} already.").format(day=close.day))
@@ -95,10 +84,9 @@ def delete_closes(desk: Desk, rows: list[CloseRow]) -> None:
 
 
 def period_prices(desk: Desk, security_id: int) -> list[PeriodRow]:
-    theirs = select(period_price.c.id, *period_price.c[PeriodPrice._fields])
     with desk.store.read() as db:
-        rows = db.execute(theirs.filter_by(security_id=security_id))
-        return [PeriodRow(security_id, id_, PeriodPrice(*values)) for id_, *values in rows]
+        found = price_queries.period_prices(db, security_id)
+    return [PeriodRow(security_id, id_, period) for id_, period in found.items()]
 
 
 def save_period_price(
@@ -112,8 +100,8 @@ def save_period_price(
     label = N_("New period price") if period_id is None else N_("Edit period price")
     with gateway.change(desk, label) as db:
         if seen and period_id:
-            seen.check(_stored(db, period_price, PeriodPrice, period_id))
-        _check_exists(db, security_id)
+            seen.check(price_queries.period_prices(db, security_id).get(period_id))
+        securities.check_exists(db, security_id)
         since = prices.save_period_price(db, security_id, period, period_id)
         consequences.prices_changed(db, security_id, since)
 
@@ -131,13 +119,8 @@ def split_rows(desk: Desk, security_id: int) -> list[SplitRow]:
 
 
 def first_price_day(desk: Desk, security_id: int) -> date | None:
-    """Of a close or a period price."""
-    firsts = (
-        select(func.min(price.c.day)).filter_by(instrument_id=security_id),
-        select(func.min(period_price.c.first_day)).filter_by(security_id=security_id),
-    )
     with desk.store.read() as db:
-        return min(filter(None, (db.scalar(first) for first in firsts)), default=None)
+        return price_queries.first_price_day(db, security_id)
 
 
 def change_splits(
@@ -156,7 +139,7 @@ def change_splits(
         raise DeskError(_("A split is recorded once it has taken place."))
     label = N_("New split") if not removed else N_("Edit split") if added else N_("Delete split")
     with gateway.change(desk, label) as db:
-        _check_exists(db, security_id)
+        securities.check_exists(db, security_id)
         before = _splits_with(db, security_id, removed)
         after = [*(each for each in before if each not in removed), *added]
         adjustment.follow_splits(db, security_id)  # the answer is about this change alone
@@ -169,13 +152,9 @@ def change_splits(
 
 
 def around_split(desk: Desk, row: SplitRow) -> AroundSplit:
-    theirs = select(price.c.close).filter_by(instrument_id=row.security_id).limit(1)
     with desk.store.read() as db:
-        return AroundSplit(
-            adjustment.is_by_desk(db, row.security_id, row.split),
-            db.scalar(theirs.where(price.c.day < row.split.day).order_by(price.c.day.desc())),
-            db.scalar(theirs.where(price.c.day >= row.split.day).order_by(price.c.day)),
-        )
+        before, after = price_queries.closes_around(db, row.security_id, row.split.day)
+        return AroundSplit(adjustment.is_by_desk(db, row.security_id, row.split), before, after)
 
 
 def restate_closes(desk: Desk, row: SplitRow, *, adjust: bool) -> None:
@@ -187,11 +166,9 @@ def restate_closes(desk: Desk, row: SplitRow, *, adjust: bool) -> None:
         consequences.prices_changed(db, row.security_id, date.min)
 
 
-def dividend_rows(desk: Desk, security_id: int) -> list[DividendRow]:
-    theirs = select(dividend.c.id, *dividend.c[Distribution._fields], dividend.c.source)
+def dividend_rows(desk: Desk, security_id: int) -> list[StoredDividend]:
     with desk.store.read() as db:
-        rows = db.execute(theirs.filter_by(security_id=security_id))
-        return [DividendRow(id_, Distribution(*paid), Source(code)) for id_, *paid, code in rows]
+        return dividends.dividends_of(db, security_id)
 
 
 def save_dividend(
@@ -205,19 +182,15 @@ def save_dividend(
     label = N_("New dividend") if dividend_id is None else N_("Edit dividend")
     with gateway.change(desk, label) as db:
         if seen and dividend_id:
-            seen.check(_stored(db, dividend, Distribution, dividend_id))
-        _check_exists(db, security_id)
+            stored = dividends.dividends_of(db, security_id)
+            seen.check(next((each.paid for each in stored if each.id == dividend_id), None))
+        securities.check_exists(db, security_id)
         dividends.save_dividend(db, security_id, paid, dividend_id)
 
 
-def delete_dividends(desk: Desk, rows: Iterable[DividendRow]) -> None:
+def delete_dividends(desk: Desk, rows: Iterable[StoredDividend]) -> None:
     with gateway.change(desk, N_("Delete dividend")) as db:
         dividends.delete_dividends(db, [row.id for row in rows])
-
-
-def _stored(db: Connection, table: Table[Any], kind: type[Row], row_id: int) -> Row | None:
-    found = db.execute(select(*table.c[kind._fields]).filter_by(id=row_id)).first()
-    return None if found is None else kind(*found)
 
 
 def _delete_closes(db: Connection, instrument_id: int, days: list[date]) -> None:
@@ -239,8 +212,3 @@ def _check_closes_tell(db: Connection, security_id: int) -> None:
                 " “Earlier closes” whether to adjust or to leave them."
             )
         )
-
-
-def _check_exists(db: Connection, instrument_id: int) -> None:
-    if db.scalar(select(instrument.c.id).filter_by(id=instrument_id)) is None:
-        raise DeskError(_("This instrument no longer exists."))

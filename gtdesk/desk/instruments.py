@@ -4,22 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import Connection, exists, func, or_, select
-
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.fields.values import forget_security
 from gtdesk.i18n import N_, _
+from gtdesk.ledger import listing
 from gtdesk.market import gap_filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
 from gtdesk.market.pairs import Pair
+from gtdesk.market.price_queries import last_close_days
 from gtdesk.market.securities import Security
 from gtdesk.queue.entities import CURRENCY_PAIR, EXCHANGE, SECURITY
 from gtdesk.store.references import in_use
-from gtdesk.store.schema.bookings import transaction
-from gtdesk.store.schema.holdings import balance, position
-from gtdesk.store.schema.market import instrument, price
 from gtdesk.tasks import consequences
 
 
@@ -41,7 +38,7 @@ class PairRow:
 
 def security_rows(desk: Desk) -> list[SecurityRow]:
     with desk.store.read() as db:
-        exchanges, classes, last = EXCHANGE.names(db), all_classes(db), _last_close_days(db)
+        exchanges, classes, last = EXCHANGE.names(db), all_classes(db), last_close_days(db)
         return [
             SecurityRow(
                 each.id,
@@ -87,7 +84,7 @@ def delete_securities(desk: Desk, rows: Iterable[SecurityRow]) -> None:
 
 def pair_rows(desk: Desk) -> list[PairRow]:
     with desk.store.read() as db:
-        last = _last_close_days(db)
+        last = last_close_days(db)
         return [PairRow(id_, pair, last[id_]) for id_, pair in pairs.all_pairs(db).items()]
 
 
@@ -107,19 +104,7 @@ def save_pair(
 def delete_pairs(desk: Desk, rows: Iterable[PairRow]) -> None:
     with gateway.change(desk, N_("Delete currency pair")) as db:
         for row in rows:
-            if converts_bookings(db, row.id):
+            if listing.converts_bookings(db, row.id):
                 raise in_use(row.pair.name, _("transactions"))
             securities.delete_instrument(db, row.id, row.pair.name)
             consequences.deleted(db, CURRENCY_PAIR, row.id)
-
-
-def _last_close_days(db: Connection) -> dict[int, date | None]:
-    last = select(func.max(price.c.day)).where(price.c.instrument_id == instrument.c.id)
-    return dict(db.execute(select(instrument.c.id, last.scalar_subquery())).all())
-
-
-def converts_bookings(db: Connection, pair_id: int) -> bool:
-    columns = [transaction.c.pair_id]
-    for table in (balance, position):
-        columns += [table.c.client_pair_id, table.c.portfolio_pair_id]
-    return bool(db.scalar(select(or_(*(exists().where(each == pair_id) for each in columns)))))

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
@@ -13,8 +13,7 @@ from gtdesk.fields import keys, limits
 from gtdesk.fields.keys import ModelKey
 from gtdesk.i18n import N_, _
 from gtdesk.queue.entities import CLIENT
-from gtdesk.store.schema.language_models import model_key
-from gtdesk.store.schema.users import user
+from gtdesk.users import profiles
 
 
 @dataclass(frozen=True)
@@ -115,15 +114,15 @@ def _key_uses(db: Connection) -> list[KeyUse]:
 
 
 def _user_uses(db: Connection) -> list[UserUse]:
-    names = CLIENT.names(db)
-    people = db.execute(
-        select(user.c.id, user.c.nickname, user.c.client_id)
-        .where(user.c.client_id.in_(select(model_key.c.client_id)))
-        .order_by(user.c.nickname)
-    )
+    names, with_key = CLIENT.names(db), {key.client_id for key in keys.listed(db)}
     return [
         UserUse(
-            id_, name, names[home or 0], limits.used_by_user(db, id_), limits.user_limit(db, id_)
+            id=id_,
+            name=each.nickname,
+            client=names[each.client_id],
+            used=limits.used_by_user(db, id_),
+            limit=limits.user_limit(db, id_),
         )
-        for id_, name, home in people.all()
+        for id_, each in profiles.all_profiles(db).items()
+        if each.client_id in with_key
     ]

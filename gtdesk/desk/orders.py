@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from sqlalchemy import select
-
 from gtdesk import clock
 from gtdesk.codes import Code
 from gtdesk.desk import gateway, schedules
@@ -16,7 +14,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.market.codes import MARGIN_KINDS
+from gtdesk.market.securities import tradables
 from gtdesk.orders import dates, execution, failures, storage
 from gtdesk.orders.drafter import Drafter
 from gtdesk.orders.failures import OrderFailure
@@ -24,8 +22,6 @@ from gtdesk.orders.quotes import StaysDue
 from gtdesk.orders.settings import QUOTE_TOLERANCE, tolerances
 from gtdesk.orders.terms import Order, SecurityTerms
 from gtdesk.queue.entities import CLIENT
-from gtdesk.store.schema.bookings import order_failure, standing_order
-from gtdesk.store.schema.market import asset_class, security
 from gtdesk.tasks.clients import EXECUTE_ORDERS
 from gtdesk.tasks.consequences import booking
 
@@ -81,8 +77,8 @@ def listing(desk: Desk) -> list[OrderRow]:
 
 def next_dates(desk: Desk, order_id: int) -> list[Execution]:
     with desk.store.read() as db:
-        found = storage.orders_where(db, standing_order.c.id == order_id)
-        return [each for order in found for each in _coming(Drafter(db), order, order.next_day)]
+        order = storage.find(db, order_id)
+        return _coming(Drafter(db), order, order.next_day) if order else []
 
 
 def dates_if_saved(desk: Desk, order: Order) -> list[Execution]:
@@ -92,20 +88,16 @@ def dates_if_saved(desk: Desk, order: Order) -> list[Execution]:
 
 def failures_of(desk: Desk, order_id: int) -> list[OrderFailure]:
     with desk.store.read() as db:
-        return failures.failures_where(db, order_failure.c.order_id == order_id)
+        return failures.of_order(db, order_id)
 
 
 def choices(desk: Desk) -> Choices:
-    tradable = (
-        select(security.c.id, security.c.name + " (" + security.c.currency + ")")
-        .join_from(security, asset_class)
-        .where(asset_class.c.instrument_kind.not_in(map(int, MARGIN_KINDS)))
-    )
     accounts = account_choices(desk)
     with desk.store.read() as db:
+        cash_traded = [each for each in tradables(db).values() if not each.is_margin]
         return Choices(
             accounts,
-            [(id_, name) for id_, name in db.execute(tradable.order_by(security.c.name))],
+            [(each.id, f"{each.name} ({each.currency})") for each in cash_traded],
             tolerances(QUOTE_TOLERANCE.read(db)),
         )
 

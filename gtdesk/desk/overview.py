@@ -2,14 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection
 
-from gtdesk import clock
 from gtdesk.desk.desk import Desk
-from gtdesk.queue import TaskType
-from gtdesk.queue.codes import UNFINISHED
-from gtdesk.store.schema.tasks import task
-from gtdesk.store.schema.users import client
+from gtdesk.queue import TaskType, rows
+from gtdesk.queue.entities import CLIENT
 from gtdesk.users.administrators import User, main_administrator
 from gtdesk.users.directory import find_user
 
@@ -34,15 +31,10 @@ def act_as(desk: Desk, user_id: int, nickname: str) -> None:
 
 def has_clients(desk: Desk) -> bool:
     with desk.read() as db:
-        return bool(db.scalar(select(exists(client.select()))))
+        return bool(CLIENT.names(db))
 
 
 def is_in_progress(desk: Desk, types: Collection[TaskType]) -> bool:
     """Whether a task of one of these types runs or is due."""
-    pending = exists().where(
-        task.c.state.in_(UNFINISHED),
-        task.c.type_id.in_([type_.id for type_ in types]),
-        task.c.due_at <= clock.now(),
-    )
     with desk.read() as db:
-        return bool(db.scalar(select(pending)))
+        return rows.is_running_or_due(db, types)

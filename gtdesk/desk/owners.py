@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
-
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
@@ -13,13 +11,9 @@ from gtdesk.fields import keys
 from gtdesk.i18n import N_
 from gtdesk.ledger import accounts, owners
 from gtdesk.ledger.accounts import Account
-from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import Client, Portfolio
 from gtdesk.queue.entities import CLIENT, PORTFOLIO
-from gtdesk.store.schema.accounts import account, portfolio, trading_period
-from gtdesk.store.schema.holdings import balance
-from gtdesk.store.schema.users import client
 from gtdesk.tasks import consequences
 
 
@@ -53,10 +47,9 @@ class TradingPeriodRow(NamedTuple):
 
 
 def client_rows(desk: Desk) -> list[ClientRow]:
-    listed = owners.CLIENTS.add_columns(client.c.kind).order_by(client.c.name, client.c.id)
     with desk.store.read() as db:
-        rows = db.execute(listed)
-        return [ClientRow(own[-1], Client(*own), kind == SIMULATION_CLIENT) for *own, kind in rows]
+        clients, simulations = owners.all_clients(db), owners.simulation_ids(db)
+    return [ClientRow(id_, each, id_ in simulations) for id_, each in clients.items()]
 
 
 def save_client(
@@ -88,10 +81,9 @@ def delete_clients(desk: Desk, rows: Iterable[ClientRow]) -> None:
 
 
 def portfolio_rows(desk: Desk) -> list[PortfolioRow]:
-    listed = owners.PORTFOLIOS.add_columns(client.c.name).join_from(portfolio, client)
     with desk.store.read() as db:
-        rows = db.execute(listed.order_by(client.c.name, portfolio.c.name))
-        return [PortfolioRow(own[-1], Portfolio(*own), owner) for *own, owner in rows]
+        portfolios, names = owners.all_portfolios(db), CLIENT.names(db)
+    return [PortfolioRow(id_, each, names[each.client_id]) for id_, each in portfolios.items()]
 
 
 def save_portfolio(desk: Desk, edited: Portfolio, *, seen: Seen[Portfolio] | None = None) -> int:
@@ -116,17 +108,14 @@ def delete_portfolios(desk: Desk, rows: Iterable[PortfolioRow]) -> None:
 
 
 def account_rows(desk: Desk, client_id: int | None = None) -> list[AccountRow]:
-    theirs = select(balance.c.balance).where(balance.c.account_id == account.c.id)
-    latest = theirs.order_by(balance.c.first_day.desc()).limit(1).scalar_subquery()
-    listed = (
-        accounts.ACCOUNTS.add_columns(client.c.id, client.c.name, portfolio.c.name, latest)
-        .join(portfolio, portfolio.c.id == account.c.portfolio_id)
-        .join(client)
-        .order_by(client.c.name, portfolio.c.name, account.c.kind, account.c.name)
-    )
     with desk.store.read() as db:
-        rows = db.execute(listed if client_id is None else listed.where(client.c.id == client_id))
-        return [AccountRow(row[-5], Account(*row[:-4]), *row[-4:]) for row in rows]
+        portfolios, names = owners.all_portfolios(db), CLIENT.names(db)
+        found, balances = accounts.all_accounts(db), accounts.latest_balances(db)
+    return [
+        AccountRow(id_, each, owner.client_id, names[owner.client_id], owner.name, balances[id_])
+        for id_, each in found.items()
+        if client_id in (None, (owner := portfolios[each.portfolio_id]).client_id)
+    ]
 
 
 def save_account(desk: Desk, edited: Account, *, seen: Seen[Account] | None = None) -> int:
@@ -144,7 +133,8 @@ def delete_accounts(desk: Desk, rows: Iterable[AccountRow]) -> None:
 
 def trading_periods(desk: Desk, account_id: int) -> list[TradingPeriodRow]:
     with desk.store.read() as db:
-        return _trading_periods(db, account_id)
+        periods = accounts.trading_periods(db, account_id)
+    return [TradingPeriodRow(id_, period) for id_, period in periods.items()]
 
 
 def save_trading_period(
@@ -158,16 +148,10 @@ def save_trading_period(
     label = N_("New trading period") if period_id is None else N_("Edit trading period")
     with gateway.change(desk, label) as db:
         if seen and period_id:
-            seen.check(dict(_trading_periods(db, account_id)).get(period_id))
+            seen.check(accounts.trading_periods(db, account_id).get(period_id))
         accounts.save_trading_period(db, account_id, period, period_id)
 
 
 def delete_trading_periods(desk: Desk, rows: Iterable[TradingPeriodRow]) -> None:
     with gateway.change(desk, N_("Delete trading period")) as db:
         accounts.delete_trading_periods(db, [row.id for row in rows])
-
-
-def _trading_periods(db: Connection, account_id: int) -> list[TradingPeriodRow]:
-    theirs = select(trading_period.c.id, *trading_period.c[TradingPeriod._fields])
-    rows = db.execute(theirs.filter_by(account_id=account_id))
-    return [TradingPeriodRow(id_, TradingPeriod(*period)) for id_, *period in rows]

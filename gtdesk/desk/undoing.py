@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection
 from gtdesk import clock
 from gtdesk.changes.history import Change
 from gtdesk.changes.reverting import Reversal
-from gtdesk.desk import calendars, connectors, fields, instruments
+from gtdesk.desk import calendars, connectors, fields
 from gtdesk.errors import DeskError
 from gtdesk.fields.values import forget_security
 from gtdesk.i18n import _
@@ -18,6 +18,7 @@ from gtdesk.ledger import invalidation
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.ledger.entries import Entry, entry_of
+from gtdesk.ledger.listing import converts_bookings
 from gtdesk.market import splits
 from gtdesk.market.asset_classes import all_classes
 from gtdesk.market.codes import MARGIN_KINDS, Feed
@@ -190,7 +191,7 @@ def _check_deleted_instruments(reversal: Reversal) -> None:
         key = f'"f{field_id}"'
         reversal.refuse_later(field_values, lambda row, key=key: key in row.row["json"])  # type: ignore[misc]
     for pair_id in _deleted_ids(reversal, currency_pair):
-        if instruments.converts_bookings(reversal.db, pair_id):
+        if converts_bookings(reversal.db, pair_id):
             raise reversal.refusal((), _("Holdings are converted with this currency pair."))
 
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import exists, or_, select
-
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.messages import inbox
 from gtdesk.queue.entities import CLIENT
-from gtdesk.store.schema.messages import message
 from gtdesk.users import directory, profiles
 from gtdesk.users.profiles import Profile
 
@@ -34,7 +32,7 @@ def user_rows(desk: Desk) -> list[UserRow]:
                 clients.get(profile.client_id or 0),
                 ", ".join(titles[role_id] for role_id in sorted(profile.role_ids)),
             )
-            for id_, profile in profiles.all_profiles(db).items()
+            for id_, profile in sorted(profiles.all_profiles(db).items())
         ]
 
 
@@ -56,8 +54,7 @@ def delete(desk: Desk, rows: Iterable[UserRow]) -> None:
         for row in rows:
             profiles.delete_user(db, row.id)
             # No key ties messages to users, and a later user could be given this id.
-            theirs = or_(message.c.sender_id == row.id, message.c.recipient_id == row.id)
-            if db.scalar(select(exists().where(theirs))):
+            if inbox.has_messages(db, row.id):
                 raise DeskError(
                     _("{user} has sent or received messages. Disable this user instead.").format(
                         user=row.profile.nickname

@@ -1,5 +1,6 @@
 """Which securities a model is asked about, and the owner's decisions on what it proposed."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -56,6 +57,12 @@ def due(
             if is_unasked or (is_expired and cell.state in _FRUITLESS):
                 empty.append(each)
     return empty + sorted(stale, key=stale.__getitem__)
+
+
+def open_counts(db: Connection) -> Counter[tuple[int, ...]]:
+    """How many proposals await a decision, by field id and rule version."""
+    proposed = select(fill.c.field_id, fill.c.rule_version)
+    return Counter(map(tuple, db.execute(proposed.filter_by(state=FillState.PROPOSED.value))))
 
 
 def listed(db: Connection, field: UserField) -> list[Proposal]:

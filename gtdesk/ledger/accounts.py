@@ -1,4 +1,4 @@
-"""Writes cash accounts, security accounts and their trading periods."""
+"""Reads and writes cash accounts, security accounts and their trading periods."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,10 +12,18 @@ from gtdesk.ledger import invalidation
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import portfolio_with
 from gtdesk.market.currencies import known_currency
-from gtdesk.store.records import records
+from gtdesk.store.records import records, records_by
 from gtdesk.store.references import delete_unused
-from gtdesk.store.schema.accounts import account, cash_account, security_account, trading_period
+from gtdesk.store.schema.accounts import (
+    account,
+    cash_account,
+    portfolio,
+    security_account,
+    trading_period,
+)
 from gtdesk.store.schema.bookings import standing_order, transaction
+from gtdesk.store.schema.holdings import balance
+from gtdesk.store.schema.users import client
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Account:
         return self.currency is not None
 
 
-ACCOUNTS = select(
+_ACCOUNTS = select(
     account.c.portfolio_id,
     account.c.name,
     cash_account.c.currency,
@@ -44,8 +52,26 @@ ACCOUNTS = select(
 ).outerjoin_from(account, cash_account)
 
 
+def all_accounts(db: Connection) -> dict[int, Account]:
+    """By id, ordered by client and portfolio, with the cash accounts first."""
+    owned = _ACCOUNTS.join(portfolio, portfolio.c.id == account.c.portfolio_id).join(client)
+    order = (client.c.name, portfolio.c.name, account.c.kind, account.c.name)
+    return {row["id"]: Account(**row) for row in records(db, owned.order_by(*order))}
+
+
+def latest_balances(db: Connection) -> dict[int, float | None]:
+    theirs = select(balance.c.balance).where(balance.c.account_id == account.c.id)
+    latest = theirs.order_by(balance.c.first_day.desc()).limit(1).scalar_subquery()
+    return dict(db.execute(select(account.c.id, latest)).all())
+
+
+def trading_periods(db: Connection, account_id: int) -> dict[int, TradingPeriod]:
+    theirs = select(*trading_period.c[TradingPeriod._fields]).filter_by(account_id=account_id)
+    return {id_: TradingPeriod(**row) for id_, row in records_by(db, trading_period.c.id, theirs)}
+
+
 def account_with(db: Connection, account_id: int) -> Account:
-    for row in records(db, ACCOUNTS.where(account.c.id == account_id)):
+    for row in records(db, _ACCOUNTS.where(account.c.id == account_id)):
         return Account(**row)
     raise DeskError(_("This account no longer exists."))
 

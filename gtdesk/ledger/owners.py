@@ -1,4 +1,4 @@
-"""Writes clients and their portfolios."""
+"""Reads and writes clients and their portfolios."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import date
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.ledger import invalidation
+from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.market.currencies import known_currency
 from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
@@ -35,18 +36,44 @@ class Portfolio:
     id: int | None = None
 
 
-CLIENTS = select(*client.c["name", "currency", "closed_until", "id"])
-PORTFOLIOS = select(*portfolio.c["client_id", "name", "currency", "closed_until", "id"])
+_CLIENTS = select(*client.c["name", "currency", "closed_until", "id"])
+_PORTFOLIOS = select(*portfolio.c["client_id", "name", "currency", "closed_until", "id"])
+
+
+def all_clients(db: Connection) -> dict[int, Client]:
+    """By id, in the order of their names."""
+    rows = records(db, _CLIENTS.order_by(client.c.name, client.c.id))
+    return {row["id"]: Client(**row) for row in rows}
+
+
+def all_portfolios(db: Connection) -> dict[int, Portfolio]:
+    """By id, in the order of their clients' names and then their own."""
+    rows = records(db, _PORTFOLIOS.join(client).order_by(client.c.name, portfolio.c.name))
+    return {row["id"]: Portfolio(**row) for row in rows}
+
+
+def simulation_ids(db: Connection) -> set[int]:
+    return set(db.scalars(select(client.c.id).filter_by(kind=SIMULATION_CLIENT)))
+
+
+def currency_of(db: Connection, client_id: int, portfolio_id: int | None) -> str:
+    """The currency of a client or of one of its portfolios."""
+    owner = select(client.c.currency).filter_by(id=client_id)
+    if portfolio_id is not None:
+        owner = select(portfolio.c.currency).filter_by(id=portfolio_id, client_id=client_id)
+    if (currency := db.scalar(owner)) is None:
+        raise DeskError(_("This client or portfolio no longer exists."))
+    return currency
 
 
 def client_with(db: Connection, client_id: int) -> Client:
-    for row in records(db, CLIENTS.filter_by(id=client_id)):
+    for row in records(db, _CLIENTS.filter_by(id=client_id)):
         return Client(**row)
     raise DeskError(_("This client no longer exists."))
 
 
 def portfolio_with(db: Connection, portfolio_id: int) -> Portfolio:
-    for row in records(db, PORTFOLIOS.filter_by(id=portfolio_id)):
+    for row in records(db, _PORTFOLIOS.filter_by(id=portfolio_id)):
         return Portfolio(**row)
     raise DeskError(_("This portfolio no longer exists."))
 

@@ -17,7 +17,7 @@ from gtdesk.ledger.book import (
     TransferField,
 )
 from gtdesk.ledger.codes import HoldingTable
-from gtdesk.store.columns import Query
+from gtdesk.store.columns import ArrayQuery
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.calendars import exchange
@@ -28,7 +28,7 @@ _IDS: BindParameter[Any] = bindparam("ids", expanding=True)
 _SINCE = bindparam("since", type_=Date)
 
 # By client.
-ACCOUNTS = Query[AccountField](
+ACCOUNTS = ArrayQuery[AccountField](
     select(
         account.c.id,
         portfolio.c.client_id,
@@ -46,14 +46,14 @@ ACCOUNTS = Query[AccountField](
 _booked = transaction.c
 _paying = (_booked.cash_account_id.label("account_id"), *_booked["day", "type", "amount"])
 _payments = select(*_paying).where(_booked.cash_account_id.in_(_IDS)).order_by(*_paying)
-PAYMENTS = Query[PaymentField](_payments)
-TRANSFERS = Query[TransferField](
+PAYMENTS = ArrayQuery[PaymentField](_payments)
+TRANSFERS = ArrayQuery[TransferField](
     _payments.add_columns(*_booked["id", "connected_id", "cost", "pair_id", "rate"]).where(
         _booked.type.in_(codes.TRANSFERS)
     )
 )
 _trading = _booked["security_id", "day", "type", "units", "price"]
-TRADES = Query[TradeField](
+TRADES = ArrayQuery[TradeField](
     select(_booked.id, _booked.security_account_id.label("account_id"), *_trading)
     .add_columns(*_booked["value_per_point", "connected_id"])
     .where(_booked.security_account_id.in_(_IDS), _booked.type.in_(codes.TRADES))
@@ -66,8 +66,8 @@ def _stored(table: Table[Any], *absent: str) -> Select[*tuple[Any, ...]]:
     return select(*columns).where(table.c.account_id.in_(_IDS))
 
 
-HOLDINGS = {table: Query[Any](_stored(table.schema)) for table in HoldingTable}
-OLD_BALANCES = Query[BalanceField](
+HOLDINGS = {table: ArrayQuery[Any](_stored(table.schema)) for table in HoldingTable}
+OLD_BALANCES = ArrayQuery[BalanceField](
     _stored(HoldingTable.BALANCES.schema, "finance_costs").add_columns(
         literal(0.0).label("finance_costs")
     )
@@ -75,14 +75,14 @@ OLD_BALANCES = Query[BalanceField](
 # Two queries each, because an OR would read through the accounts' whole history.
 HOLDINGS_SINCE = {
     table: [
-        Query[Any](_stored(table.schema).where(ending))
+        ArrayQuery[Any](_stored(table.schema).where(ending))
         for ending in (table.schema.c.last_day >= _SINCE, table.schema.c.last_day.is_(None))
     ]
     for table in HoldingTable
 }
 
 # By instrument.
-SECURITIES = Query[SecurityField](
+SECURITIES = ArrayQuery[SecurityField](
     select(
         *security.c["id", "currency", "leverage", "exchange_id", "active_until"],
         func.coalesce(security.c.active_from, date.min).label("active_from"),
@@ -94,17 +94,17 @@ SECURITIES = Query[SecurityField](
     .where(security.c.id.in_(_IDS))
     .order_by(security.c.id)
 )
-SPLITS = Query[Literal["security_id", "day", "old_units", "new_units"]](
+SPLITS = ArrayQuery[Literal["security_id", "day", "old_units", "new_units"]](
     select(*split.c["security_id", "day", "old_units", "new_units"])
     .where(split.c.security_id.in_(_IDS))
     .order_by(split.c.day)
 )
-CLOSES = Query[CloseField](
+CLOSES = ArrayQuery[CloseField](
     select(*price.c["instrument_id", "day", "close"])
     .where(price.c.instrument_id.in_(_IDS), price.c.day >= _SINCE)
     .order_by(price.c.instrument_id, price.c.day)
 )
-PERIOD_PRICES = Query[Literal["security_id", Span, "price"]](
+PERIOD_PRICES = ArrayQuery[Literal["security_id", Span, "price"]](
     select(*period_price.c["security_id", "first_day", "last_day", "price"])
     .where(period_price.c.security_id.in_(_IDS), period_price.c.last_day >= _SINCE)
     .order_by(period_price.c.first_day)

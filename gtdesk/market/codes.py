@@ -44,6 +44,7 @@ class InstrumentKind(OpenCode):
     UNKNOWN = -1, N_("Unknown")
 
 
+BOND_CATEGORIES = (Category.FIXED_INCOME, Category.CONVERTIBLE_BOND)
 MARGIN_KINDS = (InstrumentKind.CFD, InstrumentKind.FOREX)
 
 

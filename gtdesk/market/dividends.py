@@ -12,6 +12,7 @@ from gtdesk.i18n import _
 from gtdesk.market.codes import Source
 from gtdesk.market.currencies import known_currency
 from gtdesk.market.splits import factor_since, splits_of
+from gtdesk.store.records import records
 from gtdesk.store.schema.market import dividend
 
 
@@ -20,6 +21,20 @@ class Distribution(NamedTuple):
     pay_day: date | None
     amount: float  # per unit of the ex-day
     currency: str
+
+
+class StoredDividend(NamedTuple):
+    id: int
+    paid: Distribution
+    source: Source
+
+
+def dividends_of(db: Connection, security_id: int) -> list[StoredDividend]:
+    theirs = select(*dividend.c[("id", "source", *Distribution._fields)])
+    return [
+        StoredDividend(id=row.pop("id"), source=Source(row.pop("source")), paid=Distribution(**row))
+        for row in records(db, theirs.filter_by(security_id=security_id))
+    ]
 
 
 def save_dividend(

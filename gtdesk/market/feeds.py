@@ -180,6 +180,12 @@ def record_failure(db: Connection, listing: Listing, cause: str, *, counts: bool
     replace_row(db, feed_failure, key, failed_at=clock.now(), cause=cause)
 
 
+def last_failures(db: Connection) -> dict[tuple[int, int], dict[str, Any]]:
+    """`failed_at` and `cause`, by instrument and feed."""
+    noted = select(*feed_failure.c["instrument_id", "feed", "failed_at", "cause"])
+    return {(row.pop("instrument_id"), row.pop("feed")): row for row in records(db, noted)}
+
+
 def reset(db: Connection, listing: Listing) -> None:
     if listing.failures:
         _update(db, listing, {_FEEDS[listing.feed].failures: 0})

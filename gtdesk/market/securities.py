@@ -4,12 +4,12 @@ import re
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import date
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.asset_classes import all_classes
-from gtdesk.market.codes import Payments
+from gtdesk.market.codes import BOND_CATEGORIES, MARGIN_KINDS, Payments
 from gtdesk.market.currencies import known_currency
 from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
@@ -17,7 +17,7 @@ from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import security_order, transaction
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.feeds import bankruptcy
-from gtdesk.store.schema.market import instrument, security
+from gtdesk.store.schema.market import asset_class, instrument, security
 
 NO_END = date(2099, 12, 31)
 MOST_LEVERAGE = 9.99
@@ -45,6 +45,15 @@ class Security:
         return all(getattr(self, key) == getattr(other, key) for key in VALUATION_KEYS)
 
 
+@dataclass(frozen=True)
+class Tradable:
+    id: int
+    name: str
+    currency: str
+    is_margin: bool
+    is_bond: bool
+
+
 _KEYS = tuple(field.name for field in fields(Security) if field.name in security.c)
 
 
@@ -58,10 +67,30 @@ def securities_where(db: Connection, *conditions: ColumnElement[bool]) -> list[S
     return [replace(each, payments_per_year=Payments(each.payments_per_year)) for each in found]
 
 
+def tradables(db: Connection) -> dict[int, Tradable]:
+    """What a booking's form needs of each security: by id, in the order of their names."""
+    listed = select(
+        *security.c["id", "name", "currency"],
+        asset_class.c.instrument_kind.in_(MARGIN_KINDS).label("is_margin"),
+        asset_class.c.category.in_(BOND_CATEGORIES).label("is_bond"),
+    ).join_from(security, asset_class)
+    return {row["id"]: Tradable(**row) for row in records(db, listed.order_by(security.c.name))}
+
+
+def counts_by_exchange(db: Connection) -> dict[int, int]:
+    counts = select(security.c.exchange_id, func.count()).group_by(security.c.exchange_id)
+    return dict(db.execute(counts).all())
+
+
 def security_with(db: Connection, security_id: int) -> Security:
     if found := securities_where(db, security.c.id == security_id):
         return found[0]
     raise DeskError(_("This security no longer exists."))
+
+
+def check_exists(db: Connection, instrument_id: int) -> None:
+    if db.scalar(select(instrument.c.id).filter_by(id=instrument_id)) is None:
+        raise DeskError(_("This instrument no longer exists."))
 
 
 def isin_code(text: str) -> str:

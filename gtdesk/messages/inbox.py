@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from gtdesk.i18n import _
 from gtdesk.messages.codes import RECEIVED, SENT, ReplyKind
@@ -83,6 +94,11 @@ def threads(db: Connection, reader_id: int) -> list[Thread]:
 
 def unread_count(db: Connection, reader_id: int) -> int:
     return db.scalar(select(func.count()).where(_is_visible(reader_id), _is_unread(reader_id))) or 0
+
+
+def has_messages(db: Connection, user_id: int) -> bool:
+    theirs = (message.c.sender_id == user_id) | (message.c.recipient_id == user_id)
+    return bool(db.scalar(select(exists().where(theirs))))
 
 
 def mark_read(db: Connection, thread: Thread, *, read: bool = True) -> None:

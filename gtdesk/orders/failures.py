@@ -41,6 +41,10 @@ def failures_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Ord
     ]
 
 
+def of_order(db: Connection, order_id: int) -> list[OrderFailure]:
+    return failures_where(db, order_failure.c.order_id == order_id)
+
+
 def record(
     db: Connection, order: Order, day: date, refusal: str | None, trace: str | None = None
 ) -> OrderFailure:

@@ -61,8 +61,12 @@ def orders_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Order
     return sorted(found, key=lambda order: order.id or 0)
 
 
+def find(db: Connection, order_id: int) -> Order | None:
+    return next(iter(orders_where(db, standing_order.c.id == order_id)), None)
+
+
 def stored_order(db: Connection, order_id: int) -> Order:
-    for order in orders_where(db, standing_order.c.id == order_id):
+    if order := find(db, order_id):
         return order
     raise DeskError(_("This standing order no longer exists."))
 

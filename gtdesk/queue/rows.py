@@ -4,12 +4,12 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, select, update
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.queue.codes import Cause, State
+from gtdesk.queue.codes import UNFINISHED, Cause, State
 from gtdesk.queue.entities import Entity
 from gtdesk.queue.task import Duplicates, Task, TaskType
 from gtdesk.store.schema.tasks import task, task_cause, task_run
@@ -84,6 +84,30 @@ def same_scope(
         task.c.entity_id == entity_id,
         task.c.argument == argument,
     )
+
+
+def latest_run(
+    db: Connection, type_: TaskType, entity: Entity, entity_id: int
+) -> tuple[State | None, str]:
+    """The state of the object's running or else newest task, with its result or activity."""
+    latest = db.execute(
+        select(
+            task.c.state, func.coalesce(task_run.c.summary, task_run.c.activity, "").label("text")
+        )
+        .outerjoin(task_run, task_run.c.task_id == task.c.id)
+        .where(same_scope(type_.id, entity.name, entity_id, None))
+        .order_by(task.c.state != State.RUNNING.value, task.c.id.desc())
+    ).first()
+    return (State(latest._mapping[task.c.state]), latest.text) if latest else (None, "")
+
+
+def is_running_or_due(db: Connection, types: Collection[TaskType]) -> bool:
+    pending = exists().where(
+        task.c.state.in_(UNFINISHED),
+        task.c.type_id.in_([type_.id for type_ in types]),
+        task.c.due_at <= clock.now(),
+    )
+    return bool(db.scalar(select(pending)))
 
 
 def delete_unless_running(db: Connection, task_ids: Collection[int]) -> int:

@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
 
 from gtdesk.ledger.codes import TransactionType
+from gtdesk.market.codes import BOND_CATEGORIES
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import position
 from gtdesk.store.schema.market import asset_class, dividend, security
 
 # By payments a year: one interval, and ten days for a payment that is merely late.
 WAITING_TIMES = {count: timedelta(days=360 // count + 10) for count in (1, 2, 4, 12)}
-BOND_CATEGORIES = (1, 6)  # fixed income and convertible bonds
 LOOK_BACK = timedelta(days=360)
 BOOKING_TOLERANCE = timedelta(days=4)
 

@@ -1,4 +1,4 @@
-"""Query results as numpy record arrays, and such arrays as table rows.
+"""ArrayQuery results as numpy record arrays, and such arrays as table rows.
 
 A field has its column's Python name. NULL is NaN in a number, `NO_ID` in an integer and `OPEN`
 in a day.
@@ -43,7 +43,7 @@ class Rows(Protocol[Field_contra]):
     def compress(self, condition: Array, /) -> Self: ...
 
 
-class Query(Generic[Field]):
+class ArrayQuery(Generic[Field]):
     """Selects integers, numbers, days and currency codes. Keep one that is run for every client."""
 
     def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
@@ -63,7 +63,7 @@ class Query(Generic[Field]):
 
 
 def read(db: Connection, query: Select[*tuple[Any, ...]]) -> Rows[Any]:
-    return Query(query).read(db)
+    return ArrayQuery(query).read(db)
 
 
 def write(db: Connection, table: Table[Any], rows: Rows[Any], **constants: object) -> None:

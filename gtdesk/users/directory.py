@@ -33,6 +33,10 @@ def users_of_client(db: Connection, client_id: int) -> list[User]:
     return [User(**row) for row in records(db, _PEOPLE.where(user.c.client_id == client_id))]
 
 
+def client_of(db: Connection, user_id: int) -> int | None:
+    return db.scalar(select(user.c.client_id).filter_by(id=user_id))
+
+
 def find_user(db: Connection, user_id: int) -> User | None:
     return next((User(**row) for row in records(db, _PEOPLE.where(user.c.id == user_id))), None)
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused
 from gtdesk.store.schema.users import client, role, user, user_role
 from gtdesk.users.administrators import ADMINISTRATOR_ROLE, SYSTEM_USER_ID, main_administrator
@@ -30,14 +31,14 @@ _OWN = ("nickname", "email", "locale", "enabled", "client_id")
 
 
 def all_profiles(db: Connection) -> dict[int, Profile]:
-    """Everyone but GT's system user."""
+    """Everyone but GT's system user: by id, in the order of their nicknames."""
     roles = defaultdict(set)
     for user_id, role_id in db.execute(select(user_role.c.user_id, user_role.c.role_id)):
         roles[user_id].add(role_id)
     people = select(user.c.id, *user.c[_OWN]).where(user.c.id != SYSTEM_USER_ID)
     return {
-        id_: Profile(nickname, email, locale, enabled, client_id, frozenset(roles[id_]), id_)
-        for id_, nickname, email, locale, enabled, client_id in db.execute(people)
+        row["id"]: Profile(**row, role_ids=frozenset(roles[row["id"]]))
+        for row in records(db, people.order_by(user.c.nickname))
     }
 
 

@@ -7,8 +7,8 @@ from sqlalchemy import select
 
 from gtdesk import clock
 from gtdesk.desk import daily_values, holdings
-from gtdesk.desk.daily_values import Absence
 from gtdesk.desk.holdings import HoldingTable
+from gtdesk.ledger.codes import Absence
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import totals_state
 from gtdesk.store.schema.messages import message

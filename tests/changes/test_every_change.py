@@ -32,7 +32,6 @@ from gtdesk.desk import (
     users,
 )
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.paging import Query
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import CashBooking
@@ -46,6 +45,7 @@ from gtdesk.market.splits import Split
 from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.questions import confirming
 from gtdesk.queue import Queue
+from gtdesk.store.paging import Query
 from gtdesk.store.schema.feeds import archived_price
 from gtdesk.store.schema.market import price
 from tests.support import released

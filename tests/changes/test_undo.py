@@ -10,11 +10,11 @@ from gtdesk import clock
 from gtdesk.changes.reverting import CannotUndo
 from gtdesk.desk import Desk, changes, histories, holdings, instruments, owners, tasks, transactions
 from gtdesk.desk.gateway import Conflict, Seen, preview_deletion
-from gtdesk.desk.paging import Query
 from gtdesk.errors import DeskError
 from gtdesk.ledger.owners import Client, Portfolio
 from gtdesk.market.prices import Close
 from gtdesk.market.splits import Split
+from gtdesk.store.paging import Query
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, daily_total, position
 from gtdesk.store.schema.market import price, split

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from gtdesk.desk import asset_classes, histories, instruments, owners, transactions, users
-from gtdesk.desk.paging import Query
 from gtdesk.errors import DeskError
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import TransactionType
@@ -19,6 +18,7 @@ from gtdesk.market.pairs import Pair
 from gtdesk.market.prices import Close
 from gtdesk.market.securities import Security, isin_code
 from gtdesk.market.splits import Split
+from gtdesk.store.paging import Query
 from gtdesk.store.schema import accounts, market
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.messages import message

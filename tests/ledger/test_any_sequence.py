@@ -16,13 +16,13 @@ from hypothesis.stateful import (
 )
 
 from gtdesk.desk import Desk, histories, holdings, instruments, owners, transactions
-from gtdesk.desk.paging import Query
 from gtdesk.errors import DeskError
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import Dividend, Transfer
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.market.splits import Split
 from gtdesk.questions import confirming
+from gtdesk.store.paging import Query
 from gtdesk.store.schema.accounts import cash_account
 from gtdesk.store.schema.holdings import balance, daily_total, deposit, position, totals_state
 from gtdesk.store.schema.messages import message

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from gtdesk.desk import histories, holdings, instruments, owners, transactions
-from gtdesk.desk.paging import Query
 from gtdesk.engine.worker import WorkerRun
 from gtdesk.ledger import invalidation, rebuilding, repairs, valuation
 from gtdesk.market.prices import Close, PeriodPrice
@@ -13,6 +12,7 @@ from gtdesk.market.splits import Split
 from gtdesk.questions import confirming
 from gtdesk.queue import Cause, State
 from gtdesk.queue.entities import PORTFOLIO, SECURITY
+from gtdesk.store.paging import Query
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import daily_total, deposit, position
 from gtdesk.store.schema.market import currency_pair, price

@@ -4,6 +4,7 @@ from gtdesk import clock
 from gtdesk.desk import daily_values
 from gtdesk.ledger import invalidation, rebuilding, valuation
 from gtdesk.ledger.codes import SIMULATION_CLIENT, Absence, TransactionType
+from gtdesk.ledger.history import Amounts, DailyValue, MissingQuote
 from gtdesk.ledger.totals import RETRY_DAYS
 from gtdesk.queue import State
 from gtdesk.store.schema.bookings import transaction
@@ -38,16 +39,14 @@ def test_a_foreign_account_is_valued_at_the_days_rate(build):
     values = daily_values.of(build.desk, own.client_id, own.id)
     second, third, fourth = values.days[:3]
     assert (values.currency, second.amounts.total, third.amounts.total) == ("CHF", 900, 924.6)
-    assert third.amounts == daily_values.Amounts(
-        446.2, 478.4, 0, 478.4, 900, 0, 9.2, 0, -464.6, 24.6
-    )
+    assert third.amounts == Amounts(446.2, 478.4, 0, 478.4, 900, 0, 9.2, 0, -464.6, 24.6)
     assert (fourth.amounts, fourth.explanation) == (None, "The exchange rate USD/CHF is missing.")
 
 
 def test_a_days_remark_gives_each_reason_once():
     def remark(*missing):
-        lacking = tuple(daily_values.MissingQuote(reason, name, None) for reason, name in missing)
-        return daily_values.DailyValue(day(9), None, lacking).explanation
+        lacking = tuple(MissingQuote(reason, name, None) for reason, name in missing)
+        return DailyValue(day(9), None, lacking).explanation
 
     prices = (Absence.NO_PRICE, "Acme"), (Absence.NO_PRICE, "Bolt")
     assert remark(*prices, (Absence.NO_RATE, "USD/CHF")) == (

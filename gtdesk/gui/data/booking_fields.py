@@ -4,13 +4,14 @@ from datetime import time
 from typing import Any
 
 from gtdesk import clock, formats
-from gtdesk.desk.transactions import Choices, Tradable
+from gtdesk.desk.transactions import Choices
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import ChoiceField, DateField, Field, NoteField, NumberField, choices_of
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRADES
 from gtdesk.ledger.codes import TransactionType as Type
 from gtdesk.ledger.drafts import CashBooking, Dividend, Draft, FinanceCost, Trade, Transfer
+from gtdesk.market.securities import Tradable
 
 TRANSFER = -1  # offered like a type, and stored as a withdrawal and a deposit
 ON_CASH = (Type.DEPOSIT, Type.WITHDRAWAL, Type.INTEREST, Type.FEE)

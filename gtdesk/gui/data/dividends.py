@@ -6,7 +6,6 @@ from operator import attrgetter
 
 from gtdesk.desk import histories
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.histories import DividendRow
 from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import DetailList, Owner
 from gtdesk.gui.forms import CurrencyField, DateField, NumberField
@@ -14,9 +13,9 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
 from gtdesk.gui.widgets.list_editor import ListSpec, ask_and_save
 from gtdesk.i18n import N_, _, counted
-from gtdesk.market.dividends import Distribution
+from gtdesk.market.dividends import Distribution, StoredDividend
 
-DIVIDENDS = ListSpec[DividendRow](
+DIVIDENDS = ListSpec[StoredDividend](
     name="dividends",
     title=N_("Dividends"),
     shape=Shape(
@@ -44,14 +43,14 @@ DIVIDENDS = ListSpec[DividendRow](
 )
 
 
-class Dividends(DetailList[DividendRow]):
+class Dividends(DetailList[StoredDividend]):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live, DIVIDENDS)
 
-    def _source_of(self, owner: Owner) -> Listed[DividendRow]:
+    def _source_of(self, owner: Owner) -> Listed[StoredDividend]:
         return Listed(partial(histories.dividend_rows, security_id=owner.id))
 
-    async def _ask(self, owner: Owner, row: DividendRow | None) -> Hashable:
+    async def _ask(self, owner: Owner, row: StoredDividend | None) -> Hashable:
         old = row.paid if row else None
         ex_day = DateField(_("Ex-date"), old.ex_day if old else None)
         pay_day = DateField(_("Pay date"), old.pay_day if old else None, optional=True)

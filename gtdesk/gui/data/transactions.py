@@ -8,7 +8,6 @@ from gtdesk import formats
 from gtdesk.desk import owners, transactions
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.owners import ClientRow
-from gtdesk.desk.transactions import TransactionRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.booking_form import BookingForm
 from gtdesk.gui.data.columns import number_column
@@ -18,6 +17,7 @@ from gtdesk.gui.stores.csv_import import import_transactions
 from gtdesk.gui.table import Column, Paged, Shape
 from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
+from gtdesk.ledger.listing import TransactionRow
 
 
 def _amount(row: TransactionRow) -> str:

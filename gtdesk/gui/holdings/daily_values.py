@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk import clock, formats
 from gtdesk.desk import daily_values
-from gtdesk.desk.daily_values import ClientChoice, DailyValue, DailyValues
+from gtdesk.desk.daily_values import ClientChoice
 from gtdesk.generated.daily_values import Ui_DailyValues
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
@@ -16,6 +16,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
 from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
+from gtdesk.ledger.history import DailyValue, DailyValues
 
 Scope = tuple[int, int | None]  # a client, and one of its portfolios or all
 

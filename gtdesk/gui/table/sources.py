@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from gtdesk.desk import Desk
-from gtdesk.desk.paging import Query
 from gtdesk.gui.table.columns import Column, Row, Shape
+from gtdesk.store.paging import Query
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from PySide6.QtGui import QAction, QContextMenuEvent, QGuiApplication, QKeySeque
 from PySide6.QtWidgets import QAbstractItemView, QMenu, QTreeView, QVBoxLayout
 
 from gtdesk.desk import Desk
-from gtdesk.desk.paging import Query
 from gtdesk.gui import dialogs, theme, timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import export
@@ -27,6 +26,7 @@ from gtdesk.gui.table.model import RowModel
 from gtdesk.gui.table.sources import Listed, Paged
 from gtdesk.gui.widgets import Placeholder
 from gtdesk.i18n import _
+from gtdesk.store.paging import Query
 
 PAGE = 200
 MOST_ROWS = 1000

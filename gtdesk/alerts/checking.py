@@ -55,6 +55,7 @@ def check(run: Run, splitting: Mapping[int, date], *, at_once: bool) -> str:
     delivery.deliver_due(run)
     figures = [counted("{n} alert evaluated", "{n} alerts evaluated", tally["evaluated"])]
     if count := tally["unavailable"]:
+        run.mark_partial()
         figures.append(counted("{n} is unavailable", "{n} are unavailable", count))
     if count := tally["fired"]:
         figures.append(counted("{n} notification", "{n} notifications", count))

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from gtdesk import paths
-from gtdesk.cli.terminal import visible
 
 if TYPE_CHECKING:
     from gtdesk.desk import Desk
+
+PIPE_WIDTH = 4000
+WIDE_TERMINAL = 120
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
 
@@ -64,16 +66,30 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(value, indent=2, default=lambda moment: moment.isoformat()))
 
 
-def print_table(headers: list[str], rows: list[list[str]]) -> None:
-    """Cells stay plain text, and a pipe gets whole lines."""
+def print_table(
+    headers: list[str],
+    rows: list[list[str]],
+    *,
+    shares: dict[str, int] | None = None,
+    if_room: tuple[str, ...] = (),
+) -> None:
+    """Cells stay plain text, and a pipe gets whole lines.
+
+    With `shares`, a terminal gets one line for each row: the columns named there divide the room
+    that the others leave, and a narrow terminal goes without those in `if_room`.
+    """
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*headers, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(visible(cell)) for cell in row))  # as wide as it will be printed
-    console = Console(color_system=None)
+    console = Console()
     if not console.is_terminal:
-        console.width = 1000
-    console.print(table)
+        console.width, shares = PIPE_WIDTH, None
+    shown = [each for each in headers if each not in if_room or console.width >= WIDE_TERMINAL]
+    columns = (Column(each, ratio=(shares or {}).get(each), no_wrap=bool(shares)) for each in shown)
+    table = Table(*columns, box=None, pad_edge=False, expand=bool(shares))
+    for row in rows:
+        table.add_row(*(Text(row[headers.index(each)]) for each in shown))
+    with console.capture() as printed:
+        console.print(table)
+    typer.echo("\n".join(line.rstrip() for line in printed.get().splitlines()), color=True)

@@ -1,21 +1,38 @@
 """`gtdesk task …`"""
 
+import re
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtdesk import formats
+from gtdesk import clock, formats
 from gtdesk.cli.options import AsJson, open_any_desk, print_json, print_table
 from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.i18n import _
 
 if TYPE_CHECKING:
-    from gtdesk.queue import Priority
+    from gtdesk.queue import Priority, State
     from gtdesk.queue.listing import TaskRow
 
 app = typer.Typer(help="Create, list, interrupt and delete tasks.")
+
+
+class StatusName(StrEnum):
+    WAITING = auto()
+    RUNNING = auto()
+    EXECUTED = auto()
+    INTERRUPTED = auto()
+    FAILED = auto()
+    OPEN = auto()
+
+    @property
+    def states(self) -> tuple["State", ...]:
+        from gtdesk.queue.codes import FAILURES, State
+
+        return FAILURES if self in (StatusName.FAILED, StatusName.OPEN) else (State[self.name],)
 
 
 def _storable_id(number: int | None) -> int | None:
@@ -59,13 +76,31 @@ def add(
 
 
 @app.command("list")
-def list_tasks(context: typer.Context, as_json: AsJson = False) -> None:
-    """List all tasks, newest first."""
+def list_tasks(
+    context: typer.Context,
+    statuses: Annotated[
+        list[StatusName] | None,
+        typer.Option("--status", help="open: failed, and neither resolved nor acknowledged."),
+    ] = None,
+    type_ids: Annotated[list[int] | None, typer.Option("--type", metavar="TYPE")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as 12h, 7d or 2027-03-01T07:30.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List tasks, newest first. --status and --type can be repeated."""
     from gtdesk.desk import tasks
     from gtdesk.queue.listing import TaskFilter
 
+    start = None if since is None else _parse_since(since)
+    named = set(statuses or ())
+    states = frozenset(state for name in named for state in name.states)
     desk = open_any_desk(context)
-    rows = tasks.page(desk, TaskFilter())
+    rows = tasks.page(
+        desk, TaskFilter(states=states, type_ids=frozenset(type_ids or ()), since=start)
+    )
+    if StatusName.OPEN in named and StatusName.FAILED not in named:
+        rows = [row for row in rows if row.is_open_failure or not row.has_failed]
     if concern := desk.installation.tasks.concern():
         typer.echo(f"gtdesk: {concern}", err=True)
     if as_json:
@@ -78,13 +113,15 @@ def list_tasks(context: typer.Context, as_json: AsJson = False) -> None:
                 str(row.id),
                 row.type.label,
                 row.object_label,
-                row.state.label,
+                row.status,
                 formats.moment(row.started_at),
                 formats.duration(row.duration),
-                row.waits_for or row.summary or "",
+                " ".join((row.waits_for or row.result or "").split()),
             ]
             for row in rows
         ],
+        shares={"Task": 3, "Object": 2, "Result": 4},
+        if_room=("Object", "Started"),
     )
 
 
@@ -169,6 +206,9 @@ def _fields(row: "TaskRow") -> dict[str, object]:
         "ended": row.ended_at,
         "progress": row.progress,
         "result": row.summary,
+        "partial": row.is_partial,
+        "diagnosis": row.diagnosis and row.diagnosis.cause,
+        "advice": row.diagnosis and row.diagnosis.advice,
         "cause": None if row.cause is None else row.cause.name,
         "cause_note": row.cause_note,
         "parent": row.parent_id,
@@ -180,6 +220,16 @@ def _parse_time(text: str) -> datetime:
         return datetime.fromisoformat(text).astimezone()
     except (OverflowError, ValueError):
         problem = _("--at needs a time such as 2027-03-01T07:30, not {text!r}.")
+        raise DeskError(problem.format(text=text)) from None
+
+
+def _parse_since(text: str) -> datetime:
+    if ago := re.fullmatch(r"(\d{1,5})([hd])", text):
+        return clock.now() - timedelta(hours=int(ago[1]) * (24 if ago[2] == "d" else 1))
+    try:
+        return datetime.fromisoformat(text).astimezone()
+    except (OverflowError, ValueError):
+        problem = _("--since needs a time such as 12h, 7d or 2027-03-01T07:30, not {text!r}.")
         raise DeskError(problem.format(text=text)) from None
 
 

@@ -1,7 +1,8 @@
 """What the faces show of GTNet. Nothing here writes, and a viewer is shown less."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -9,7 +10,7 @@ from gtdesk.abilities import Ability
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own
-from gtdesk.gtnet.codes import ExchangeKind, LogPeriod
+from gtdesk.gtnet.codes import ExchangeKind, LogPeriod, MessageCode
 from gtdesk.gtnet.settings import (
     IS_USED,
     KEEPS_LOG,
@@ -26,6 +27,7 @@ from gtdesk.gtnet.views.log import Statistics
 from gtdesk.gtnet.views.messages import MessageRow
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.i18n import _
+from gtdesk.queue import TaskId, schedules
 from gtdesk.settings import IS_IMPORTED_COPY
 
 
@@ -99,7 +101,8 @@ def attempts_under(desk: Desk, peer_id: int) -> list[AttemptRow]:
 def undelivered_attempts(desk: Desk) -> list[AttemptRow]:
     _require_administrator(desk)
     with _reading(desk) as db:
-        return attempts.undelivered(db)
+        found = attempts.undelivered(db)
+    return _with_next_try(desk, found)
 
 
 def mailings(desk: Desk) -> list[Mailing]:
@@ -121,6 +124,19 @@ def currency_pairs(desk: Desk) -> list[InstrumentRow]:
 def statistics(desk: Desk, kind: ExchangeKind, shortest: LogPeriod) -> list[Statistics]:
     with _reading(desk) as db:
         return log.statistics(db, kind, shortest)
+
+
+def _with_next_try(desk: Desk, rows: list[AttemptRow]) -> list[AttemptRow]:
+    """The delivery of announcements also queues that of the admin messages."""
+    with desk.read() as db:
+        for_all = schedules.next_start(db, desk.catalogue, TaskId.DELIVER_ANNOUNCEMENTS)
+        for_admins = schedules.next_start(db, desk.catalogue, TaskId.DELIVER_ADMIN_MESSAGES)
+
+    def next_try(row: AttemptRow) -> datetime | None:
+        starts = (for_all, for_admins) if row.subject is MessageCode.ADMIN_MESSAGE else (for_all,)
+        return min(filter(None, starts), default=None) if row.is_open else None
+
+    return [replace(row, next_try_at=next_try(row)) for row in rows]
 
 
 def _reading(desk: Desk) -> AbstractContextManager[Connection]:

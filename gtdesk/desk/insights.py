@@ -7,16 +7,13 @@ from datetime import datetime, timedelta
 from gtdesk.desk import tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.queue import TaskType, failures, history, listing
-from gtdesk.queue.durations import usual_before_each
+from gtdesk.queue.durations import is_far_slower, usual_before_each
 from gtdesk.queue.entities import entity_named
 from gtdesk.queue.failures import NEVER
 from gtdesk.queue.history import FailureGroup, PastRun, Scope
 from gtdesk.queue.rows import NewTask
 
 MOST_RUNS = 3000
-# A run is far slower than usual if it takes this many times the median of the last runs.
-SLOW_FACTOR = 3
-SLOW_BY_AT_LEAST = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -27,10 +24,7 @@ class TimedRun:
 
     @property
     def is_slow(self) -> bool:
-        if self.usual is None:
-            return False
-        limit = max(self.usual * SLOW_FACTOR, self.usual + SLOW_BY_AT_LEAST)
-        return self.run.duration > limit
+        return is_far_slower(self.run.duration, self.usual)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What an administrator does with tasks."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
@@ -21,6 +21,7 @@ from gtdesk.queue import (
     rows,
     selection,
 )
+from gtdesk.queue.durations import usual_duration
 from gtdesk.queue.entities import entity_named
 from gtdesk.queue.listing import TaskFilter, TaskRow
 from gtdesk.queue.rows import NewTask
@@ -49,8 +50,15 @@ def page(
     desk: Desk, wanted: TaskFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[TaskRow]:
     with desk.read() as db:
-        found = listing.page(db, desk.catalogue, wanted, offset=offset, limit=limit)
-        return _explained(desk, db, found)
+        return rows_of(desk, db, wanted, offset, limit)
+
+
+def rows_of(
+    desk: Desk, db: Connection, wanted: TaskFilter, offset: int = 0, limit: int | None = None
+) -> list[TaskRow]:
+    """Like `page`, within a snapshot that is open."""
+    found = listing.page(db, desk.catalogue, wanted, offset=offset, limit=limit)
+    return _explained(desk, db, found)
 
 
 def position(desk: Desk, wanted: TaskFilter, task_id: int) -> int | None:
@@ -179,11 +187,16 @@ def delete(desk: Desk, task_ids: Collection[int]) -> None:
 
 
 def _explained(desk: Desk, db: Connection, found: list[TaskRow]) -> list[TaskRow]:
+    found = [_with_usual_time(db, row) if row.state is State.RUNNING else row for row in found]
     if all(row.state is not State.WAITING for row in found):
         return found
     runner = desk.installation.tasks
     stalled = None if runner.are_run() else runner.waiting_for_runner
     return WaitReasons(db, desk.catalogue, desk.offline, stalled).explained(found)
+
+
+def _with_usual_time(db: Connection, row: TaskRow) -> TaskRow:
+    return replace(row, usual=usual_duration(db, row.type.id, for_all=row.entity_id is None))
 
 
 def _repeat(original: TaskRow) -> NewTask:

@@ -85,7 +85,8 @@ def perform(type_: TaskType, run: "WorkerRun") -> RunOutcome:
     if type_.work is None:
         return RunOutcome(State.NOT_FOUND, _("GT Desk does not run tasks of this type."))
     try:
-        return RunOutcome(State.EXECUTED, _shortened(type_.work(run)))
+        result = _shortened(type_.work(run))
+        return RunOutcome(State.EXECUTED, result, is_partial=run.is_partial)
     except Cancelled:
         return RunOutcome(State.INTERRUPTED, _("Interrupted by an administrator."))
     except BaseException as error:
@@ -118,6 +119,7 @@ class WorkerRun:
     ) -> None:
         self.task = task
         self.store_name = store.name
+        self.is_partial = False
         self._store = store
         self._fence = fence
         self._report = report
@@ -171,6 +173,9 @@ class WorkerRun:
             line = _("The log is full; further lines are left out.")
         if self._log_room >= 0:
             self._report(LogLine(clock.now(), _shortened(line)))
+
+    def mark_partial(self) -> None:
+        self.is_partial = True
 
     def check_stop(self) -> None:
         if self._is_stopped(self.task):

@@ -68,6 +68,8 @@ def propose(run: Run, field_id: int | None) -> str:
                 tally[_settle(run, field, security, before[security.id], researcher)] += 1
             else:
                 tally[_OVERTAKEN] += 1
+    if tally[_UNCHECKED]:
+        run.mark_partial()
     parts = [_(word).format(n=grouped(count)) for (word, _line), count in tally.items()]
     if len(due) > most:
         parts.append(_("{n} left for the next run").format(n=grouped(len(due) - most)))

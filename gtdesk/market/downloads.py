@@ -154,6 +154,7 @@ class Downloads:
     def _record(self, listing: Listing, error: DeskError) -> None:
         failure = DownloadFailure(listing, error)
         self._run.log(_failure_line(failure))
+        self._run.mark_partial()
         (self.postponed if isinstance(error, TEMPORARY_ERRORS) else self.failed).append(failure)
         is_excused = isinstance(error, (*TEMPORARY_ERRORS, KeyUnusable, NotStored))
         counts = not is_excused and self._run.task.argument != feeds.EXTRA_RUN

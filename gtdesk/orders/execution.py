@@ -64,6 +64,8 @@ def execute_due(run: Run, booking: Booking) -> str:
                 " client is raised in the settings."
             ).format(clients=", ".join(at_limit))
         )
+    if failed:
+        run.mark_partial()
     return _summary(booked, failed, waiting)
 
 

@@ -1,6 +1,7 @@
 """Why a task has failed and what to do about it, for our own failures and for GT's."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from gtdesk.i18n import N_, _, untranslated
@@ -164,6 +165,7 @@ def diagnose(code: str | None, summary: str | None, trace: str | None) -> Diagno
 
     `code` is GT's failure code, and `summary` the sentence that our engine has recorded.
     """
+    code = code or (summary if summary in GT_CODES else None)  # as a run's summary keeps it
     if code in GT_CODES:
         cause, advice = GT_CODES[code]
         known = _known_cause(trace or "")
@@ -198,6 +200,7 @@ def _of_java(exceptions: list[JavaException]) -> Diagnosis:
     return Diagnosis(_("GT stopped with {error}.").format(error=root.simple_name), None)
 
 
+@lru_cache(maxsize=1024)  # a table asks at every repaint
 def _known_cause(evidence: str) -> _KnownCause | None:
     folded = evidence.casefold()
     return next((known for known in _KNOWN_CAUSES if re.search(known.sign, folded)), None)

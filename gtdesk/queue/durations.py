@@ -15,6 +15,9 @@ from gtdesk.queue.codes import State
 from gtdesk.queue.history import PastRun
 
 FEWEST_FOR_USUAL, MOST_FOR_USUAL = 5, 20
+# A run is far slower than usual if it takes this many times as long.
+SLOW_FACTOR = 3
+SLOW_BY_AT_LEAST = timedelta(seconds=1)
 RUNS_READ = 200  # enough to find the runs for all among those for one object
 
 
@@ -27,6 +30,12 @@ def usual_durations(db: Connection) -> dict[int, timedelta]:
 
 def usual_duration(db: Connection, type_id: int, *, for_all: bool) -> timedelta | None:
     return _usual_by_scope(db, type_id).get(for_all)
+
+
+def is_far_slower(duration: timedelta | None, usual: timedelta | None) -> bool:
+    if duration is None or usual is None:
+        return False
+    return duration > max(usual * SLOW_FACTOR, usual + SLOW_BY_AT_LEAST)
 
 
 def usual_before_each(runs: Iterable[PastRun]) -> Iterator[timedelta | None]:

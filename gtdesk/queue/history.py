@@ -13,6 +13,7 @@ from gtdesk import clock
 from gtdesk.queue import failures, kinds
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import FAILURES, State
+from gtdesk.queue.diagnosis import diagnose
 from gtdesk.queue.listing import first_line
 from gtdesk.queue.selection import is_among
 from gtdesk.queue.task import TaskType
@@ -129,12 +130,12 @@ def failure_groups(db: Connection, catalogue: Catalogue, since: datetime) -> lis
     )
     alike: defaultdict[tuple[int, str], list[Any]] = defaultdict(list)
     for row in by_cause:
-        alike[row.type_id, _pattern(row.cause)].append(row)
+        alike[row.type_id, pattern_of(row.cause)].append(row)
     return [
         FailureGroup(
             catalogue[type_id],
             pattern,
-            cause=first_line(rows[-1].cause),
+            cause=diagnose(None, rows[-1].cause, None).cause,
             count=sum(row.total for row in rows),
             open_count=sum(row.open for row in rows),
             first_at=min(row.first for row in rows),
@@ -158,7 +159,7 @@ def scopes_of(db: Connection, groups: Collection[FailureGroup], since: datetime)
     scopes = (
         Scope(**{key: getattr(row, key) for key in Scope._fields})
         for row in found
-        if (row.type_id, _pattern(row.cause)) in wanted
+        if (row.type_id, pattern_of(row.cause)) in wanted
     )
     return list(dict.fromkeys(scopes))
 
@@ -177,15 +178,19 @@ def _failures(since: datetime) -> Subquery:
     return union_all(ours, of_gt).subquery()
 
 
-def _pattern(cause: str) -> str:
+def pattern_of(cause: str) -> str:
+    """What is left of a cause or result without its numbers."""
     return _NUMBER.sub("#", first_line(cause))
 
 
 def _merged(tasks: Iterable[Any], runs: Iterable[Any], most: int) -> list[PastRun]:
     """One run for each task id. The row of a run takes the place of its task's."""
     by_id = {row["task_id"]: row for row in (*tasks, *runs) if row["started_at"] is not None}
-    found = [
-        PastRun(state=State(row.pop("state")), summary=first_line(row.pop("summary")), **row)
-        for row in by_id.values()
-    ]
-    return sorted(found, key=lambda run: run.started_at)[-most:]
+    return sorted(map(_past_run, by_id.values()), key=lambda run: run.started_at)[-most:]
+
+
+def _past_run(row: dict[str, Any]) -> PastRun:
+    state, summary = State(row.pop("state")), row.pop("summary")
+    if summary and state in FAILURES:
+        summary = diagnose(None, summary, None).cause
+    return PastRun(state=state, summary=first_line(summary), **row)

@@ -13,6 +13,7 @@ from gtdesk.i18n import _
 from gtdesk.queue import failures, model_use, selection
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import FAILURES, UNFINISHED, Cause, Priority, Queue, State
+from gtdesk.queue.diagnosis import Diagnosis, diagnose
 from gtdesk.queue.entities import Entity, entity_named
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.model_use import ModelUse
@@ -32,6 +33,7 @@ _TASKS = select(
     task_run.c.progress,
     task_run.c.activity,
     task_run.c.summary,
+    task_run.c.is_partial,
     task_cause.c.kind,
     task_cause.c.note,
     task_cause.c.parent_id,
@@ -63,6 +65,29 @@ class TaskRow:
     attention: Attention | None  # None unless it has failed
     model_use: ModelUse | None = None  # None unless it has asked a language model
     waits_for: str | None = None  # a sentence; see `waiting`
+    is_partial: bool = False  # executed, but some of its work is not done
+    usual: timedelta | None = None  # known only while it runs
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        if not self.has_failed:
+            return None
+        return diagnose(self.failure_code, self.summary, self.short_trace)
+
+    @property
+    def result(self) -> str | None:
+        """Its result line, or the cause of its failure in words."""
+        return diagnosis.cause if (diagnosis := self.diagnosis) else self.summary
+
+    @property
+    def status(self) -> str:
+        return _("Executed in part") if self.is_partial else self.state.label
+
+    @property
+    def age(self) -> timedelta | None:
+        """For how long a waiting task has been due."""
+        waited = clock.now() - max(self.due_at, self.created_at)
+        return waited if self.state is State.WAITING and waited >= timedelta() else None
 
     @property
     def has_failed(self) -> bool:
@@ -187,6 +212,7 @@ def _task_rows(db: Connection, catalogue: Catalogue, rows: Sequence[Any]) -> lis
             parent_id=row.parent_id,
             attention=attention.get(row.id),
             model_use=uses.get(row.id),
+            is_partial=bool(row.is_partial),
         )
         for row in rows
     ]

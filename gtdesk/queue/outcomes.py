@@ -34,6 +34,7 @@ class RunOutcome:
     trace: str | None = None
     repeat: Cause | None = None  # set if the run was cut off and is to be queued again
     began_at: datetime | None = None  # later than the claim if the worker had to start first
+    is_partial: bool = False
 
 
 def record_progress(db: Connection, task_id: int, fraction: float, activity: str) -> None:
@@ -59,7 +60,7 @@ def finish(db: Connection, type_: TaskType, claimed: Task, outcome: RunOutcome) 
     of_task = ended | {"claimed_at": claimed.started_at, "short_trace": short_trace}
     if not db.execute(_END_TASK, of_task).rowcount:
         return False
-    db.execute(_UPDATE_RUN, ended | {"summary": outcome.summary})
+    db.execute(_UPDATE_RUN, ended | {"summary": outcome.summary, "is_partial": outcome.is_partial})
     if outcome.trace:
         replace_row(db, task_trace, {"task_id": claimed.id}, trace=outcome.trace)
     if outcome.repeat is not None:

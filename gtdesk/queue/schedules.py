@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gtdesk import clock
 from gtdesk.queue import cron, rows
@@ -78,6 +78,17 @@ def entries(db: Connection, catalogue: Catalogue) -> list[ScheduleEntry]:
             )
         )
     return found
+
+
+def next_start(db: Connection, catalogue: Catalogue, type_id: int) -> datetime | None:
+    """When a task of this type is due next, as a waiting row or by its schedule."""
+    waiting = select(func.min(task.c.due_at)).filter_by(state=State.WAITING, type_id=type_id)
+    scheduled = [
+        entry.next_time(clock.now())
+        for entry in entries(db, catalogue)
+        if entry.type.id == type_id and entry.is_on and entry.declared.only_if(db)
+    ]
+    return min(filter(None, (db.scalar(waiting), *scheduled)), default=None)
 
 
 def is_first_time_today(db: Connection, type_id: int) -> bool:

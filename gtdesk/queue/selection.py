@@ -44,8 +44,10 @@ LONGEST_ID = 9
 class TaskFilter:
     queue: Queue | None = None
     hidden_type_ids: frozenset[int] = frozenset()
+    type_ids: frozenset[int] = frozenset()  # none: all
     states: frozenset[State] = frozenset()  # none: all
     among: frozenset[int] | None = None  # ids
+    finished_but: frozenset[int] | None = None  # only finished tasks, and none of these ids
     since: datetime | None = None  # started since then, or not finished
     search: str = ""
     sort_key: str = "created_at"
@@ -55,6 +57,11 @@ class TaskFilter:
 def ids(db: Connection, catalogue: Catalogue, wanted: TaskFilter) -> Select[int]:
     """Selects the wanted tasks' ids in their order. Mostly an index alone can answer it."""
     return select(task.c.id).where(*_conditions(db, catalogue, wanted)).order_by(*order(wanted))
+
+
+def count(db: Connection, catalogue: Catalogue, wanted: TaskFilter) -> int:
+    counting = select(func.count()).select_from(task)
+    return db.scalar(counting.where(*_conditions(db, catalogue, wanted))) or 0
 
 
 def is_among(task_id: ColumnElement[int], task_ids: Collection[int]) -> ColumnElement[bool]:
@@ -81,11 +88,14 @@ def _conditions(
     conditions = [_mentions(catalogue, word) for word in wanted.search.split()]
     if wanted.among is not None:
         conditions.append(is_among(task.c.id, wanted.among))
+    if wanted.finished_but is not None:
+        conditions += [task.c.state.not_in(UNFINISHED), ~is_among(task.c.id, wanted.finished_but)]
     if wanted.since is not None:
         recent = select(task.c.id).where(task.c.started_at >= wanted.since)
         unfinished = select(task.c.id).where(task.c.state.in_(UNFINISHED))
         conditions.append(task.c.id.in_(union(recent, unfinished)))
-    if wanted.states or wanted.hidden_type_ids or wanted.queue not in (None, Queue.MAIN):
+    is_narrowed = wanted.states or wanted.type_ids or wanted.hidden_type_ids
+    if is_narrowed or wanted.queue not in (None, Queue.MAIN):
         shown = [kind for kind in kinds.states_and_types(db) if _admits(catalogue, wanted, *kind)]
         conditions.append(task.c.state.in_({state for state, _type_id in shown}))
         conditions.append(task.c.type_id.in_({type_id for _state, type_id in shown}))
@@ -97,6 +107,7 @@ def _conditions(
 def _admits(catalogue: Catalogue, wanted: TaskFilter, state: int, type_id: int) -> bool:
     return (
         (not wanted.states or State(state) in wanted.states)
+        and (not wanted.type_ids or type_id in wanted.type_ids)
         and type_id not in wanted.hidden_type_ids
         and wanted.queue in (None, catalogue[type_id].queue)
     )

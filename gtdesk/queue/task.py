@@ -161,6 +161,9 @@ class Run(Transactions, Protocol):
 
     def log(self, line: str) -> None: ...
 
+    def mark_partial(self) -> None:
+        """Some of the work is not done. The result line must say which."""
+
     def check_stop(self) -> None:
         """Raise `Cancelled` after an interrupt, a timeout or a quit."""
 

@@ -1,7 +1,8 @@
 """Reads the Java traces that GT records, and lays them out for an administrator."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from gtdesk.i18n import _, counted
@@ -14,17 +15,18 @@ _FRAME = re.compile(r"\tat (?:\S*/)?(\S+\(.*\))")
 _GT_PACKAGES = ("grafiosch.", "grafioschtrader.")
 
 
-@dataclass
+@dataclass(frozen=True)
 class JavaException:
     class_name: str
     message: str
-    frames: list[str] = field(default_factory=list)  # the innermost first
+    frames: list[str]  # the innermost first
 
     @property
     def simple_name(self) -> str:
         return self.class_name.rpartition(".")[2]
 
 
+@lru_cache(maxsize=256)
 def java_exceptions(trace: str) -> list[JavaException]:
     """The chain of exceptions, the root cause first. Empty if the trace is not Java's."""
     first, *others = trace.strip().replace("\r\n", "\n").split(f"\n{_CAUSED_BY}")

@@ -196,6 +196,8 @@ def _deliver(run: Run, subjects: Collection[MessageCode]) -> str:
     from gtdesk.gtnet import delivery
 
     ends = sorted(delivery.deliver(run, subjects).items())
+    if any(status in OPEN_ATTEMPTS for status, _count in ends):
+        run.mark_partial()
     return ", ".join(f"{status.label}: {n}" for status, n in ends) or _("Nothing to deliver")
 
 
@@ -203,6 +205,7 @@ def _reached(run: Run, problems: dict[str, str | None]) -> str:
     for address, problem in problems.items():
         if problem:
             run.log(f"{address}: {problem}")
+            run.mark_partial()
     reached = sum(problem is None for problem in problems.values())
     return _("Reached: {reached} of {peers}").format(reached=reached, peers=_peers(len(problems)))
 

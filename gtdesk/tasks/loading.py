@@ -139,6 +139,7 @@ def try_again(run: Run, type_: TaskType, result: str) -> str:
     monitor.
     """
     task = run.task
+    run.mark_partial()
     result = " ".join((result, _("It is tried again in half an hour.")))
     with run.write() as db:
         rows.delete_predecessor(db, task, result)

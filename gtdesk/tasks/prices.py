@@ -59,6 +59,8 @@ def UPDATE_PRICES(run: Run) -> str:
         _queue_loose_ends(run, db, load, needs)
     calendar_trouble = read_split_calendar(run)
     passed_over = _passed_over([need.listing for need in needs])
+    if calendar_trouble or any(not need.listing.has_tries_left for need in needs):
+        run.mark_partial()
     loaded = from_peers if from_peers and load.is_empty else [*from_peers, load.summary]
     lines = (*loaded, *passed_over, *calendar_trouble)
     return concluded(run, UPDATE_PRICES, load.downloads, *lines)

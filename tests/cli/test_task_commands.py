@@ -1,7 +1,7 @@
 import json
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from gtdesk.cli.options import print_table
 from gtdesk.desk import Desk
 from gtdesk.queue import Priority, State
 from tests.support import sample_tasks as sample
+from tests.support.history import failed, ran
 from tests.support.ledger import Builder
 from tests.support.running import all_tasks, gtdesk, queue, reaches, running_engine
 
@@ -143,3 +144,36 @@ def test_a_wrong_call_exits_2_with_one_sentence(local_desk, capsys, call, cause)
     (sentence,) = capsys.readouterr().err.splitlines()
     assert cause in sentence
     assert all_tasks(local_desk) == []
+
+
+def test_the_list_is_filtered_by_status_type_and_time(local_desk, capsys):
+    resolved = failed(local_desk, 39, ago=timedelta(days=9))
+    executed = ran(local_desk, 39, ago=timedelta(days=2))
+    still_open = failed(local_desk, 54)
+
+    def ids(*options):
+        assert gtdesk(local_desk.name, "task", "list", "--json", *options) == 0
+        return [row["id"] for row in json.loads(capsys.readouterr().out)]
+
+    assert ids("--status", "failed") == [still_open, resolved]
+    assert ids("--status", "open", "--status", "executed") == [still_open, executed]
+    assert ids("--type", 39, "--since", "3d") == [executed]
+    assert ids("--since", "12h") == [still_open]
+    assert gtdesk(local_desk.name, "task", "list", "--since", "soon") == 2
+
+
+def test_the_list_fits_a_terminal_and_is_not_padded_in_a_pipe(local_desk, capsys, monkeypatch):
+    ran(local_desk, 39, line="Short.")
+    failed(local_desk, 54, cause="A long cause. " * 20)
+
+    assert gtdesk(local_desk.name, "task", "list") == 0
+    _heading, long, short = capsys.readouterr().out.splitlines()
+    assert (long.count("A long cause."), short[-6:]) == (20, "Short.")
+
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert gtdesk(local_desk.name, "task", "list") == 0
+    _heading, long, _short = capsys.readouterr().out.splitlines()
+    assert len(long) <= 80
+    assert "A long cause." in long

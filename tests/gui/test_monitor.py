@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 from sqlalchemy import insert
 
 from gtdesk import clock
-from gtdesk.gui.monitor.columns import STATE_BADGES, TASK_COLUMNS, badge_of, failure_note
+from gtdesk.gui.monitor.columns import STATE_BADGES, TASK_COLUMNS, badge_of, beneath
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.monitor.type_filter import TypeFilterDialog
 from gtdesk.gui.theme import Tone, colours
@@ -98,7 +98,7 @@ def test_every_status_has_an_icon_and_a_word_of_its_own():
 
 def test_every_kind_of_failure_opens_and_is_red_while_it_is_news(local_desk):
     rows = [row_of(local_desk, ran(local_desk, 102, state, state=state)) for state in FAILURES]
-    assert all(failure_note(row) and badge_of(row).tone is Tone.BAD for row in rows)
+    assert all(beneath(row) and badge_of(row).tone is Tone.BAD for row in rows)
     for settled in (Attention.RESOLVED, Attention.ACKNOWLEDGED):
         assert badge_of(replace(rows[0], attention=settled)).tone is Tone.MUTED
 
@@ -124,7 +124,7 @@ async def test_only_a_failed_row_opens_to_its_cause_and_trace(local_desk):
 
         await eventually(pane.trace.isVisible)
         assert pane.result.text() == note.text
-        assert pane.facts.text().startswith(f"No. {bad} · Failed · priority: ")
+        assert pane.facts.text().startswith(f"Job-ID: {bad} · Status: Failed · Priority: ")
         assert pane.trace.textCursor().atEnd()
         assert pane.trace.viewport().rect().contains(pane.trace.cursorRect().center())
 
@@ -184,7 +184,7 @@ async def test_only_a_running_task_of_an_interruptible_type_can_be_interrupted(l
     chosen, other = (queue(local_desk, sample.asks_model, CLIENT, id_) for id_ in (1, 2))
     async with open_window(local_desk) as window:
         page = go_to(window, "monitor")
-        await eventually(lambda: cells(page.table, "state") == ["Waiting", "Running 25 %"])
+        await eventually(lambda: cells(page.table, "state") == ["Running 25 %", "Waiting"])
         for task_id, can_delete in ((stubborn, False), (waiting, True)):
             await select_row(page.table, task_id)
             assert not page.table.interrupt_action.isEnabled()
@@ -243,7 +243,7 @@ async def test_the_type_filter_is_for_both_tabs_and_columns_for_one_and_both_las
         chooser = await dialog(window, TypeFilterDialog)
         click(chooser, "Untick all")
         assert not button(chooser, "Apply").isEnabled()
-        chooser.items[sample.crashes.id].setCheckState(Qt.CheckState.Checked)
+        chooser.items[sample.crashes.id].setCheckState(0, Qt.CheckState.Checked)
         click(chooser, "Apply")
         await eventually(lambda: cells(page.table, "type") == ["crashes (102)"])
 

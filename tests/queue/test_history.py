@@ -22,7 +22,8 @@ def test_insights_join_summaries_without_a_row_and_rows_without_a_summary(desk):
     assert list(insights.timeline(desk, clock.now() - 1.5 * DAY).runs) == [of_gt]
     assert (loads.cause, loads.count, loads.open_count) == ("4 of 9 loads failed.", 3, 2)
     assert round((loads.last_at - loads.first_at) / DAY) == 38
-    assert (java.cause, java.open_count, java.last_task_id) == ("java.io.IOException", 0, of_gt)
+    assert java.cause == "GT stopped with IOException."
+    assert (java.open_count, java.last_task_id) == (0, of_gt)
     assert insights.failure_groups(desk, clock.now() - 30 * DAY)[0].count == 2
     assert set(insights.scopes_of(desk, [loads], None)) == {
         (102, "Tenant", 1, None),

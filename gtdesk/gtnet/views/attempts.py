@@ -34,6 +34,7 @@ class AttemptRow:
     tried_at: datetime | None
     delivered_at: datetime | None
     error: str
+    next_try_at: datetime | None = None  # None unless it is open and a run is planned
 
     @property
     def is_open(self) -> bool:

@@ -7,7 +7,7 @@ from gtdesk.gtnet.codes import AttemptStatus, Delivery
 from gtdesk.gtnet.views.attempts import AttemptRow
 from gtdesk.gui.table import Badge, Column, Note, Shape
 from gtdesk.gui.theme import Tone
-from gtdesk.i18n import N_
+from gtdesk.i18n import N_, _
 
 STATUS_BADGES = {
     AttemptStatus.QUEUED: Badge("clock-outline", Tone.MUTED),
@@ -32,6 +32,15 @@ def _time_column(name: str, title: str, width: int = 128) -> Column[AttemptRow]:
     )
 
 
+def _next_try(row: AttemptRow) -> str:
+    if row.is_open and row.next_try_at is None:  # a GT server does not tell its schedules
+        return _("With the next run")
+    return formats.moment(row.next_try_at)[:-3]
+
+
+NEXT_TRY = Column[AttemptRow](
+    "next_try_at", N_("Next try"), attrgetter("next_try_at"), width=128, text=_next_try
+)
 COLUMNS: list[Column[AttemptRow]] = [
     _time_column("message_at", N_("Message timestamp"), 144),
     Column("subject", N_("Message code"), attrgetter("subject"), width=108),

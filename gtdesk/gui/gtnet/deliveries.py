@@ -8,7 +8,13 @@ from PySide6.QtGui import QAction
 
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.gtnet.views.attempts import AttemptRow, Mailing
-from gtdesk.gui.gtnet.attempt_columns import ATTEMPTS, COLUMNS, DELIVERY_BADGES, STATUS_BADGES
+from gtdesk.gui.gtnet.attempt_columns import (
+    ATTEMPTS,
+    COLUMNS,
+    DELIVERY_BADGES,
+    NEXT_TRY,
+    STATUS_BADGES,
+)
 from gtdesk.gui.gtnet.view import GtnetTablesView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
@@ -64,7 +70,9 @@ MAILINGS = Shape[Line](
     children=lambda line: line.attempts if isinstance(line, Mailing) else (),
     exported=[Column(each.key, each.title, _of_attempt(each.key)) for each in COLUMNS],
 )
-UNDELIVERED = replace(ATTEMPTS, columns=[each for each in COLUMNS if each.key != "delivered_at"])
+UNDELIVERED = replace(
+    ATTEMPTS, columns=[NEXT_TRY if each.key == "delivered_at" else each for each in COLUMNS]
+)
 
 
 class DeliveriesView(GtnetTablesView):

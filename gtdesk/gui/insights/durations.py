@@ -10,14 +10,13 @@ from gtdesk.generated.insight import Ui_Insight
 from gtdesk.gui import theme
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
-from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
+from gtdesk.gui.monitor.columns import SLOW
+from gtdesk.gui.table import Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
 from gtdesk.queue import State, TaskType
-from gtdesk.queue.durations import MOST_FOR_USUAL
-
-SLOW = Badge("snail", Tone.WARNING)
+from gtdesk.queue.durations import MOST_FOR_USUAL, SLOW_FACTOR
 
 COLUMNS: list[Column[TimedRun]] = [
     Column("started_at", N_("Started"), attrgetter("run.started_at"), width=160),
@@ -47,7 +46,7 @@ class DurationsView(QWidget):
             _(
                 "Usual is the median of up to {runs} successful runs before. A run is far slower"
                 " if it takes over {factor} times as long, and over a second more."
-            ).format(runs=MOST_FOR_USUAL, factor=insights.SLOW_FACTOR)
+            ).format(runs=MOST_FOR_USUAL, factor=SLOW_FACTOR)
         )
         self.only_slow = QCheckBox(_("Only far slower runs"))
         self.type = ChoiceField[TaskType](_("Task"))

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QShowEvent, QTextCursor
+from PySide6.QtGui import QAction, QShowEvent, QTextCursor, QTextOption
 from PySide6.QtWidgets import QFrame, QListWidgetItem, QPlainTextEdit
 
 from gtdesk import formats
 from gtdesk.abilities import Ability
-from gtdesk.desk import tasks
+from gtdesk.desk import Desk, tasks
 from gtdesk.desk.tasks import TaskStory
 from gtdesk.generated.task_details import Ui_TaskDetails
 from gtdesk.gui import theme, timers
@@ -20,12 +21,18 @@ from gtdesk.gui.table.delegate import fixed_font
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, show_icon
 from gtdesk.i18n import _, counted
+from gtdesk.queue import traces
 from gtdesk.queue.listing import TaskRow
 
 LONGEST_RESULT = 300
 # Qt lays out a line as a whole, which takes seconds for a megabyte.
 LONGEST_LINE = 1000
 TASK_ID = Qt.ItemDataRole.UserRole
+
+
+class _Trace(NamedTuple):
+    shown: str
+    recorded: str = ""  # if that is not what is shown
 
 
 class DetailsPane(QFrame):
@@ -41,13 +48,15 @@ class DetailsPane(QFrame):
         self._chain: list[tuple[str, TaskRow]] = []
         self.ui = Ui_TaskDetails()
         self.ui.setupUi(self)
-        for text in (self.ui.log, self.ui.trace):
+        for text in (self.ui.log, self.ui.trace, self.ui.recorded):
             text.setFont(fixed_font(self.font()))
+            text.setWordWrapMode(QTextOption.WrapMode.WordWrap)  # never within a word
         self.ui.log.setPlaceholderText(
             _("A GT server writes its log to a file of its own.")
             if live.why_not(Ability.RUN_TASKS)
             else _("This task has logged nothing.")
         )
+        self.ui.chain.hide()
         self.ui.chain.setIconSize(QSize(16, 16))
         self.ui.chain.itemClicked.connect(self._follow_link)
         self.ui.chain.itemActivated.connect(self._follow_link)
@@ -71,7 +80,7 @@ class DetailsPane(QFrame):
         self._task_id = rows[0].id if len(rows) == 1 else None
         for action, button in self._buttons.items():
             button.setVisible(action.isEnabled())
-        for part in (self.ui.result, self.ui.chain, self.ui.facts, self.ui.tabs):
+        for part in (self.ui.result, self.ui.advice, self.ui.body):
             part.setVisible(len(rows) == 1)
         if len(rows) == 1:
             self._show_row(rows[0])
@@ -88,6 +97,9 @@ class DetailsPane(QFrame):
         result = " ".join((result_of(row) or status_of(row))[: LONGEST_RESULT + 1].split())
         is_long = len(result) > LONGEST_RESULT
         self.ui.result.setText(f"{result[:LONGEST_RESULT]}…" if is_long else result)
+        advice = row.diagnosis and row.diagnosis.advice
+        self.ui.advice.setText(advice or "")
+        self.ui.advice.setVisible(bool(advice))
         self.ui.facts.setText(_facts(row))
 
     async def _load(self) -> None:
@@ -100,7 +112,7 @@ class DetailsPane(QFrame):
             return
         trace = None
         if shown is None or shown.short_trace != story.row.short_trace:
-            trace = await self._live.call(lambda desk: _folded(tasks.trace(desk, story.row)))
+            trace = await self._live.call(_read_trace, story.row)
         if task_id != self._task_id:
             return
         if shown is None:
@@ -111,12 +123,16 @@ class DetailsPane(QFrame):
         if trace is not None:
             self._show_trace(trace)
 
-    def _show_trace(self, trace: str) -> None:
-        self.ui.trace.setPlainText(trace)
-        self.ui.tabs.setTabVisible(self.ui.tabs.indexOf(self.ui.trace_tab), bool(trace))
-        self.ui.tabs.setCurrentWidget(self.ui.trace_tab if trace else self.ui.log_tab)
-        # What matters most is at the end. Only now has the view the height to scroll by.
-        self.ui.trace.moveCursor(QTextCursor.MoveOperation.End)
+    def _show_trace(self, trace: _Trace) -> None:
+        ui = self.ui
+        ui.trace.setPlainText(trace.shown)
+        ui.recorded.setPlainText(trace.recorded)
+        ui.tabs.setTabVisible(ui.tabs.indexOf(ui.trace_tab), bool(trace.shown))
+        ui.tabs.setTabVisible(ui.tabs.indexOf(ui.recorded_tab), bool(trace.recorded))
+        ui.tabs.setCurrentWidget(ui.trace_tab if trace.shown else ui.log_tab)
+        if not trace.recorded:
+            # Ours ends with what matters most. Only now has the view the height to scroll by.
+            ui.trace.moveCursor(QTextCursor.MoveOperation.End)
 
     def _show_chain(self, story: TaskStory) -> None:
         lines = [(_("Caused by {task}"), row) for row in story.ancestors]
@@ -126,6 +142,7 @@ class DetailsPane(QFrame):
             return
         self._chain = chain
         self.ui.chain.clear()
+        self.ui.chain.setVisible(bool(chain))
         for text, row in chain:
             badge = badge_of(row)
             icon = theme.icon(badge.icon, badge.tone)
@@ -141,18 +158,34 @@ def _name(row: TaskRow) -> str:
     return " · ".join(filter(None, (row.type.label, row.object_label)))
 
 
+def _read_trace(desk: Desk, row: TaskRow) -> _Trace:
+    recorded = tasks.trace(desk, row)
+    if (shown := traces.readable(recorded)) != recorded:
+        return _Trace(_folded(shown), _folded(recorded))
+    return _Trace(_folded(recorded))
+
+
 def _facts(row: TaskRow) -> str:
-    origin = None if row.cause is None else row.cause.label
-    created = _("Queued at {time}").format(time=formats.moment(row.created_at))
-    lines = [
-        _("No. {id} · {status} · priority: {priority}").format(
-            id=row.id, status=status_of(row), priority=row.priority.label
-        ),
-        " · ".join(filter(None, (created, origin, row.cause_note))),
-        row.argument and _("Argument: {argument}").format(argument=row.argument),
-        row.failure_code and _("GT’s failure code: {code}").format(code=row.failure_code),
+    lines: list[dict[str, object]] = [
+        {
+            _("Job-ID"): row.id,
+            _("Status"): status_of(row),
+            _("Priority"): row.priority.label,
+            _("Information object"): row.entity_title or "\N{EN DASH}",
+            _("ID entity"): "\N{EN DASH}" if row.entity_id is None else row.entity_id,
+            _("Argument"): row.argument,
+        },
+        {
+            _("Earliest start"): formats.moment(row.due_at),
+            _("Created"): formats.moment(row.created_at),
+            _("Origin"): row.cause_note or (None if row.cause is None else row.cause.label),
+            _("GT’s failure code"): row.failure_code,
+        },
     ]
-    return "\n".join(filter(None, lines))
+    return "\n".join(
+        " · ".join(f"{name}: {value}" for name, value in facts.items() if value is not None)
+        for facts in lines
+    )
 
 
 def _append_log(view: QPlainTextEdit, lines: Sequence[tuple[datetime, str]]) -> None:

@@ -30,6 +30,7 @@ LONGEST_REST_SECONDS = 1
 class HealthStrip(QFrame):
     rows_requested = Signal(object, list)  # a StatusFilter, and the queues that have such rows
     failures_counted = Signal(object)  # the ids of the open ones
+    counted = Signal(object)  # the `Health`
     circumstances_changed = Signal()  # in a way that is no change of the store
 
     def __init__(self, live: LiveDesk) -> None:
@@ -115,6 +116,7 @@ class HealthStrip(QFrame):
         self._health = await self._live.call(health)
         self._show_counts(self._health)
         self.failures_counted.emit(self._health.failed_ids)
+        self.counted.emit(self._health)
         # A busy engine changes the store all the time, and counting must not compete with it.
         rest = (time.monotonic() - began) * REST_PER_SECOND_OF_WORK
         await asyncio.sleep(min(rest, LONGEST_REST_SECONDS))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from gtdesk.fields.providers import provider_named
 from gtdesk.gui.monitor.columns import TASK_COLUMNS
 from gtdesk.gui.table import Column
-from gtdesk.i18n import N_, _, grouped
+from gtdesk.i18n import N_, _, counted, grouped
+from gtdesk.queue.folding import Fold, unfolded
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.model_use import ModelUse
 
@@ -16,14 +17,25 @@ def _models(row: TaskRow) -> str:
     return ", ".join(f"{_(provider_named(name).title)} · {model}" for name, model in used)
 
 
+def _field(row: TaskRow) -> str:
+    if isinstance(row, Fold):
+        return counted("{n} run", "{n} runs", row.count)
+    return row.object_label or _("All periodic fields")
+
+
+def _total(row: TaskRow, of: Callable[[ModelUse], int]) -> int | None:
+    uses = [each.model_use for each in unfolded([row]) if each.model_use]
+    return sum(map(of, uses)) if uses else None
+
+
 def _count(
     key: str, title: str, of: Callable[[ModelUse], int], *, hidden: bool = False
 ) -> Column[TaskRow]:
     return Column(
         key,
         title,
-        lambda row: of(row.model_use) if row.model_use else None,
-        text=lambda row: grouped(of(row.model_use)) if row.model_use else "",
+        lambda row: _total(row, of),
+        text=lambda row: "" if (total := _total(row, of)) is None else grouped(total),
         width=80,
         numeric=True,
         sortable=False,
@@ -36,7 +48,7 @@ _own = [
     replace(
         _usual.pop("object"),
         title=N_("Field"),
-        text=lambda row: row.object_label or _("All periodic fields"),
+        text=_field,
         width=180,
     ),
     replace(_usual.pop("type"), hidden=True),

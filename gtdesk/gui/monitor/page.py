@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSplitter, QToolButton, QVBoxLayout, QWidget
 
 from gtdesk.abilities import Ability
 from gtdesk.desk import engine, tasks
+from gtdesk.desk.health import Health
 from gtdesk.generated.monitor import Ui_Monitor
 from gtdesk.gui import dialogs, theme
 from gtdesk.gui.fields.use import UseStrip
@@ -56,6 +57,7 @@ class MonitorPage(Page):
         self.pause_button.clicked.connect(live.slot(self._pause_or_resume))
         self.health.rows_requested.connect(self._show_only)
         self.health.circumstances_changed.connect(self._follow_circumstances)
+        self.health.counted.connect(self._show_counts)
         self._follow_tab()
         self._apply_filters()
 
@@ -116,6 +118,17 @@ class MonitorPage(Page):
         self._follow_tab()
         self.table.refresh()
 
+    def _show_counts(self, now: Health) -> None:
+        for queue in Queue:
+            running, waiting, failed = now.running[queue], now.waiting[queue], now.failed[queue]
+            counts = (
+                running and counted("{n} running", "{n} running", running),
+                waiting and counted("{n} waiting", "{n} waiting", waiting),
+                failed and counted("{n} failed", "{n} failed", failed),
+            )
+            told = ", ".join(each for each in counts if each)
+            self.ui.tabs.setTabText(queue, f"{queue.label} ({told})" if told else queue.label)
+
     def _is_paused(self, queue: Queue) -> bool:
         return self.health.paused.get(queue) == pauses.PAUSED
 
@@ -170,4 +183,6 @@ class MonitorPage(Page):
         if not await self.table.reveal(task_id):
             self._hidden_types -= {row.type.id}  # until the next start; the saved choice stays
             self._reset_filters()
-            await self.table.reveal(task_id)
+            if not await self.table.reveal(task_id):  # it is one of very many that wait
+                self._reset_filters(StatusFilter.WAITING)
+                await self.table.reveal(task_id)

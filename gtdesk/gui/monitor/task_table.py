@@ -1,16 +1,16 @@
 """The tasks of one queue, with what can be done to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from gtdesk.abilities import Ability
-from gtdesk.desk import Desk, tasks
+from gtdesk.desk import Desk, monitor, tasks
 from gtdesk.desk.bug_report import bug_report
 from gtdesk.gui import dialogs, timers
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.monitor.columns import TASK_COLUMNS, failure_note
+from gtdesk.gui.monitor.columns import TASK_COLUMNS, beneath, key_of
 from gtdesk.gui.monitor.filters import Period, StatusFilter
 from gtdesk.gui.monitor.model_columns import MODEL_COLUMNS
 from gtdesk.gui.monitor.task_form import create_task
@@ -18,11 +18,13 @@ from gtdesk.gui.stores import copies
 from gtdesk.gui.table import DataTable, Paged, Query, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
-from gtdesk.queue import Link, Queue, State
+from gtdesk.queue import Link, Queue, State, folding
+from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.listing import TaskFilter, TaskRow
 
 TICK_MILLISECONDS = 1000
+ORDERS_OF_OVERVIEW = ("created_at", "started_at")  # the newest first
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,14 @@ class TaskTable(DataTable[TaskRow]):
         self.queue = queue
         self._filters = FilterState()
         self._open_failures: frozenset[int] = frozenset()
+        self._watched_id: int | None = None
         self._creatable = live.desk.catalogue.creatable(queue)
         columns = MODEL_COLUMNS if queue is Queue.LANGUAGE_MODEL else TASK_COLUMNS
         super().__init__(
             live,
             f"tasks-{queue.name.lower()}",
             queue.label,
-            Shape(columns, key=attrgetter("id"), children=failure_note),
+            Shape(columns, key=key_of, children=beneath),
             Paged(self._read_page),
             order=("created_at", True),
         )
@@ -62,6 +65,7 @@ class TaskTable(DataTable[TaskRow]):
             self.run_again_action,
         )
         self.selection_changed.connect(self._name_outcome)
+        self.loaded.connect(self._follow_watched)
         timers.every(self, TICK_MILLISECONDS, self._tick)
 
     def choose(self, filters: FilterState) -> None:
@@ -77,11 +81,41 @@ class TaskTable(DataTable[TaskRow]):
 
     async def reveal(self, task_id: int) -> bool:
         """Select a task, however far down it is. False if the filters leave it out."""
-        wanted = self._wanted(self.ordered_query())
-        position = await self._live.call(tasks.position, wanted, task_id)
+        query = self.ordered_query()
+        wanted = self._wanted(query)
+        if self._is_overview(query):
+            position = await self._live.call(monitor.position, wanted, self._open_failures, task_id)
+        else:
+            position = await self._live.call(tasks.position, wanted, task_id)
         if position is not None:
             self.select(task_id, position)
         return position is not None
+
+    def selected(self) -> list[TaskRow]:
+        """A selected fold stands for its tasks."""
+        return folding.unfolded(super().selected())
+
+    def arranged(self, rows: Sequence[TaskRow]) -> Sequence[TaskRow]:
+        selected = self.selected()
+        self._watched_id = selected[0].id if len(selected) == 1 else None
+        if not self._is_overview(self.ordered_query()):
+            return rows
+        return list(folding.folded(rows, before=self.rows))
+
+    def _follow_watched(self) -> None:
+        """The selected task stays selected when it enters or leaves a fold."""
+        task_id = self._watched_id
+        if task_id and not self.selected() and self.rows_model.index_of(task_id).isValid():
+            self.select(task_id)
+
+    def _is_overview(self, query: Query) -> bool:
+        """A search, a status or another order gives the plain list that was asked for."""
+        is_newest_first = query.descending and query.sort_key in ORDERS_OF_OVERVIEW
+        return (
+            is_newest_first
+            and not self._filters.search
+            and self._filters.status is StatusFilter.ANY
+        )
 
     def _add_remedies(self) -> None:
         live, add = self._live, self.add_row_action
@@ -167,10 +201,13 @@ class TaskTable(DataTable[TaskRow]):
         )
 
     def _read_page(self, desk: Desk, query: Query) -> list[TaskRow]:
-        return tasks.page(desk, self._wanted(query), offset=query.offset, limit=query.limit)
+        wanted, offset, limit = self._wanted(query), query.offset, query.limit
+        if limit is not None and self._is_overview(query):
+            return monitor.page(desk, wanted, self._open_failures, offset=offset, limit=limit)
+        return tasks.page(desk, wanted, offset=offset, limit=limit)
 
     def _tick(self) -> None:
-        if self.isVisible() and any(row.state is State.RUNNING for row in self.rows):
+        if self.isVisible() and any(row.state in UNFINISHED for row in self.rows):
             self.viewport().update()
 
     def _explain_emptiness(self) -> None:

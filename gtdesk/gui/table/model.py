@@ -6,7 +6,7 @@ Rows keep their identity by key, so a view's selection and open rows survive an 
 import html
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Generic
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
@@ -53,8 +53,10 @@ class RowModel(QAbstractItemModel, Generic[Row]):
         return self._node(index).item  # type: ignore[no-any-return]
 
     def index_of(self, key: Hashable) -> QModelIndex:
-        """The index of a top-level row; invalid if it is not loaded."""
-        return next((self._index(node) for node in self._root.children if node.key == key), ROOT)
+        """The index of a top-level row, or else of a child of one; invalid if it is not loaded."""
+        tops = self._root.children
+        nodes = chain(tops, (child for top in tops for child in top.children))
+        return next((self._index(node) for node in nodes if node.key == key), ROOT)
 
     def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
         siblings = self._node(parent).children

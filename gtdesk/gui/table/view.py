@@ -31,6 +31,7 @@ from gtdesk.store.paging import Query
 PAGE = 200
 MOST_ROWS = 1000
 MEASURED_ROWS = 25
+FEWEST_LINES = 60  # more than a window shows
 REST_MILLISECONDS = 100
 LEAST_HEIGHT_FOR_ICON = 140  # of an empty table; in a lower one, the words need the room
 
@@ -61,6 +62,7 @@ class DataTable(QTreeView, Generic[Row]):
         self._query = Query(limit=PAGE)
         self._revision = 0  # rises with every new question, so that late answers are dropped
         self._is_paging = False
+        self._has_more = False
         self._wanted_key: Hashable = None
         self._conditions: dict[QAction, Callable[[list[Row]], bool]] = {}
 
@@ -102,6 +104,7 @@ class DataTable(QTreeView, Generic[Row]):
         self.verticalScrollBar().valueChanged.connect(lambda: self._after_moving.start())
         self.expanded.connect(lambda: self._after_moving.start())
         self.expanded.connect(self._span_notes)
+        self.collapsed.connect(self._return_to_the_start_if_stuck)
         self.rows_model.rowsInserted.connect(self._span_notes)
 
     @property
@@ -118,7 +121,7 @@ class DataTable(QTreeView, Generic[Row]):
         return list(found.values())
 
     def select(self, key: Hashable, position: int | None = None) -> None:
-        """Select and show a top-level row, now or when the next load brings it.
+        """Select and show a row, now or when the next load brings it.
 
         With its `position` among all rows, the table pages there.
         """
@@ -151,6 +154,10 @@ class DataTable(QTreeView, Generic[Row]):
             action.setIcon(theme.icon(icon))
         self.menu.insertAction(self._own_actions, action)
         return action
+
+    def arranged(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """The lines that show these rows of the source. A subclass may fold some into one."""
+        return rows
 
     def search(self, text: str) -> None:
         self._query = replace(self._query, search=text)
@@ -209,11 +216,15 @@ class DataTable(QTreeView, Generic[Row]):
         if query.offset and not rows:
             self.start_over()
             return
-        self._show(rows)
+        self._has_more = len(rows) >= (query.limit or PAGE)
+        lines = self.arranged(rows)
+        self._show(lines)
         self._is_paging = False
         self._select_wanted()
         self._note_selection()
         self.loaded.emit()
+        if len(lines) < FEWEST_LINES and self._query.limit != MOST_ROWS and self._has_more:
+            self._ask_for_more()  # too few lines to scroll to their end
 
     def _show(self, rows: Sequence[Row]) -> None:
         # At the very top the user watches new rows arrive; anywhere else the view stays put.
@@ -244,21 +255,31 @@ class DataTable(QTreeView, Generic[Row]):
     def _page_at_the_ends(self, position: int) -> None:
         if self._is_paging:
             return
-        offset, limit = self._query.offset, self._query.limit or PAGE
         bar = self.verticalScrollBar()
-        if position >= bar.maximum() - bar.pageStep() and self.rows_model.rowCount() == limit:
-            grown = min(limit + PAGE, MOST_ROWS)
-            self._ask(offset=offset + limit + PAGE - grown, limit=grown)
-        elif position <= bar.pageStep() and offset:
-            self._ask(offset=max(offset - PAGE, 0), limit=limit)
+        if position >= bar.maximum() - bar.pageStep() and self._has_more:
+            self._ask_for_more()
+        elif position <= bar.pageStep() and self._query.offset:
+            self._ask(offset=max(self._query.offset - PAGE, 0), limit=self._query.limit or PAGE)
+
+    def _ask_for_more(self) -> None:
+        offset, limit = self._query.offset, self._query.limit or PAGE
+        grown = min(limit + PAGE, MOST_ROWS)
+        self._ask(offset=offset + limit + PAGE - grown, limit=grown)
+
+    def _return_to_the_start_if_stuck(self) -> None:
+        """Without a scroll bar, the rows before those that are loaded could not be reached."""
+        self.executeDelayedItemsLayout()
+        if self._query.offset and not self.verticalScrollBar().maximum():
+            self.start_over()
 
     def _select_top(self) -> None:
         if self.rows:
             self.select(self._shape.key(self.rows[0]))
 
     def _select_wanted(self) -> None:
-        index = self.rows_model.index_of(self._wanted_key)
-        if self._wanted_key is not None and index.isValid():
+        if self._wanted_key is None:
+            return
+        if (index := self.rows_model.index_of(self._wanted_key)).isValid():
             self._wanted_key = None
             flags = QItemSelectionModel.SelectionFlag
             self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)

@@ -80,6 +80,7 @@ class _TaskRun(TypedColumns):
     activity: Column[str | None] = text("activity")
     # The result line, or the cause of a failure.
     summary: Column[str | None] = text("summary")
+    is_partial: Column[bool | None]  # executed, but some of its work is not done
     stop_requested: Column[bool] = Column(default=False)
 
 

@@ -36,6 +36,7 @@ END $$"""
 
 
 def upgrade() -> None:
+    _mark_partial_runs()
     op.create_table(
         "desk_change",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -76,6 +77,10 @@ def upgrade() -> None:
             _add_autoincrement(db, name)
     else:
         db.exec_driver_sql(COPY_GRANTS)
+
+
+def _mark_partial_runs() -> None:
+    op.add_column("desk_task_run", sa.Column("is_partial", sa.Boolean(), nullable=True))
 
 
 def _add_autoincrement(db: sa.Connection, name: str) -> None:

@@ -53,7 +53,7 @@ def follow_rebuilds(database: GtDatabase) -> None:
 
 
 def _check_beside_a_window(database: GtDatabase) -> Checked:
-    """A long check neither makes the window stutter nor outlasts the store."""
+    """Check so that the window stays responsive, and stop once the store is closed."""
     from gtdesk.attached.child_process import read_in_process
 
     def end_when_closed(fraction: float) -> None:

@@ -22,7 +22,7 @@ class GtDatabase:
         self._digest: object = None
 
     def require(self, ability: Ability) -> None:
-        """By the grants of this moment. It also brings the mirror's names up to date."""
+        """Raise unless the current grants allow it. This also refreshes the mirror's names."""
         self.mirror.follow(names=True)
         if reason := limits.why_not(self.features, ability):
             raise DeskError(reason)

@@ -44,7 +44,7 @@ class Features:
         return (column.table.name, column.name) in self.readable
 
     def has_table(self, table: Table[Any]) -> bool:
-        """With all the columns that a row of ours cannot do without."""
+        """Whether the server has the table, with every column that our rows require."""
         needed = (c for c in table.c if not c.nullable and c.default is None)
         return any(map(self.has, table.c)) and all(map(self.has, needed))
 
@@ -82,7 +82,7 @@ def features_of(server: Server) -> Features:
 
 
 def _may_delete(db: Connection) -> bool:
-    """No view tells this of a role's privileges, and SHOW GRANTS would show a password hash."""
+    """Find out by trying: no view lists a role's privileges, and SHOW GRANTS shows a hash."""
     try:
         db.exec_driver_sql(f"EXPLAIN {delete(task).where(false()).compile(db)}").close()
     except DBAPIError as error:  # the privilege is checked before the session's being read-only

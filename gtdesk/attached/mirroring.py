@@ -23,8 +23,8 @@ from gtdesk.users.administrators import ensure_administrator
 _NAMED: set[Table[Any]] = {account, role, user, user_role}.union(*map(tables_of, ENTITIES))
 
 # GT writes a trace together with the state and the end.
-_TELLING = task.c["id", "type_id", "entity_id", "priority", "state", "created_at", "due_at"]
-_STAMP = (*_TELLING, task.c.started_at, task.c.ended_at)
+_COMPARED = task.c["id", "type_id", "entity_id", "priority", "state", "created_at", "due_at"]
+_STAMP = (*_COMPARED, task.c.started_at, task.c.ended_at)
 _DIGEST = select(func.count(), func.sum(func.crc32(func.concat_ws(",", *_STAMP))))
 _RUN = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
 
@@ -50,7 +50,7 @@ def copy_tasks(server: Connection, db: Connection, features: Features) -> bool:
 
 
 def copy_names(server: Connection, db: Connection, features: Features) -> None:
-    """Of a table that the account may not read, objects are shown by their ids."""
+    """Copy the tables that name objects. Without the right to read one, ids are shown."""
     for table in filter(features.has_table, _NAMED):
         db.execute(delete(table))
         for rows in reading.batches(server, features, table):

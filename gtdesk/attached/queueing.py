@@ -24,7 +24,7 @@ LOOKED_UP = frozenset(
 
 
 def add(server: Server, new_tasks: Sequence[NewTask]) -> list[int]:
-    """All of them or none. Returns each row's id, or that of the twin that makes it needless."""
+    """Insert all tasks or none. Returns each row's id, or that of a waiting duplicate."""
     for new_task in new_tasks:
         if not new_task.type.server_runs_it:
             raise DeskError(
@@ -35,7 +35,7 @@ def add(server: Server, new_tasks: Sequence[NewTask]) -> list[int]:
 
 
 def remove(server: Server, task_ids: Collection[int]) -> None:
-    """All of them, or none if one is running."""
+    """Delete all of the tasks, or none if one is running."""
     chosen = task.c.id.in_(task_ids)
     with server.write() as db:
         db.execute(delete(task).where(chosen, task.c.state != State.RUNNING.value))

@@ -21,11 +21,11 @@ def batches(
     if table is message_parameter:
         query = query.where(message_parameter.c.name != TOKEN_PARAMETER)
     keys = [column.key for column in columns]
-    stand_ins = {c.key: default_of(c) for c in columns if not c.nullable}
+    defaults = {c.key: default_of(c) for c in columns if not c.nullable}
 
     def ours(key: str, value: object) -> object:
         if value is None:
-            return stand_ins.get(key)
+            return defaults.get(key)
         return masked(value) if isinstance(value, str) else value
 
     with db.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:

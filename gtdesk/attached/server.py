@@ -57,7 +57,7 @@ class Server:
         return self._transaction("WITH CONSISTENT SNAPSHOT")
 
     def write(self) -> AbstractContextManager[Connection]:
-        """For `queueing` alone."""
+        """A write transaction. Only `queueing` may use it."""
         return self._transaction("READ WRITE")
 
     def close(self) -> None:

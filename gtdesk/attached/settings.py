@@ -1,4 +1,4 @@
-"""What the mirror remembers: the last login to GT, and whom the check left out."""
+"""What the mirror remembers: the last login to GT, and the clients that the check left out."""
 
 from gtdesk.settings import Setting
 

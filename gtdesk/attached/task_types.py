@@ -42,7 +42,7 @@ def is_known(features: Features, type_id: int) -> bool:
 
 
 def as_on_server(features: Features, type_: TaskType) -> TaskType:
-    """Without our code and schedule, so that nothing here could ever run it."""
+    """The type without our code and schedule, so that nothing here could ever run it."""
     is_later = features.version >= AFTER_0_36
     entities = (None, SECURITY) if type_.id == TaskId.LOAD_FUNDAMENTALS else type_.entities
     # The server's connectors are not ours, and V0.36 fills all fields at once.

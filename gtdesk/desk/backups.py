@@ -8,8 +8,8 @@ from sqlalchemy.exc import DataError, IntegrityError
 from gtdesk.abilities import Ability
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
-from gtdesk.desk.importing import aftermath, describe_data
-from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
+from gtdesk.desk.importing import describe_data, next_steps
+from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.fields import keys
 from gtdesk.gtnet import copies as gtnet
@@ -49,7 +49,7 @@ class RestoreSummary:
             restored.format(data=self.data, file=self.file_name),
             _("A backup of what the store held before is at {file}.").format(file=self.backup),
             *([orphans.format(tables=tables)] if tables else []),
-            *(aftermath(self.ended_tasks, self.queued) if self.is_from_another_store else ()),
+            *(next_steps(self.ended_tasks, self.queued) if self.is_from_another_store else ()),
         ]
 
 
@@ -71,7 +71,7 @@ def restore(
     if not desk.can_write:
         raise ReadOnlyStore
     try:
-        return _restore(desk, Path(path), Watch(on_progress, is_cancelled))
+        return _restore(desk, Path(path), SwapProgress(on_progress, is_cancelled))
     except (DataError, IntegrityError) as error:  # SQLite takes any value in any column
         raise DeskError(
             _("{file} holds a row that this store refuses: {cause}.").format(
@@ -80,14 +80,14 @@ def restore(
         ) from error
 
 
-def _restore(desk: Desk, path: Path, watch: Watch) -> RestoreSummary:
+def _restore(desk: Desk, path: Path, reporter: SwapProgress) -> RestoreSummary:
     ended_tasks = 0
     queued: tuple[TaskType, ...] = ()
     with staging_file() as staging:
-        watch.reading(0)
+        reporter.reading(0)
         orphans, tables = unpack_backup(path, staging), metadata.sorted_tables
         with swap(
-            desk.store, staging, tables, watch, occasion="restore", has_orphans=bool(orphans)
+            desk.store, staging, tables, reporter, occasion="restore", has_orphans=bool(orphans)
         ) as swapping:
             db = swapping.db
             identity = identity_of(db)

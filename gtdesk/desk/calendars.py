@@ -102,7 +102,7 @@ def save_exchange(desk: Desk, draft: Exchange, *, seen: Seen[Exchange] | None = 
 
 
 def delete_exchanges(desk: Desk, exchange_ids: Collection[int]) -> None:
-    """All or none."""
+    """Delete all of them, or none if one is refused."""
     with gateway.change(desk, N_("Delete stock exchange")) as db:
         for exchange_id in exchange_ids:
             exchanges.remove(db, exchange_id)
@@ -116,7 +116,7 @@ def latest_year(desk: Desk) -> int:
 
 
 def year(desk: Desk, exchange_id: int, number: int) -> Year | None:
-    """None if the exchange is gone."""
+    """The exchange's calendar for one year, or None if the exchange no longer exists."""
     with desk.store.read() as db:
         is_there = EXCHANGE.names(db, [exchange_id])
         return year_of(db, exchange_id, number) if is_there else None
@@ -193,7 +193,7 @@ def delete_rule_sets(desk: Desk, rule_set_ids: Collection[int]) -> None:
 
 
 def follow_source(db: Connection, exchange_id: int, note: str) -> None:
-    """After an exchange got another rule set or index, or lost its own."""
+    """Queue what must follow once an exchange's rule set or index is changed or removed."""
     changed = exchanges.get(db, exchange_id)
     if changed.source == (None, None):
         follow_days(db, closures.clear_derived(db, exchange_id), note)

@@ -42,7 +42,7 @@ class FeedRow:
 
 @dataclass(frozen=True)
 class ConnectorRow:
-    """One of ours, one that we lack, or, with an empty id, the histories that have none."""
+    """A connector, supported or not. The row with an empty id holds the histories without one."""
 
     id: str
     feeds: tuple[FeedRow, ...]
@@ -76,7 +76,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
+class PriceSeries:
     """An instrument's closes. A split is paired with whether the desk itself has adjusted them."""
 
     closes: dict[date, float]
@@ -85,7 +85,7 @@ class Course:
 
 
 def overview(desk: Desk) -> list[ConnectorRow]:
-    """Instruments that are no longer traded are left out."""
+    """A row for each connector, with the feeds of the instruments that are still traded."""
     today = clock.today()
     by_connector = defaultdict(list)
     with desk.store.read() as db:
@@ -103,7 +103,7 @@ def overview(desk: Desk) -> list[ConnectorRow]:
 
 
 def stale_instruments(desk: Desk) -> list[str]:
-    """The names of those whose missing closes keep the daily values from being current."""
+    """The names of the instruments whose missing closes hold the daily values back."""
     with desk.installation.prices.read() as db:
         return [each.name for each in health.stale_histories(db)]
 
@@ -122,7 +122,7 @@ def suggested_symbols(desk: Desk, connector: Connector, ids: Iterable[int]) -> d
 def assign(
     desk: Desk, assignments: Iterable[Assignment], *, seen: Seen[list[Assignment]] | None = None
 ) -> int:
-    """All or none. Each change queues its load. Returns how many instruments have changed."""
+    """Make all assignments or none, and queue their loads. Returns how many instruments changed."""
     changed = set()
     with gateway.change(desk, N_("Change connector")) as db:
         if seen:
@@ -160,7 +160,7 @@ def switch(
 
 
 def load_again(desk: Desk, wanted: Sequence[Listing]) -> None:
-    """Give these feeds new tries, and queue their loads."""
+    """Reset these feeds' failure counters, and queue their loads."""
     names = ", ".join(dict.fromkeys(each.name for each in wanted))
     with gateway.change(desk, N_("Load again"), names, is_final=True) as db:
         for each in wanted:
@@ -183,7 +183,7 @@ def has_key(desk: Desk, connector: Connector) -> bool:
 
 
 def set_key(desk: Desk, connector: Connector, key: str) -> None:
-    """An empty one is forgotten."""
+    """Save the API key in the keyring. An empty key removes the saved one."""
     assert connector.api_key
     if key.strip():
         connector.api_key.write(desk.name, key.strip())
@@ -192,14 +192,14 @@ def set_key(desk: Desk, connector: Connector, key: str) -> None:
     gateway.note(desk, N_("Edit key"), connector.name)
 
 
-def course(desk: Desk, instrument_id: int) -> Course:
+def price_series(desk: Desk, instrument_id: int) -> PriceSeries:
     with desk.installation.prices.read() as db:
         listing = listing_of(db, Feed.HISTORY, instrument_id)
         closes = price_queries.closes_by_day(db, instrument_id)
         by_desk = {each.day for each, so in adjustment.reflected(db, instrument_id).items() if so}
         splits = [(each, each.day in by_desk) for each in splits_of(db, instrument_id)]
         expected = _trading_days(db, listing, min(closes)) if closes else []
-    return Course(closes, [day for day in expected if day not in closes], splits)
+    return PriceSeries(closes, [day for day in expected if day not in closes], splits)
 
 
 def _trading_days(db: Connection, listing: Listing, first: date) -> list[date]:

@@ -52,12 +52,12 @@ def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValu
         return history.daily_values(db, client_id, portfolio_id, currency, clock.today())
 
 
-def findings_beneath(desk: Desk, client_id: int) -> int:
-    """What the last check found in the holdings that the values rest on, GT's rules included."""
+def deviation_count(desk: Desk, client_id: int) -> int:
+    """How many deviations the last check found for the client, those by GT's rules included."""
     with desk.read() as db:
         return findings.count_of(db, client_id)
 
 
 def queue_update(desk: Desk, client_id: int) -> int:
-    """Due at once, even if a booking has put the same task off. Returns the row's id."""
+    """Queue the update for now, even if a booking has delayed it. Returns the task's row id."""
     return tasks.add(desk, DAILY_TOTALS.id, CLIENT.name, client_id)

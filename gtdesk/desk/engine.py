@@ -40,7 +40,7 @@ class EngineStatus:
 
 
 def status(desk: Desk) -> EngineStatus:
-    """Cheap enough to ask every second. An engine's start or end is no change of the store."""
+    """The engine's state. Poll it: the change feed does not report an engine's start or end."""
     with desk.read() as db:
         paused = pauses.paused_queues(db)
     tasks = desk.installation.tasks

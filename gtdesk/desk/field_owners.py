@@ -15,7 +15,7 @@ from gtdesk.users.directory import user_with
 
 
 def why_not_ask(desk: Desk, db: Connection, owner_id: int) -> str | None:
-    """None if the desk acts as this owner."""
+    """Why the desk may not ask a model for this owner, or None if it acts as the owner."""
     if acting_user_in(desk, db).id == owner_id:
         return None
     return _(

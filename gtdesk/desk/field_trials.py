@@ -23,8 +23,8 @@ SAMPLE_SIZE = 5
 
 
 @dataclass(frozen=True)
-class Watch:
-    """How a person follows a trial, and ends it."""
+class TrialProgress:
+    """The callbacks that report a trial's progress and say whether it is cancelled."""
 
     report: Callable[[float, str], None] = lambda fraction, activity: None
     is_cancelled: Callable[[], bool] = lambda: False
@@ -35,13 +35,15 @@ class Watch:
 
 
 def public_securities(desk: Desk, draft: Definition) -> list[SecurityFacts]:
-    """Those in the scope whose facts may leave this computer."""
+    """The securities in the field's scope whose facts may leave this computer."""
     with desk.store.read() as db:
         return list(filter(proposals.may_be_sent, scope.securities(db, draft)))
 
 
-def try_rule(desk: Desk, draft: Definition, field_id: int | None, watch: Watch) -> list[Trial]:
-    """A template on the whole scope; a lookup or description on a few securities of it."""
+def try_rule(
+    desk: Desk, draft: Definition, field_id: int | None, progress: TrialProgress
+) -> list[Trial]:
+    """Try a template on all securities in scope, or a lookup or description on a few."""
     definitions.check_rule(draft.source, draft.rule)
     with desk.store.read() as db:
         securities = scope.securities(db, draft)
@@ -54,45 +56,51 @@ def try_rule(desk: Desk, draft: Definition, field_id: int | None, watch: Watch) 
     sample = public[:SAMPLE_SIZE]
     if draft.source is FillSource.LOOKUP:
         _check_online(desk)
-        return trials.look_up(draft, sample, watch.check_stop)
-    with closing(_owners_asker(desk, draft.owner_id, Purpose.VALUE, watch)) as asker:
+        return trials.look_up(draft, sample, progress.check_stop)
+    with closing(_owners_requester(desk, draft.owner_id, Purpose.VALUE, progress)) as requester:
         return trials.ask_model(
-            Researcher(asker, draft, securities, known),
+            Researcher(requester, draft, securities, known),
             sample,
-            lambda done, security: watch.report(done / len(sample), security.name),
+            lambda done, security: progress.report(done / len(sample), security.name),
         )
 
 
 def propose_rule(
-    desk: Desk, owner_id: int, example: SecurityFacts, wanted: str, watch: Watch
+    desk: Desk, owner_id: int, example: SecurityFacts, wanted: str, progress: TrialProgress
 ) -> str:
     """Let the owner's model write a template that gives `wanted` for the example."""
     if example.is_private:
         raise DeskError(_("A private security is never sent to a language model."))
     with desk.store.read() as db:
         facts = filling.facts_of(example, general.yahoo_symbols(db, [example]).get(example.id))
-    with closing(_owners_asker(desk, owner_id, Purpose.RULE, watch)) as asker:
-        return trials.propose_rule(asker, facts, wanted)
+    with closing(_owners_requester(desk, owner_id, Purpose.RULE, progress)) as requester:
+        return trials.propose_rule(requester, facts, wanted)
 
 
-def try_key(desk: Desk, key: keys.ModelKey, watch: Watch) -> None:
+def try_key(desk: Desk, key: keys.ModelKey, progress: TrialProgress) -> None:
     """Send one small request, which counts like any other. Raises `DeskError` if it fails."""
     with desk.store.read() as db:
         payer = (users_of_client(db, key.client_id) or [main_administrator(db)])[0]
     accesses = keys.required([key], desk.name)
-    with closing(_asker(desk, accesses, payer.id, Purpose.KEY_TEST, watch)) as asker:
-        trials.greet(asker)
+    with closing(_requester(desk, accesses, payer.id, Purpose.KEY_TEST, progress)) as requester:
+        trials.greet(requester)
 
 
-def _owners_asker(desk: Desk, owner_id: int, purpose: Purpose, watch: Watch) -> ModelRequester:
+def _owners_requester(
+    desk: Desk, owner_id: int, purpose: Purpose, progress: TrialProgress
+) -> ModelRequester:
     with desk.store.read() as db:
         field_owners.require_owner(desk, db, owner_id)
         switched_on = keys.switched_on(db, client_of(db, owner_id))
-    return _asker(desk, keys.required(switched_on, desk.name), owner_id, purpose, watch)
+    return _requester(desk, keys.required(switched_on, desk.name), owner_id, purpose, progress)
 
 
-def _asker(
-    desk: Desk, accesses: Sequence[UsableKey], user_id: int, purpose: Purpose, watch: Watch
+def _requester(
+    desk: Desk,
+    accesses: Sequence[UsableKey],
+    user_id: int,
+    purpose: Purpose,
+    progress: TrialProgress,
 ) -> ModelRequester:
     _check_online(desk)
     return ModelRequester(
@@ -100,7 +108,7 @@ def _asker(
         user_id=user_id,
         purpose=purpose,
         write=desk.store.write,
-        check_stop=watch.check_stop,
+        check_stop=progress.check_stop,
     )
 
 

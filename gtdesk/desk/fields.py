@@ -38,8 +38,8 @@ class ValueRow:
 
 
 @dataclass(frozen=True)
-class Prospects:
-    """Where a language-model field stands."""
+class ProposalStatus:
+    """A language-model field's open proposals, its latest run, and what the next would ask."""
 
     proposals: list[Proposal]
     next_run_asks: int
@@ -77,17 +77,17 @@ def save(
     *,
     seen: Seen[Definition] | None = None,
 ) -> int:
-    """Queues task 48 if a template or lookup may now give other values."""
+    """Save the field, and queue its filling if a template or lookup may give other values now."""
     with gateway.change(desk, N_("New field") if field_id is None else N_("Edit field")) as db:
         if seen and field_id:
             seen.check(definitions.existing(db, field_id).definition)
         if field_id is None:
-            field_id, is_news = definitions.add(db, wanted), True
+            field_id, needs_filling = definitions.add(db, wanted), True
         else:
             before = definitions.existing(db, field_id)
             definitions.change(db, before, wanted)
-            is_news = not wanted.fills_like(before.definition)
-        if is_news:
+            needs_filling = not wanted.fills_like(before.definition)
+        if needs_filling:
             queue_filling(db, field_id, _("Field {name} was saved"))
     return field_id
 
@@ -148,14 +148,14 @@ def free(desk: Desk, field_id: int, security_ids: Collection[int]) -> None:
         queue_filling(db, field_id, _("Values of {name} were freed"))
 
 
-def prospects(desk: Desk, field_id: int) -> Prospects:
+def proposal_status(desk: Desk, field_id: int) -> ProposalStatus:
     with desk.store.read() as db:
         if (field := definitions.find(db, field_id)) is None:
-            return Prospects([], 0, 0, None, "")
+            return ProposalStatus([], 0, 0, None, "")
         known = cells.read(db, field)
         due = proposals.due(field, scope.securities(db, field.definition), known)
         state, summary = rows.latest_run(db, PROPOSE_VALUES, FIELD, field_id)
-        return Prospects(
+        return ProposalStatus(
             proposals.listed(db, field),
             min(len(due), MOST_PER_RUN.read(db)),
             sum(cell.state in proposals.TO_ASK_AGAIN for cell in known.values()),
@@ -166,7 +166,7 @@ def prospects(desk: Desk, field_id: int) -> Prospects:
 
 
 def ask_model(desk: Desk, field_id: int, *, again: bool = False) -> int:
-    """Queue task 57 for the field; `again` also for what was rejected or not found."""
+    """Queue a run that proposes values. `again` includes what was rejected or not found."""
     with gateway.change(desk, N_("Queue task"), PROPOSE_VALUES.label, is_final=True) as db:
         field = definitions.existing(db, field_id)
         if field.source is not FillSource.MODEL:

@@ -35,7 +35,10 @@ class Seen(Generic[Value]):
     value: Value
 
     def check(self, stored: Value) -> None:
-        """Call it inside `change`. It objects once to each change, so saving again replaces it."""
+        """Raise `Conflict` if the stored value differs, but only once: saving again overwrites it.
+
+        Call it inside `change`.
+        """
         if stored != self.value:
             self.value = stored
             raise Conflict(

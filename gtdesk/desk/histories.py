@@ -78,7 +78,7 @@ def save_close(
 
 
 def delete_closes(desk: Desk, rows: list[CloseRow]) -> None:
-    """All are of one instrument."""
+    """Delete the closes, which must all belong to one instrument."""
     with gateway.change(desk, N_("Delete close")) as db:
         _delete_closes(db, rows[0].instrument_id, [row.prices.day for row in rows])
 
@@ -107,7 +107,7 @@ def save_period_price(
 
 
 def delete_period_prices(desk: Desk, rows: list[PeriodRow]) -> None:
-    """All are of one security."""
+    """Delete the period prices, which must all belong to one security."""
     with gateway.change(desk, N_("Delete period price")) as db:
         since = prices.delete_period_prices(db, rows[0].security_id, [row.id for row in rows])
         consequences.prices_changed(db, rows[0].security_id, since)
@@ -131,9 +131,9 @@ def change_splits(
     removed: Collection[Split] = (),
     adjust_closes: bool | None = None,
 ) -> None:
-    """`adjust_closes` says whether the earlier closes need restating.
+    """Add and remove splits. `adjust_closes` says whether to adjust the earlier closes.
 
-    If it is None they tell, and where they cannot, the change is refused.
+    With None that is inferred from the closes, and the change is refused if they are ambiguous.
     """
     if any(each.day > clock.today() + timedelta(days=1) for each in added):
         raise DeskError(_("A split is recorded once it has taken place."))

@@ -11,7 +11,7 @@ from gtdesk.abilities import Ability
 from gtdesk.changes import history
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
-from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file, swap
+from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.copies import adopt_import
 from gtdesk.i18n import N_, _, counted
@@ -73,7 +73,7 @@ class ImportSummary:
                     data=self.discarded, file=self.backup
                 )
             )
-        return [*lines, *self._cautions(), *aftermath(self.ended_tasks, self.queued)]
+        return [*lines, *self._cautions(), *next_steps(self.ended_tasks, self.queued)]
 
     def _cautions(self) -> list[str]:
         contents = self.contents
@@ -109,8 +109,8 @@ class ImportSummary:
         return cautions
 
 
-def aftermath(ended_tasks: int, queued: tuple[TaskType, ...]) -> list[str]:
-    """What a store that has become a copy does and does not do next."""
+def next_steps(ended_tasks: int, queued: tuple[TaskType, ...]) -> list[str]:
+    """Sentences on what a store does and does not do now that it has become a copy."""
     lines = [
         _(
             "This store is a copy: it sends no e-mail, stays out of GTNet and runs no schedule"
@@ -165,21 +165,27 @@ def import_file(
         raise DeskError(_("Use gtdesk csv transactions or gtdesk csv prices for a CSV file."))
     with desk.store.read() as db:
         _discardable(db, replace)
-    path, watch = Path(path), Watch(on_progress, is_cancelled)
+    path, reporter = Path(path), SwapProgress(on_progress, is_cancelled)
     with staging_file() as staging:
         try:
             contents = (stage_in_process if in_child_process else stage)(
-                path, staging, watch.reading
+                path, staging, reporter.reading
             )
         except UnusableFile as refusal:
             raise UnusableFile(
                 _("{file} was not imported. {cause}").format(file=path.name, cause=refusal)
             ) from None
-        return import_staged(desk, staging, contents, path.name, replace=replace, watch=watch)
+        return import_staged(desk, staging, contents, path.name, replace=replace, reporter=reporter)
 
 
 def import_staged(
-    desk: Desk, staging: Path, contents: Contents, name: str, *, replace: bool, watch: Watch
+    desk: Desk,
+    staging: Path,
+    contents: Contents,
+    name: str,
+    *,
+    replace: bool,
+    reporter: SwapProgress,
 ) -> ImportSummary:
     queued: tuple[TaskType, ...] = (
         (CHECK_HOLDINGS, DAILY_TOTALS) if contents.has_holdings else (REBUILD_HOLDINGS,)
@@ -187,7 +193,7 @@ def import_staged(
     tables = [table for table in metadata.sorted_tables if origin_of(table) is not Origin.OWN]
     has_data = partial(_discardable, replace=replace)
     with swap(
-        desk.store, staging, tables, watch, occasion="import", needs_backup=has_data
+        desk.store, staging, tables, reporter, occasion="import", needs_backup=has_data
     ) as swapping:
         db = swapping.db
         discarded = describe_data(db)

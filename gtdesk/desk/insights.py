@@ -45,7 +45,7 @@ def types_with_runs(desk: Desk) -> list[TaskType]:
 
 
 def slowest_type(desk: Desk) -> TaskType | None:
-    """That of the longest among the latest runs."""
+    """The task type of the longest of the latest runs."""
     longest = max(timeline(desk, None).runs.values(), key=lambda run: run.duration, default=None)
     return None if longest is None else desk.catalogue[longest.type_id]
 

@@ -54,7 +54,7 @@ def key_rows(desk: Desk) -> list[KeyRow]:
 
 
 def user_uses(desk: Desk) -> list[UserUse]:
-    """Of the users whose client has a key."""
+    """Today's requests and the limit of each user whose client has a key."""
     with desk.store.read() as db:
         return _user_uses(db)
 

@@ -37,7 +37,7 @@ def entries(desk: Desk) -> list[OutboxEntry]:
 
 
 def send_due(desk: Desk) -> list[str]:
-    """Returns the errors. Costs one small read when nothing is due."""
+    """Send the due e-mails and return the errors. It is one small read if none is due."""
     return delivery.send_due(desk.store, lambda: desk.offline)
 
 

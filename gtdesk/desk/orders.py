@@ -28,7 +28,7 @@ from gtdesk.tasks.consequences import booking
 DATES_SHOWN = 12
 
 
-class Status(Code):
+class OrderStatus(Code):
     DUE = 0, N_("Due")
     WAITING = 1, N_("Waits for a close")
     SCHEDULED = 2, N_("Scheduled")
@@ -39,7 +39,7 @@ class Status(Code):
 class Execution:
     scheduled: date
     day: date
-    status: Status
+    status: OrderStatus
     remark: str  # why it waits or is about to fail
 
 
@@ -55,12 +55,12 @@ class OrderRow:
     failures: tuple[OrderFailure, ...]
 
     @property
-    def status(self) -> Status:
-        return self.next.status if self.next else Status.INACTIVE
+    def status(self) -> OrderStatus:
+        return self.next.status if self.next else OrderStatus.INACTIVE
 
 
 @dataclass(frozen=True)
-class Choices:
+class OrderChoices:
     accounts: list[AccountChoice]
     securities: list[tuple[int, str]]
     tolerances: range
@@ -91,21 +91,19 @@ def failures_of(desk: Desk, order_id: int) -> list[OrderFailure]:
         return failures.of_order(db, order_id)
 
 
-def choices(desk: Desk) -> Choices:
+def choices(desk: Desk) -> OrderChoices:
     accounts = account_choices(desk)
     with desk.store.read() as db:
         cash_traded = [each for each in tradables(db).values() if not each.is_margin]
-        return Choices(
+        return OrderChoices(
             accounts,
             [(each.id, f"{each.name} ({each.currency})") for each in cash_traded],
             tolerances(QUOTE_TOLERANCE.read(db)),
         )
 
 
-def schedule_standing(desk: Desk) -> schedules.Standing:
-    return next(
-        row.standing for row in schedules.overview(desk) if row.type.id == EXECUTE_ORDERS.id
-    )
+def schedule_state(desk: Desk) -> schedules.ScheduleState:
+    return next(row.state for row in schedules.overview(desk) if row.type.id == EXECUTE_ORDERS.id)
 
 
 def execute_now(desk: Desk) -> int:
@@ -121,7 +119,7 @@ def save(desk: Desk, order: Order, *, seen: Seen[Order] | None = None) -> int:
 
 
 def delete(desk: Desk, order_ids: Collection[int]) -> None:
-    """What the orders have booked stays."""
+    """Delete the orders. The transactions that they have booked stay."""
     with gateway.change(desk, N_("Delete standing order")) as db, booking(db, "") as books:
         books.forget_orders(order_ids)
         storage.remove(db, order_ids)
@@ -169,10 +167,10 @@ def _coming(drafter: Drafter, order: Order, first: date | None) -> list[Executio
 def _execution(drafter: Drafter, order: Order, scheduled: date) -> Execution:
     day = drafter.day_of(order, scheduled)
     if max(scheduled, day) > clock.today():
-        return Execution(scheduled, day, Status.SCHEDULED, "")
+        return Execution(scheduled, day, OrderStatus.SCHEDULED, "")
     try:
         drafter.draft(order, day)
     except DeskError as error:
-        status = Status.WAITING if isinstance(error, StaysDue) else Status.DUE
+        status = OrderStatus.WAITING if isinstance(error, StaysDue) else OrderStatus.DUE
         return Execution(scheduled, day, status, str(error))
-    return Execution(scheduled, day, Status.DUE, "")
+    return Execution(scheduled, day, OrderStatus.DUE, "")

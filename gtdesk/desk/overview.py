@@ -25,7 +25,7 @@ def acting_user_in(desk: Desk, db: Connection) -> User:
 
 
 def act_as(desk: Desk, user_id: int, nickname: str) -> None:
-    """For this desk only, until it is closed, and only while the store has this very user."""
+    """Act as this user until the desk is closed, or the store no longer has that user."""
     desk.acting_user_id, desk.acting_nickname = user_id, nickname
 
 

@@ -55,7 +55,7 @@ def client_rows(desk: Desk) -> list[ClientRow]:
 def save_client(
     desk: Desk, edited: Client, *, with_portfolios: bool = False, seen: Seen[Client] | None = None
 ) -> int:
-    """`with_portfolios` gives them all the client's currency."""
+    """Add or change the client. `with_portfolios` gives all its portfolios its currency."""
     with gateway.change(desk, N_("New client") if edited.id is None else N_("Edit client")) as db:
         if seen and edited.id:
             seen.check(owners.client_with(db, edited.id))
@@ -70,7 +70,7 @@ def save_client(
 
 
 def delete_clients(desk: Desk, rows: Iterable[ClientRow]) -> None:
-    """Their language-model keys leave this computer's keyring too."""
+    """Delete the clients, and their language-model keys from this computer's keyring."""
     their_keys = []
     with gateway.change(desk, N_("Delete client")) as db:
         for row in rows:

@@ -29,7 +29,7 @@ from gtdesk.queue.schedules import ScheduleEntry
 from gtdesk.settings.settings import IS_IMPORTED_COPY
 
 
-class Standing(Code):
+class ScheduleState(Code):
     ON = 0, N_("On")
     SWITCHED_OFF = 1, N_("Off")
     OFF_IN_COPY = 2, N_("Off: this is a copy")
@@ -51,7 +51,7 @@ class ScheduleRow:
     expression: str
     default_expression: str
     switched_on: bool
-    standing: Standing
+    state: ScheduleState
     next_run_at: datetime | None  # None while it is off
     last_run: LastRun | None  # of its type, whatever caused it
 
@@ -73,7 +73,7 @@ def overview(desk: Desk) -> list[ScheduleRow]:
                 entry.expression,
                 entry.declared.expression,
                 entry.switched_on,
-                _standing(db, entry),
+                _state(db, entry),
                 entry.next_time(now) if entry.is_on else None,
                 _last_run(db, entry.type),
             )
@@ -82,7 +82,7 @@ def overview(desk: Desk) -> list[ScheduleRow]:
 
 
 def preview(expression: str, count: int = 3) -> list[datetime]:
-    """Its next times, or a `DeskError` that says what is wrong. It needs no store."""
+    """The cron expression's next times. Raises `DeskError` if it is invalid."""
     times = [clock.now()]
     while len(times) <= count:
         times.append(cron.next_time(expression, times[-1]))
@@ -146,12 +146,12 @@ def _entry(desk: Desk, db: Connection, type_id: int) -> ScheduleEntry:
     raise DeskError(_("{type} has no schedule.").format(type=desk.catalogue[type_id].label))
 
 
-def _standing(db: Connection, entry: ScheduleEntry) -> Standing:
+def _state(db: Connection, entry: ScheduleEntry) -> ScheduleState:
     if not entry.switched_on:
-        return Standing.SWITCHED_OFF
+        return ScheduleState.SWITCHED_OFF
     if entry.off_in_copy:
-        return Standing.OFF_IN_COPY
-    return Standing.ON if entry.declared.only_if(db) else Standing.NOTHING_TO_DO
+        return ScheduleState.OFF_IN_COPY
+    return ScheduleState.ON if entry.declared.only_if(db) else ScheduleState.NOTHING_TO_DO
 
 
 def _last_run(db: Connection, type_: TaskType) -> LastRun | None:

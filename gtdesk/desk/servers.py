@@ -7,7 +7,7 @@ from gtdesk.abilities import Ability
 from gtdesk.attached.rest import Login
 from gtdesk.attached.settings import LOGIN_EMAIL, LOGIN_URL
 from gtdesk.desk.desk import Desk
-from gtdesk.desk.swapping import IsCancelled, OnProgress, Watch, staging_file
+from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.store.secrets import Secret
@@ -21,7 +21,7 @@ PASSWORD = Secret("gt-password", N_("The password of GT’s administrator"))
 
 
 def log_in(desk: Desk, login: Login) -> None:
-    """It holds until the desk is closed. The password is not kept."""
+    """Log in to GT's REST interface until the desk is closed. The password is not kept."""
     _server(desk).rest(desk).log_in(login)
     with desk.installation.write_notes() as db:
         LOGIN_URL.write(db, login.url)
@@ -44,7 +44,7 @@ def copy_to(
 ) -> list[str]:
     """Make a new store that is an imported copy. Returns sentences, the headline first.
 
-    `in_child_process` keeps a window fluent meanwhile.
+    `in_child_process` keeps a window responsive meanwhile.
     """
     from gtdesk.attached import copying
     from gtdesk.attached.child_process import read_in_process
@@ -52,7 +52,7 @@ def copy_to(
     from gtdesk.imports.staging import GT_TABLES
 
     desk.require(Ability.COPY)
-    database, watch = _server(desk).database, Watch(on_progress, is_cancelled)
+    database, reporter = _server(desk).database, SwapProgress(on_progress, is_cancelled)
     if path.exists() or not path.parent.is_dir():
         raise DeskError(
             _("A copy needs a new file in an existing folder, which {file} is not.").format(
@@ -61,7 +61,7 @@ def copy_to(
         )
     database.require(Ability.COPY)
     with staging_file() as staging:
-        source, progress = (database.server, database.features, staging), watch.reading_server
+        source, progress = (database.server, database.features, staging), reporter.reading_server
         if in_child_process:
             contents = read_in_process(
                 copying.stage, *source, progress=progress, scratch=staging.parent
@@ -72,7 +72,7 @@ def copy_to(
             with Desk.open(path, task_sources=desk.catalogue.sources) as copy:
                 name = desk.installation.short_name
                 lines = import_staged(
-                    copy, staging, contents, name, replace=False, watch=watch
+                    copy, staging, contents, name, replace=False, reporter=reporter
                 ).lines
         except BaseException:
             path.unlink(missing_ok=True)

@@ -23,13 +23,13 @@ _FACES = ("cli", "desk", "gui")
 
 
 @dataclass(frozen=True)
-class Group:
+class SettingGroup:
     title: str  # marked with `N_`
     settings: tuple[Setting[Any], ...]
 
 
 @cache
-def groups() -> tuple[Group, ...]:
+def groups() -> tuple[SettingGroup, ...]:
     """One for each package's `settings.py`, without the internal settings."""
     packages = [found.name for found in pkgutil.iter_modules(gtdesk.__path__) if found.ispkg]
     names = [f"gtdesk.{package}.settings" for package in packages if package not in _FACES]
@@ -38,7 +38,7 @@ def groups() -> tuple[Group, ...]:
         declared = [value for value in vars(module).values() if isinstance(value, Setting)]
         declared += getattr(module, "further_settings", list)()
         if shown := tuple(setting for setting in declared if not setting.internal):
-            found.append(Group(module.TITLE, shown))
+            found.append(SettingGroup(module.TITLE, shown))
     return tuple(found)
 
 
@@ -59,7 +59,7 @@ def values(desk: Desk) -> Values:
 
 
 def change(desk: Desk, changes: Values, *, seen: Seen[Values] | None = None) -> None:
-    """One bad value refuses all. A store that stops being a copy takes over."""
+    """Save all values, or none if one is invalid. A store that stops being a copy takes over."""
     takes_over = changes.get(IS_IMPORTED_COPY) is False
     others = {key: changes[key] for key in changes if not (takes_over and key is IS_IMPORTED_COPY)}
     with gateway.change(desk, N_("Change settings"), is_final=IS_IMPORTED_COPY in others) as db:

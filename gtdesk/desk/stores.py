@@ -20,7 +20,7 @@ _TLS_OPTIONS = ("sslmode", "sslrootcert")
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerAddress:
     """The parts of a store's URL."""
 
     scheme: str
@@ -34,7 +34,7 @@ class Server:
 
     @classmethod
     def at(cls, address: str) -> Self | None:
-        """None for a file."""
+        """The parts of `address`, or None if it is a file's path."""
         if (url := _url(address)) is None:
             return None
         options = (url.normalized_query.get(name, (None,))[0] for name in _TLS_OPTIONS)
@@ -53,7 +53,7 @@ class Server:
 
 
 @dataclass(frozen=True)
-class Finding:
+class StoreInfo:
     is_new: bool  # opening it would create a store
     can_write: bool
     is_gt: bool = False
@@ -71,25 +71,25 @@ class Finding:
         return _("This is a GT Desk store, and you may view it.")
 
 
-def look_at(address: str, *, read_only: bool = False) -> Finding:
-    """Changes nothing. Raises `DeskError` for what could not be opened."""
+def inspect_store(address: str, *, read_only: bool = False) -> StoreInfo:
+    """Say what is at `address` without changing it. Raises `DeskError` if it cannot be opened."""
     address = with_password(address)
     if url := gt_server_at(address):
         from gtdesk.attached import features, server
 
         with closing(server.Server(url)) as gt:
             may_manage = features.features_of(gt).may_manage_tasks
-        return Finding(is_new=False, can_write=may_manage and not read_only, is_gt=True)
+        return StoreInfo(is_new=False, can_write=may_manage and not read_only, is_gt=True)
     with closing(connect(address, read_only=read_only)) as store:
         if (
             isinstance(store, SqliteStore)
             and not store.path.exists()
             and store.path.parent.is_dir()
         ):
-            return Finding(is_new=True, can_write=True)
+            return StoreInfo(is_new=True, can_write=True)
         is_current(store)
         with store.read() as db:
-            return Finding(versions.stored_version(db) is None, store.can_write)
+            return StoreInfo(versions.stored_version(db) is None, store.can_write)
 
 
 def with_password(address: str) -> str:

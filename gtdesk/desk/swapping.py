@@ -29,7 +29,7 @@ RETRY_SECONDS = 1.0
 
 
 @dataclass
-class Watch:
+class SwapProgress:
     """Reports progress, and raises `Cancelled` once that is asked for."""
 
     on_progress: OnProgress | None = None
@@ -90,7 +90,7 @@ def swap(
     store: Store,
     staging: Path,
     tables: Sequence[Table[Any]],
-    watch: Watch,
+    reporter: SwapProgress,
     *,
     occasion: str,
     needs_backup: Callable[[Connection], object] = lambda db: True,
@@ -104,7 +104,7 @@ def swap(
     is_shared = not isinstance(store, SqliteStore)
     with (
         scratch_database(staging) as staged,
-        closing(_replacement(store, staged, tables, watch, has_orphans)) as replacement,
+        closing(_replacement(store, staged, tables, reporter, has_orphans)) as replacement,
         closing(Snapshot(store, path_before(store, occasion))) as snapshot,
     ):
         replacement.prepare()
@@ -112,11 +112,11 @@ def swap(
             with store.read() as db:
                 starts_early = is_shared and needs_backup(db)
             if starts_early:
-                watch.backing_up()
+                reporter.backing_up()
                 snapshot.update()
-            with exclusive_write(store, watch.waiting) as db:
+            with exclusive_write(store, reporter.waiting) as db:
                 if backup := snapshot.path if needs_backup(db) else None:
-                    watch.backing_up()
+                    reporter.backing_up()
                     if not snapshot.update(only_if_quick=attempt < QUICK_ATTEMPTS):
                         continue
                 if replacement.lock(db):
@@ -124,7 +124,7 @@ def swap(
                         snapshot.save()
                     yield (swapping := Swap(db, replacement, backup))
                     break
-            watch.waiting_for_readers()
+            reporter.waiting_for_readers()
             time.sleep(RETRY_SECONDS)
         replacement.finish()
     if backup:
@@ -134,14 +134,18 @@ def swap(
 
 
 def _replacement(
-    store: Store, staged: Connection, tables: Sequence[Table[Any]], watch: Watch, has_orphans: bool
+    store: Store,
+    staged: Connection,
+    tables: Sequence[Table[Any]],
+    reporter: SwapProgress,
+    has_orphans: bool,
 ) -> Replacement:
     total, written = sum(count_rows(staged, table) for table in tables), 0
 
     def count(more: int) -> None:
         nonlocal written
         written += more
-        watch.writing(written / total)
+        reporter.writing(written / total)
 
     if isinstance(store, SqliteStore):
         return Replacement(store, staged, tables, count, has_orphans)

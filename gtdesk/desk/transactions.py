@@ -20,8 +20,8 @@ from gtdesk.tasks.consequences import booking
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What a client's booking can name."""
+class BookingChoices:
+    """The accounts, securities and margin lots that a client's booking can refer to."""
 
     accounts: dict[int, AccountRow]
     securities: dict[int, Tradable]
@@ -33,7 +33,7 @@ def page(desk: Desk, query: Query, client_id: int) -> list[TransactionRow]:
         return listing.page(db, query, client_id)
 
 
-def choices(desk: Desk, client_id: int) -> Choices:
+def choices(desk: Desk, client_id: int) -> BookingChoices:
     accounts = {row.id: row for row in owners.account_rows(desk, client_id)}
     with desk.store.read() as db:
         securities = tradables(db)
@@ -44,7 +44,7 @@ def choices(desk: Desk, client_id: int) -> Choices:
             for account_id, security_id in listing.traded_positions(db, accounts, on_margin)
             for lot in validator.lots(account_id, security_id)
         ]
-    return Choices(accounts, securities, lots)
+    return BookingChoices(accounts, securities, lots)
 
 
 def draft(desk: Desk, transaction_id: int) -> Draft:
@@ -79,7 +79,7 @@ def edit(desk: Desk, transaction_id: int, edited: Draft, *, seen: Seen[Draft] | 
 
 
 def delete(desk: Desk, rows: Iterable[TransactionRow]) -> None:
-    """All of them, or none."""
+    """Delete all of them, or none if one is refused."""
     with (
         gateway.change(desk, N_("Delete transaction")) as db,
         booking(db, _("A transaction was deleted")) as books,

@@ -184,7 +184,7 @@ def _check_units_of_prices(reversal: Reversal) -> None:
 
 
 def _check_deleted_instruments(reversal: Reversal) -> None:
-    """No key ties field values and holdings to them."""
+    """Refuse to delete what field values or holdings refer to. No foreign key covers those."""
     if doomed := _deleted_ids(reversal, security):
         reversal.refuse_later(field_values, lambda row: row.row["entity_id"] in doomed)
     for field_id in _deleted_ids(reversal, security_field):
@@ -219,7 +219,7 @@ def _changes_figures(row: RowChange) -> bool:
 
 
 def _later_changes_around(reversal: Reversal, entries: Sequence[Entry]) -> set[int]:
-    """Those that draw on the same cash or units, or that have tightened the rules for them."""
+    """The later changes that use the same cash or units, or tighten the rules for them."""
     accounts = {each.cash_account_id for each in entries}
     clients = {each.client_id for each in entries}
     securities = {each.security_id for each in entries} - {None}
@@ -250,7 +250,7 @@ def _has_order_bookings(reversal: Reversal, entries: Sequence[Entry]) -> bool:
 
 
 def _short_positions(reversal: Reversal) -> set[tuple[int, int]]:
-    """Of the securities whose splits change: each account that has sold more than it held."""
+    """The positions, in securities whose splits change, that have sold more than they held."""
     validator = Bookkeeper(reversal.db).validator
     securities = {row.row["security_id"] for row in reversal.of(split)}
     trades = reversal.others(transaction.c.security_id, securities)

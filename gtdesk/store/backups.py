@@ -32,7 +32,7 @@ GZIP_LEVEL = 1  # higher ones take several times as long, and save little more
 
 
 def folder_of(store: Store) -> Path:
-    """Where the backups go that nobody asked for by name."""
+    """The folder for the store's automatic backups."""
     if isinstance(store, SqliteStore):
         return store.path.with_name(f"{store.path.name}.backups")
     return paths.data_folder() / "backups" / re.sub(r"\W+", "-", store.name.rpartition("@")[2])
@@ -164,7 +164,7 @@ def unpack_backup(path: Path, copy: Path) -> list[str]:
 
 
 class UnpackedBackup(SqliteStore):
-    """Shows a backup that is compressed or of an older format, through a passing copy."""
+    """Shows a backup that is compressed or of an older format, through a temporary copy."""
 
     def __init__(self, backup: Path) -> None:
         self._backup = backup
@@ -205,7 +205,7 @@ def _version_of_plain_backup(path: Path) -> str | None:
 
 
 def _is_compressed_backup(path: Path) -> bool:
-    """It goes by the first block, in which a store's first table is described."""
+    """Decide by the first block, in which a store's first table is described."""
     try:
         if _is_database(path):
             return False
@@ -254,7 +254,7 @@ def _unpack(path: Path, copy: Path) -> None:
 
 
 def _drop_own_orphans(db: Connection) -> list[str]:
-    """A later row with the missing one's id would otherwise inherit them."""
+    """Delete our rows whose parent is missing, or a new row with its id would inherit them."""
     while True:
         orphans = db.exec_driver_sql("PRAGMA foreign_key_check").all()
         own = [(table, row_id) for table, row_id, *_key in orphans if table.startswith("desk_")]
@@ -275,7 +275,7 @@ def _create_tables(db: Connection, copy: Connection) -> list[Table[Any]]:
 
 
 def _is_sound(path: Path) -> bool:
-    """SQLite copies a file page by page, damage and all."""
+    """Check the copy's integrity, since SQLite copies damaged pages too."""
     with _read_only(path) as connection:
         try:
             return bool(connection.execute("PRAGMA integrity_check").fetchone() == ("ok",))
@@ -284,7 +284,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def _leave_out_tokens(path: Path, *, may_linger: bool) -> None:
-    """Whoever held the backup could otherwise act as this desk in GTNet."""
+    """Remove the GTNet tokens, with which whoever has the backup could act as this desk."""
     with closing(sqlite3.connect(path, isolation_level=None)) as copy:
         copy.execute("PRAGMA journal_mode = OFF")
         copy.execute(f"PRAGMA {STAMP} = 0")  # nor must it pass for the store's own file

@@ -65,11 +65,11 @@ class EngineLock(Protocol):
 
     @property
     def is_held(self) -> bool:
-        """As far as this process knows. It never blocks."""
+        """Whether this process believes that it holds the lock. It never blocks."""
 
     @property
     def term(self) -> int:
-        """Tells this holding of the lock from every other, for `Store.fence`."""
+        """A token that is unique to this acquisition of the lock, for `Store.fence`."""
 
 
 class Store(ABC):
@@ -120,7 +120,7 @@ class Store(ABC):
         return self.write()
 
     def reclaim_space(self) -> None:  # noqa: B027
-        """Give back the passing space that a very large write has taken. It never fails."""
+        """Give back the temporary space that a very large write has taken. It never fails."""
 
     @abstractmethod
     def watcher(self) -> Watcher: ...

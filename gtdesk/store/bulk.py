@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 
 def batches(items: Sequence[Item], size: int) -> list[list[Item]]:
-    """At most `size` in each, for one statement, transaction or request."""
+    """Split `items` into lists of at most `size`."""
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 

@@ -16,7 +16,7 @@ def identity_of(db: Connection) -> str | None:
 
 
 def set_identity(db: Connection, identity: str | None = None) -> None:
-    """Without `identity`, a new one."""
+    """Give the store `identity`, or else a new one."""
     db.execute(delete(desk_setting).where(desk_setting.c.name == _KEY))
     db.execute(
         insert(desk_setting).values(name=_KEY, json=json.dumps(identity or str(uuid.uuid4())))

@@ -6,12 +6,12 @@ from sqlalchemy import Connection, Table, delete, insert, update
 
 
 def replace_row(db: Connection, table: Table, key: Mapping[str, object], **values: object) -> None:
-    """Columns that are not named get their defaults."""
+    """Delete and insert the row, so that the columns not named get their defaults."""
     db.execute(delete(table).filter_by(**key))
     db.execute(insert(table).values(**key, **values))
 
 
 def upsert_row(db: Connection, table: Table, key: Mapping[str, object], **values: object) -> None:
-    """Columns that are not named keep their values."""
+    """Update the row, keeping the columns not named, or insert it."""
     if not db.execute(update(table).filter_by(**key).values(values)).rowcount:
         db.execute(insert(table).values(**key, **values))

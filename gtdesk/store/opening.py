@@ -55,7 +55,7 @@ def connect(address: str | Path, *, read_only: bool = False) -> Store:
 
 
 def url_of(address: str | Path) -> URL | None:
-    """None for a file."""
+    """The URL in `address`, or None if it is a file's path."""
     scheme, separator, _rest = str(address).partition("://")
     if not separator:
         return None
@@ -77,7 +77,7 @@ def url_of(address: str | Path) -> URL | None:
 
 
 def gt_server_at(address: str | Path) -> URL | None:
-    """None for a store of our own, which is all that the functions here open."""
+    """The URL if `address` is a GT server's, and None if it is a store of our own."""
     url = url_of(address)
     return url if url is not None and url.drivername in GT_SCHEMES else None
 

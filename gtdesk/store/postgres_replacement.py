@@ -1,4 +1,4 @@
-"""Replaces a shared store's rows within seconds, by loading the large tables aside first."""
+"""Replaces a shared store's tables within seconds, by loading large ones into shadow tables."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -35,9 +35,9 @@ _FOREIGN_KEYS = """
     FROM pg_constraint
     WHERE contype = 'f' AND ARRAY[conrelid, confrelid]::regclass[] && CAST(:tables AS regclass[])"""
 
-# These queries write the statements that make the table `:aside` like the one that it replaces.
+# These queries write the statements that make the table `:shadow` like the one that it replaces.
 _OLD = "CAST(:table AS regclass)"
-_NEW = "CAST(:aside AS text)"
+_NEW = "CAST(:shadow AS text)"
 _CREATE_INDEXES = f"""
     SELECT format('CREATE %s INDEX %s_%s ON %2$s %4$s', CASE WHEN indisunique THEN 'UNIQUE' END,
       {_NEW}, indexrelid, substring(pg_get_indexdef(indexrelid) FROM ' USING .*'))
@@ -82,18 +82,18 @@ class PostgresReplacement(Replacement):
 
     def prepare(self) -> None:
         self._names = [f'"{table.name}"' for table in self.tables]
-        self._asides: dict[Table[Any], str] = {}
+        self._shadows: dict[Table[Any], str] = {}
         self._keys: list[Row[str, str, str]] = []
         with self.store.reporting_outages():
             self._db = db = self.cleanup.enter_context(self.store.autocommitting())
-            self.cleanup.callback(self._drop_asides)
-            self._drop_asides()
+            self.cleanup.callback(self._drop_shadows)
+            self._drop_shadows()
             may_alter = db.scalar(text(_MAY_ALTER), {"tables": self._names})
             for table, name in zip(self.tables, self._names, strict=True):
                 is_worth_it = may_alter and (is_large(self.source, table) or is_large(db, table))
                 if is_worth_it and not db.scalar(text(_HAS_DEPENDANTS), {"table": name}):
-                    self._load_aside(table)
-        self._alters = bool(may_alter and (self._asides or self.has_orphans))
+                    self._load_shadow(table)
+        self._alters = bool(may_alter and (self._shadows or self.has_orphans))
 
     def lock(self, db: Connection) -> bool:
         if not self._alters:
@@ -112,15 +112,15 @@ class PostgresReplacement(Replacement):
         if self._alters:
             self._keys = list(db.execute(text(_FOREIGN_KEYS), {"tables": self._names}))
         _run(db, (f"ALTER TABLE {table} DROP CONSTRAINT {key}" for table, key, _how in self._keys))
-        for table, aside in self._asides.items():
+        for table, shadow in self._shadows.items():
             for query in _BEFORE_DROPPING:
-                _run(db, _statements(db, query, table, aside))
-            afterwards = _statements(db, _AFTER_RENAMING, table, aside)
-            renaming = f'ALTER TABLE {aside} RENAME TO "{table.name}"'
-            reset = f"ALTER TABLE {aside} RESET (autovacuum_enabled)"
+                _run(db, _statements(db, query, table, shadow))
+            afterwards = _statements(db, _AFTER_RENAMING, table, shadow)
+            renaming = f'ALTER TABLE {shadow} RENAME TO "{table.name}"'
+            reset = f"ALTER TABLE {shadow} RESET (autovacuum_enabled)"
             _run(db, [f'DROP TABLE "{table.name}"', reset, renaming, *afterwards])
             advance_sequence(db, table)
-        in_place = [table for table in self.tables if table not in self._asides]
+        in_place = [table for table in self.tables if table not in self._shadows]
         replace_tables(self.source, db, in_place, self.count)
         adding = "ALTER TABLE {} ADD CONSTRAINT {} {} NOT VALID"
         _run(db, (adding.format(*key) for key in self._keys))
@@ -131,26 +131,26 @@ class PostgresReplacement(Replacement):
                 with suppress(IntegrityError):
                     _run(self._db, [f"ALTER TABLE {table} VALIDATE CONSTRAINT {key}"])
 
-    def _load_aside(self, table: Table[Any]) -> None:
+    def _load_shadow(self, table: Table[Any]) -> None:
         db = self._db
-        aside = f"{PREFIX}{db.scalar(text('SELECT pg_backend_pid()'))}_{len(self._asides)}"
-        self._asides[table] = aside
+        shadow = f"{PREFIX}{db.scalar(text('SELECT pg_backend_pid()'))}_{len(self._shadows)}"
+        self._shadows[table] = shadow
         like = f'LIKE "{table.name}" INCLUDING ALL EXCLUDING INDEXES'
-        _run(db, [f"CREATE TABLE {aside} ({like}) WITH (autovacuum_enabled = false)"])
-        for count in copy_as_stored(self.source, db, table, into=Table(aside, MetaData())):
+        _run(db, [f"CREATE TABLE {shadow} ({like}) WITH (autovacuum_enabled = false)"])
+        for count in copy_as_stored(self.source, db, table, into=Table(shadow, MetaData())):
             self.count(count)
-        _run(db, [*_statements(db, _CREATE_INDEXES, table, aside), f"ANALYZE {aside}"])
+        _run(db, [*_statements(db, _CREATE_INDEXES, table, shadow), f"ANALYZE {shadow}"])
 
-    def _drop_asides(self) -> None:
-        """Ours, and those that a killed import or restore has left."""
+    def _drop_shadows(self) -> None:
+        """Drop our shadow tables, and those that a killed import or restore has left."""
         with suppress(StoreUnavailable), self.store.reporting_outages():
             self._db.rollback()  # so that it connects again after an outage
             abandoned = self._db.scalars(text(_ABANDONED)).all()
             _run(self._db, (f"DROP TABLE IF EXISTS {name}" for name in abandoned))
 
 
-def _statements(db: Connection, query: str, table: Table[Any], aside: str) -> list[str]:
-    return list(db.scalars(text(query), {"table": f'"{table.name}"', "aside": aside}))
+def _statements(db: Connection, query: str, table: Table[Any], shadow: str) -> list[str]:
+    return list(db.scalars(text(query), {"table": f'"{table.name}"', "shadow": shadow}))
 
 
 def _run(db: Connection, statements: Iterable[str]) -> None:

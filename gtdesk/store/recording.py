@@ -47,7 +47,7 @@ class RowChange(NamedTuple):
 
     @property
     def row(self) -> Image:
-        """As it was last seen."""
+        """The row after the change, or before it if it was deleted."""
         return self.after or self.before or {}
 
     @property
@@ -118,7 +118,7 @@ def recording(db: Connection, tables: Collection[Table[Any]]) -> Iterator[list[R
 
 
 def as_json(table: Table[Any], row: Image | None) -> str | None:
-    """By the names in the database, which outlast ours."""
+    """The row as JSON, keyed by the database's column names, which outlast the Python names."""
     return row and json.dumps({table.c[key].name: row[key] for key in row}, default=str)  # type: ignore[return-value]
 
 

@@ -1,4 +1,4 @@
-"""Private folders for large passing files, which not even a killed process leaves for good."""
+"""Private folders for large temporary files. Those of a killed process are removed later."""
 
 import shutil
 import tempfile

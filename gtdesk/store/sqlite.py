@@ -76,7 +76,7 @@ class SqliteStore(Store):
 
     @contextmanager
     def write_schema(self) -> Iterator[Connection]:
-        """With foreign keys on, making a table anew would delete the rows that refer to it."""
+        """Write with foreign keys off, or recreating a table would delete its child rows."""
         engine = self._engine("foreign_keys = OFF")
         try:
             with self._transaction(engine, writing=True) as db:

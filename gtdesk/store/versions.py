@@ -29,7 +29,7 @@ class NeedsMigration(DeskError):
 
 
 class IsABackup(DeskError):
-    """It was to be opened for writing. Its engine would book and send as the original."""
+    """A backup was opened for writing. Its engine would book and send as the original does."""
 
     def __init__(self, name: str) -> None:
         problem = _("{file} is a backup; restore it into a store, or open it for viewing only.")
@@ -67,7 +67,7 @@ def is_current(store: Store) -> bool:
 
 
 def lacks_write_ahead_log(connection: sqlite3.Connection) -> bool:
-    """This alone tells a backup from a local store."""
+    """Whether the file is not in WAL mode, which is all that tells a backup from a store."""
     return bool(connection.execute("PRAGMA journal_mode").fetchone() != ("wal",))
 
 

@@ -46,9 +46,9 @@ def REFRESH_DEMO_ACCOUNTS(run: Run) -> str:
     schedule=Schedule("30 6 * * *"),
 )
 def REVIEW_POSITIONS(run: Run) -> str:
-    from gtdesk.reviews.reporting import review
+    from gtdesk.reminders.reporting import send_reminders
 
-    return review(run)
+    return send_reminders(run)
 
 
 @task_type(

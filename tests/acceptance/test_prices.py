@@ -114,7 +114,7 @@ def test_from_an_export_without_prices_through_a_split(sqlite_address, providers
             assert before.keys() <= now.keys()
             assert holdings.check_now(desk) == []
         assert apple_units(desk) == 3 * units
-        assert connectors.course(desk, APPLE).splits[-1][1] is False
+        assert connectors.price_series(desk, APPLE).splits[-1][1] is False
         assert not [row.summary for row in all_tasks(desk) if row.state in FAILURES]
 
 

@@ -47,7 +47,7 @@ def refresh(build):
 
 def standing(build):
     (row,) = (row for row in schedules.overview(build.desk) if row.type is REFRESH_DEMO_ACCOUNTS)
-    return row.standing
+    return row.state
 
 
 def furnish(build, owner, share, contract):
@@ -175,10 +175,10 @@ def test_each_language_has_its_source_and_only_a_full_match_counts(build):
     )
     owners = [owner_with(build, email, 9) for email in emails]
     assert refresh(build) == "There are no demo accounts"
-    assert standing(build) is schedules.Standing.NOTHING_TO_DO
+    assert standing(build) is schedules.ScheduleState.NOTHING_TO_DO
 
     configure(build, english.client_id, r"demo5@example\.org", language=1)
-    assert standing(build) is schedules.Standing.ON
+    assert standing(build) is schedules.ScheduleState.ON
     configure(build, german.client_id)
     refresh(build)
 

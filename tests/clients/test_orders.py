@@ -5,6 +5,7 @@ import pytest
 
 from gtdesk.desk import orders, schedules
 from gtdesk.desk.importing import import_file
+from gtdesk.desk.installations.own import OwnInstallation
 from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.ledger.codes import TransactionType as Type
@@ -232,7 +233,7 @@ def test_being_offline_costs_no_execution_and_books_no_older_price(build, owner)
     build.desk.offline = True
 
     assert execute(build, 20) == "2 orders wait for a close"
-    assert orders.listing(build.desk)[0].status is orders.Status.WAITING
+    assert orders.listing(build.desk)[0].status is orders.OrderStatus.WAITING
     build.closes(share, {3: 12})
     assert execute(build, 20) == "2 dates booked"
 
@@ -344,7 +345,7 @@ def test_a_deposit_pays_for_a_purchase_of_the_same_day(build):
         cash_order(build, owner, 50, daily(2), type_, valid_until=day(4))
     assert execute(build, 9) == "9 dates booked"
     ends = {(row.status, row.order.next_day) for row in orders.listing(build.desk)}
-    assert ends == {(orders.Status.INACTIVE, None)}
+    assert ends == {(orders.OrderStatus.INACTIVE, None)}
 
 
 def test_a_simulation_is_left_out_and_the_limit_stops_an_order_where_it_is(build, owner):
@@ -401,9 +402,9 @@ def test_an_order_that_could_never_be_executed_is_not_saved(build, owner):
 
 
 def test_an_imported_copy_does_not_execute_by_itself(local_desk):
-    assert orders.schedule_standing(local_desk) is schedules.Standing.ON
+    assert orders.schedule_state(local_desk) is schedules.ScheduleState.ON
     import_file(local_desk, FAMILY / "export-one-tenant.zip")
-    assert orders.schedule_standing(local_desk) is schedules.Standing.OFF_IN_COPY
+    assert orders.schedule_state(local_desk) is schedules.ScheduleState.OFF_IN_COPY
 
 
 @pytest.mark.parametrize("step", ["check_stop", "write"])  # an interrupt, or a lost claim
@@ -427,7 +428,9 @@ def test_each_date_is_booked_exactly_once_though_the_worker_is_killed(desk):
     build, weeks = Builder(desk), execution.DATES_AT_ONCE + 3
     owner, mondays = build.client(), [(day(-5 - 7 * week),) for week in reversed(range(weeks))]
     saving = cash_order(build, owner, 1, daily(2 - 7 * weeks, 7), valid_until=day(-5))
-    doomed = replace(desk, catalogue=Catalogue(killed_tasks.__name__))
+    doomed = replace(
+        desk, installation=OwnInstallation(desk.store, Catalogue(killed_tasks.__name__))
+    )
     queue(doomed, killed_tasks.killed_orders)
 
     killed, _totals, repeated = work_off(doomed)

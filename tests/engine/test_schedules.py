@@ -8,7 +8,8 @@ import pytest
 from gtdesk import clock
 from gtdesk.desk import schedules
 from gtdesk.desk.engine import CATCH_UP_ORDER, new_engine
-from gtdesk.desk.schedules import Standing
+from gtdesk.desk.installations.own import OwnInstallation
+from gtdesk.desk.schedules import ScheduleState
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.engine.supervisor import RunReport, cut_off_by_outage
 from gtdesk.errors import DeskError
@@ -32,7 +33,9 @@ def at(moment):
 
 
 def with_stand_ins(desk, since="2026-03-02 06:14"):
-    desk = replace(desk, catalogue=Catalogue("tests.engine.scheduled_tasks"))
+    desk = replace(
+        desk, installation=OwnInstallation(desk.store, Catalogue("tests.engine.scheduled_tasks"))
+    )
     serve(desk, since)
     return desk
 
@@ -163,7 +166,7 @@ def test_a_copy_books_nothing_and_owes_nothing_when_it_takes_over(planned):
         IS_IMPORTED_COPY.write(db, True)
     shown = overview_of(planned, 52)
 
-    assert (shown.standing, shown.next_run_at) == (Standing.OFF_IN_COPY, None)
+    assert (shown.state, shown.next_run_at) == (ScheduleState.OFF_IN_COPY, None)
     assert runs_at(planned, "2026-03-02 06:31") == [44]
     with planned.store.write() as db:
         IS_IMPORTED_COPY.write(db, False)
@@ -171,7 +174,7 @@ def test_a_copy_books_nothing_and_owes_nothing_when_it_takes_over(planned):
 
 
 def test_a_condition_decides_at_each_time(planned):
-    assert overview_of(planned, 50).standing is Standing.NOTHING_TO_DO
+    assert overview_of(planned, 50).state is ScheduleState.NOTHING_TO_DO
     assert 50 not in runs_at(planned, "2026-03-02 06:15")
     with planned.store.write() as db:
         PARALLEL_MODEL_RUNS.write(db, 1)
@@ -190,7 +193,7 @@ def test_editing_switching_and_running_by_hand(planned):
     edited = overview_of(planned, 44)
     assert (edited.expression, edited.next_run_at) == ("20 6 * * *", at("2026-03-03 06:20"))
     assert (edited.last_run.state, edited.last_run.summary) == (State.EXECUTED, "done")
-    assert overview_of(planned, 52).standing is Standing.SWITCHED_OFF
+    assert overview_of(planned, 52).state is ScheduleState.SWITCHED_OFF
     schedules.run_now(planned, 52)
     assert runs_at(planned, "2026-03-02 06:21") == [52]
 

@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select, true
 
 from gtdesk import clock
 from gtdesk.desk import fields, instruments, tasks
-from gtdesk.desk.field_trials import Watch, try_rule
+from gtdesk.desk.field_trials import TrialProgress, try_rule
 from gtdesk.engine.supervisor import RunReport
 from gtdesk.engine.worker import WorkerRun, perform
 from gtdesk.errors import DeskError
@@ -222,7 +222,10 @@ def test_only_a_change_that_matters_queues_a_run_and_bad_fields_are_refused(shar
 def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wikidata):
     wikidata.carriers |= {"Q3": (ISINS[BERKSHIRE], ["de"]), "Q4": (ISINS[BERKSHIRE], ["de"])}
     found = {NESTLE: "https://de.wiki.example/Q1", APPLE: "https://en.wiki.example/Q2"}
-    assert [t.value for t in try_rule(shares, ARTICLE, None, Watch())] == [*found.values(), None]
+    assert [t.value for t in try_rule(shares, ARTICLE, None, TrialProgress())] == [
+        *found.values(),
+        None,
+    ]
     assert all(later - earlier >= 0.01 for earlier, later in pairwise(wikidata.times))
     article = fields.save(shares, ARTICLE)
     work_off_here(shares)
@@ -327,7 +330,7 @@ def test_offline_the_daily_run_and_templates_go_ahead_and_lookups_wait(desk, wik
         assert reasons.explained([lookup])[0].waits_for == "Waits until GT Desk is online"
     assert not wikidata.searched
     with pytest.raises(DeskError, match="offline"):
-        try_rule(desk, ARTICLE, None, Watch())
+        try_rule(desk, ARTICLE, None, TrialProgress())
 
 
 def test_the_daily_run_keeps_the_general_fields_and_fans_out(shares, wikidata, monkeypatch):

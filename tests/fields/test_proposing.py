@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select
 
 from gtdesk import clock
 from gtdesk.desk import field_trials, fields, insights, language_models, owners, tasks
-from gtdesk.desk.field_trials import Watch
+from gtdesk.desk.field_trials import TrialProgress
 from gtdesk.engine.worker import WorkerRun
 from gtdesk.errors import DeskError
 from gtdesk.fields import limits, proposals, sdks
@@ -126,7 +126,7 @@ def test_a_verified_answer_becomes_a_value_only_when_accepted(
     assert provider is ANTHROPIC or "to be sent back" in call
     assert values_of(shares, cost).keys() == {4, 5}
 
-    apple, berkshire, nestle = fields.prospects(shares, cost).proposals
+    apple, berkshire, nestle = fields.proposal_status(shares, cost).proposals
     assert (apple.value, apple.excerpt, apple.as_of) == ("0.2", "Cost 0.20 %", date(2026, 3, 31))
     assert fields.decide(shares, cost, [replace(apple, value="0.3")], accept=True) == 0
     fields.decide(shares, cost, [berkshire], accept=False)
@@ -157,7 +157,7 @@ def test_empty_cells_come_first_then_the_oldest_values_and_a_failed_refresh_keep
         fields.free(shares, cost, [APPLE])
         fields.lock(shares, cost, held_back)
         ask(shares, cost)
-        fields.decide(shares, cost, fields.prospects(shares, cost).proposals, accept=True)
+        fields.decide(shares, cost, fields.proposal_status(shares, cost).proposals, accept=True)
     fields.free(shares, cost, [NESTLE])
 
     clock.set_offset(timedelta(days=40))
@@ -183,7 +183,7 @@ def test_a_value_that_nobody_accepted_is_not_refreshed(shares):
     assert fields.listed(shares)[0].field.rule_version == 1  # though the rule's text is the same
     clock.set_offset(timedelta(days=40))
     assert origins_of(shares, link) == [ValueOrigin.AUTOMATIC] * 3
-    assert fields.prospects(shares, link).next_run_asks == 0
+    assert fields.proposal_status(shares, link).next_run_asks == 0
 
 
 def test_which_empty_cells_are_asked_about_again(shares):
@@ -250,7 +250,9 @@ def test_bad_answers_and_planted_instructions_store_no_value(shares, model, serv
     messages = model.asked[-1].body["messages"]
     assert [each["role"] for each in messages if planted in str(each)] == ["tool"]
     assert "confidential" not in str(messages)
-    assert fields.prospects(shares, cost).next_run_asks == 1  # the one that the network failed
+    assert (
+        fields.proposal_status(shares, cost).next_run_asks == 1
+    )  # the one that the network failed
 
 
 def test_a_failing_key_passes_to_the_next_even_amid_a_conversation(shares, model, served):
@@ -400,14 +402,14 @@ def test_nothing_is_sent_without_a_key_that_the_user_entered(shares, model, serv
     with shares.store.write() as db:
         db.execute(delete(key_set_up))  # as after an import
     with pytest.raises(DeskError, match="no usable"):
-        field_trials.try_key(shares, replace(key(), address=model.address), Watch())
+        field_trials.try_key(shares, replace(key(), address=model.address), TrialProgress())
     assert not model.asked
 
     language_models.save_key(shares, replace(key(), address=model.address), "entered")
     model.add_key(shares, ANTHROPIC)
     for row in language_models.key_rows(shares):
         offer_ambient_keys()
-        field_trials.try_key(shares, row.key, Watch())
+        field_trials.try_key(shares, row.key, TrialProgress())
     assert [asked.token for asked in model.asked] == ["entered", token_of(ANTHROPIC)]
     assert not any("ambient" in str(asked.headers) for asked in model.asked)
 
@@ -499,8 +501,8 @@ def test_only_the_owner_spends_money_on_a_field_without_a_fill_period(shares, mo
         lambda desk: fields.ask_model(desk, cost, again=True),
         lambda desk: tasks.run_again(desk, [run.id]),
         lambda desk: insights.run_again(desk, [insights.Scope(57, run.entity, cost, None)]),
-        lambda desk: field_trials.try_rule(desk, COST, cost, Watch()),
-        lambda desk: field_trials.propose_rule(desk, OWNER, apple, "AAPL", Watch()),
+        lambda desk: field_trials.try_rule(desk, COST, cost, TrialProgress()),
+        lambda desk: field_trials.propose_rule(desk, OWNER, apple, "AAPL", TrialProgress()),
     ):
         with pytest.raises(DeskError, match="choose user70 under Messages > Act as"):
             attempt(administrator)
@@ -541,12 +543,12 @@ def test_trials_count_their_requests_and_store_nothing(shares, model, served):
     model.script = quoting("0.2")
     cost = fields.save(shares, COST)
 
-    trials = field_trials.try_rule(shares, COST, cost, Watch())
+    trials = field_trials.try_rule(shares, COST, cost, TrialProgress())
 
     assert [trial.value for trial in trials] == ["0.2"] * 3 + [None] * 2
     assert set(origins_of(shares, cost)) == {ValueOrigin.EMPTY}
 
-    example = (shares, OWNER, trials[1].security, "https://quotes.example/AAPL", Watch())
+    example = (shares, OWNER, trials[1].security, "https://quotes.example/AAPL", TrialProgress())
     model.script = lambda asked: {"rule": LINK.rule}
     assert field_trials.propose_rule(*example) == LINK.rule
     model.script = lambda asked: {"rule": "https://quotes.example/{isin}"}

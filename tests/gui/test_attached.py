@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from gtdesk import paths
 from gtdesk.desk import Desk
-from gtdesk.desk.stores import Server
+from gtdesk.desk.stores import ServerAddress
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.store_dialog import StoreDialog
@@ -50,7 +50,7 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
     gt.task(45, ago=timedelta(hours=2))
     gt.sql("UPDATE gt_net SET server_online = 2 WHERE id_gt_net = 2")
     running = gt.task(30, State.RUNNING.value)
-    account = Server.at(gt.administrator)
+    account = ServerAddress.at(gt.administrator)
     with closing(Tunnel(gt.mariadb.port)) as tunnel, GtRest(gt).serving() as rest:
         async with open_window(local_desk, runs_engine=False) as window:
             menu_action(window, "File", "Open another store…").trigger()

@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QMessageBox
 
 from gtdesk.desk import schedules, settings
-from gtdesk.desk.schedules import Standing
+from gtdesk.desk.schedules import ScheduleState
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.schedules.form import ScheduleForm
 from gtdesk.settings.settings import IS_IMPORTED_COPY
@@ -52,7 +52,7 @@ async def test_a_copy_says_what_is_off_and_takes_over_only_when_confirmed(local_
     async with open_window(local_desk) as window:
         page = go_to(window, "schedules")
         await select_row(page.table, 15)
-        await selection(page, lambda row: row.standing is Standing.OFF_IN_COPY)
+        await selection(page, lambda row: row.state is ScheduleState.OFF_IN_COPY)
         await eventually(page.copy_notice.isVisible)
         for action in ("Run now", "Let this desk take over"):
             click(page, action)
@@ -62,7 +62,7 @@ async def test_a_copy_says_what_is_off_and_takes_over_only_when_confirmed(local_
         click(page, "Let this desk take over")
         click(await dialog(window, QMessageBox), "Take over")
 
-        await selection(page, lambda row: row.standing is Standing.ON)
+        await selection(page, lambda row: row.state is ScheduleState.ON)
         await eventually(page.copy_notice.isHidden)
         assert 15 not in [row.type.id for row in all_tasks(local_desk)]
 

@@ -102,7 +102,7 @@ async def test_a_servers_password_goes_to_the_keyring_and_nowhere_else(
     async with open_window(local_desk, runs_engine=False) as window:
         menu_action(window, "File", "Recent stores", postgres_address).trigger()
         reopened = (await showing(window, database)).live.desk
-        assert stores.Server.at(reopened.store.address).password == PASSWORD
+        assert stores.ServerAddress.at(reopened.store.address).password == PASSWORD
 
 
 def test_a_recent_store_keeps_its_encryption_but_no_password():

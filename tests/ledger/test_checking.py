@@ -242,7 +242,7 @@ def test_gts_conversion_of_the_other_leg_is_no_deviation_but_damage_after_it_is(
     assert build.rows(message, "id") == []
     assert gtdesk(build.desk.store.address, "check") == 0
     assert re.search(r"900 .* 800 .* GT calculates this differently", capsys.readouterr().out)
-    assert [daily_values.findings_beneath(build.desk, id_) for id_ in (row.client_id, 9)] == [1, 0]
+    assert [daily_values.deviation_count(build.desk, id_) for id_ in (row.client_id, 9)] == [1, 0]
 
     change(build, deposit, 3, in_client_currency=881)
     assert [(r.day, r.expected) for r in holdings.check_now(build.desk) if r.is_deviation] == [

@@ -69,7 +69,7 @@ def assert_level(market, portfolio, until):
 
 
 def adjusted_by_desk(market, id_):
-    return [by_desk for _split, by_desk in connectors.course(market.desk, id_).splits]
+    return [by_desk for _split, by_desk in connectors.price_series(market.desk, id_).splits]
 
 
 def followed(market, factor):

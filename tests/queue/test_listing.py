@@ -7,7 +7,7 @@ from sqlalchemy import insert
 from gtdesk import clock
 from gtdesk.desk import engine, schedules, tasks
 from gtdesk.desk.health import health
-from gtdesk.desk.schedules import Standing
+from gtdesk.desk.schedules import ScheduleState
 from gtdesk.errors import DeskError
 from gtdesk.queue import Priority, Queue, State
 from gtdesk.queue.listing import TaskFilter
@@ -53,7 +53,9 @@ def test_filters_search_and_health_agree_on_the_same_rows(desk):
     assert tasks.position(desk, TaskFilter(Queue.MAIN), of_model) is None
     now = health(desk)
     assert (now.failed, now.waiting) == (dict.fromkeys(Queue, 1), {Queue.MAIN: 1})
-    upcoming = [row.next_run_at for row in schedules.overview(desk) if row.standing is Standing.ON]
+    upcoming = [
+        row.next_run_at for row in schedules.overview(desk) if row.state is ScheduleState.ON
+    ]
     assert clock.now() < now.next_run[0] == min(upcoming)
 
 

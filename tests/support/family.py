@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import delete
 
 from gtdesk.desk.importing import import_staged
-from gtdesk.desk.swapping import Watch
+from gtdesk.desk.swapping import SwapProgress
 from gtdesk.imports.staging import stage
 from gtdesk.store.schema.tasks import task
 from tests.support import FAMILY
@@ -28,7 +28,7 @@ def load_family(desk, name=DUMP, *, follow_ups=True):
 
     With `follow_ups=False` the tasks that the import queues are deleted.
     """
-    summary = import_staged(desk, *staged(name), name, replace=True, watch=Watch())
+    summary = import_staged(desk, *staged(name), name, replace=True, reporter=SwapProgress())
     if not follow_ups:
         with desk.store.write() as db:
             db.execute(delete(task))

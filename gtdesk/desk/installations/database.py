@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import URL, Connection
 
 from gtdesk.abilities import Ability
-from gtdesk.attached import checking, limits, queueing, task_types, vitals
+from gtdesk.attached import checking, limits, liveness, queueing, task_types
 from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.rest import Rest
 from gtdesk.desk import gateway, gtnet_views, holdings, tasks
@@ -80,13 +80,13 @@ class _ServerTasks(_OnServer):
 
     def are_run(self) -> bool:
         with self._database.mirror.store.read() as db:
-            return vitals.stall(db, self._installation.catalogue, self._database.features) is None
+            return liveness.stall(db, self._installation.catalogue, self._database.features) is None
 
     def concern(self) -> str | None:
         catalogue = self._installation.catalogue
         with self._database.mirror.read() as db:
-            stall = vitals.stall(db, catalogue, self._database.features)
-            return stall or vitals.absence(db, catalogue)
+            stall = liveness.stall(db, catalogue, self._database.features)
+            return stall or liveness.absence(db, catalogue)
 
     def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
         self._installation.require_manager()

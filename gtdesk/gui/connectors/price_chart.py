@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from gtdesk.desk import connectors
-from gtdesk.desk.connectors import Course
+from gtdesk.desk.connectors import PriceSeries
 from gtdesk.generated.price_chart import Ui_PriceChart
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.theme import Tone
@@ -25,7 +25,7 @@ class PriceChart(QWidget):
         super().__init__()
         self._live = live
         self._instrument_id: int | None = None
-        self._course: Course | None = None
+        self._series: PriceSeries | None = None
         self.chart: TimeChart | None = None
         self.ui = Ui_PriceChart()
         self.ui.setupUi(self)
@@ -42,20 +42,20 @@ class PriceChart(QWidget):
 
     async def _refresh(self) -> None:
         if (id_ := self._instrument_id) is not None:
-            course = await self._live.call(connectors.course, id_)
-            if id_ == self._instrument_id and course != self._course:
-                self._show(course)
+            series = await self._live.call(connectors.price_series, id_)
+            if id_ == self._instrument_id and series != self._series:
+                self._show(series)
 
-    def _show(self, course: Course | None) -> None:
-        is_new, self._course = self._course is None, course
-        has_closes = course is not None and bool(course.closes)
-        self.ui.summary.setText(_summary(course) if course and has_closes else "")
+    def _show(self, series: PriceSeries | None) -> None:
+        is_new, self._series = self._series is None, series
+        has_closes = series is not None and bool(series.closes)
+        self.ui.summary.setText(_summary(series) if series and has_closes else "")
         self.placeholder.setVisible(not has_closes)
         if self.chart is not None:
             self.chart.setVisible(has_closes)
-        if course and has_closes:
-            self._draw(course, zooms_out=is_new)
-        elif course:
+        if series and has_closes:
+            self._draw(series, zooms_out=is_new)
+        elif series:
             advice = _("Give it a connector, or enter its closes.")
             self.placeholder.say(_("No closes"), advice, "chart-line")
         elif self._instrument_id is None:
@@ -63,39 +63,39 @@ class PriceChart(QWidget):
         else:
             self.placeholder.hide()
 
-    def _draw(self, course: Course, *, zooms_out: bool) -> None:
+    def _draw(self, series: PriceSeries, *, zooms_out: bool) -> None:
         from gtdesk.gui.widgets.chart import TimeChart  # slow to import
 
         if self.chart is None:
             self.chart = TimeChart(_("Closes over time"))
             self.ui.chart_area.addWidget(self.chart)
-        quoted = list(course.closes)
+        quoted = list(series.closes)
 
         def level(day: date) -> float:
-            return course.closes[quoted[min(bisect_left(quoted, day), len(quoted) - 1)]]
+            return series.closes[quoted[min(bisect_left(quoted, day), len(quoted) - 1)]]
 
-        days = sorted([*quoted, *course.gaps])
-        splits = [split.day for split, _by_desk in course.splits if split.day >= quoted[0]]
+        days = sorted([*quoted, *series.gaps])
+        splits = [split.day for split, _by_desk in series.splits if split.day >= quoted[0]]
         self.chart.clear()
-        self.chart.add_line(_("Closing price"), days, [course.closes.get(day) for day in days])
-        self.chart.add_marks(_("Gap"), course.gaps, list(map(level, course.gaps)), Tone.BAD)
+        self.chart.add_line(_("Closing price"), days, [series.closes.get(day) for day in days])
+        self.chart.add_marks(_("Gap"), series.gaps, list(map(level, series.gaps)), Tone.BAD)
         self.chart.add_marks(_("Split"), splits, list(map(level, splits)), Tone.PLAIN, "t1")
         if zooms_out:
             self.chart.show_all()
 
 
-def _summary(course: Course) -> str:
+def _summary(series: PriceSeries) -> str:
     sentences = [
         _("{closes} from {first} to {last}.").format(
-            closes=counted("{n} close", "{n} closes", len(course.closes)),
-            first=min(course.closes),
-            last=max(course.closes),
+            closes=counted("{n} close", "{n} closes", len(series.closes)),
+            first=min(series.closes),
+            last=max(series.closes),
         )
     ]
-    if course.gaps:
-        gaps = counted("{n} trading day lacks one", "{n} trading days lack one", len(course.gaps))
-        sentences.append(_("{gaps}, most recently {day}.").format(gaps=gaps, day=course.gaps[-1]))
-    for split, by_desk in course.splits[-MOST_NAMED_SPLITS:]:
+    if series.gaps:
+        gaps = counted("{n} trading day lacks one", "{n} trading days lack one", len(series.gaps))
+        sentences.append(_("{gaps}, most recently {day}.").format(gaps=gaps, day=series.gaps[-1]))
+    for split, by_desk in series.splits[-MOST_NAMED_SPLITS:]:
         text = (
             _("Split {new} for {old} on {day}, for which GT Desk has adjusted the closes.")
             if by_desk

@@ -4,7 +4,7 @@ from datetime import time
 from typing import Any
 
 from gtdesk import clock, formats
-from gtdesk.desk.transactions import Choices
+from gtdesk.desk.transactions import BookingChoices
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import ChoiceField, DateField, Field, NoteField, NumberField, choices_of
 from gtdesk.i18n import _
@@ -29,7 +29,7 @@ def _type_of(draft: Draft) -> int:
 class BookingFields:
     """The fields of a booking. An edit keeps values without a field, such as the time of day."""
 
-    def __init__(self, choices: Choices, old: Draft | None, own_id: int | None) -> None:
+    def __init__(self, choices: BookingChoices, old: Draft | None, own_id: int | None) -> None:
         self._choices = choices
         self._own_id = own_id
         self._was = was = vars(old) if old else {}

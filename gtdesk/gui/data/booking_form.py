@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from gtdesk import formats
 from gtdesk.desk import transactions
-from gtdesk.desk.transactions import Choices
+from gtdesk.desk.transactions import BookingChoices
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.booking_fields import ON_CASH, TRANSFER, BookingFields
 from gtdesk.gui.forms import FormDialog
@@ -22,7 +22,11 @@ _AMOUNT_HINTS: dict[int | None, str] = {
 
 class BookingForm:
     def __init__(
-        self, live: LiveDesk, choices: Choices, old: Draft | None = None, own_id: int | None = None
+        self,
+        live: LiveDesk,
+        choices: BookingChoices,
+        old: Draft | None = None,
+        own_id: int | None = None,
     ) -> None:
         self._live = live
         self.fields = fields = BookingFields(choices, old, own_id)

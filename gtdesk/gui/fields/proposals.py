@@ -7,7 +7,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
 from gtdesk.desk import Desk, fields
-from gtdesk.desk.fields import Prospects
+from gtdesk.desk.fields import ProposalStatus
 from gtdesk.errors import DeskError
 from gtdesk.fields.definitions import UserField
 from gtdesk.fields.proposals import Proposal
@@ -32,7 +32,7 @@ class ProposalsDialog(QDialog):
         super().__init__(live.window)
         self._live = live
         self._field = field
-        self._read_last = self._seen = Prospects([], 0, 0, None, "")
+        self._read_last = self._seen = ProposalStatus([], 0, 0, None, "")
         self.ui = Ui_Proposals()
         self.ui.setupUi(self)
         self.ui.heading.setText(f"{field.name} · {field.owner_name}")
@@ -109,7 +109,7 @@ class ProposalsDialog(QDialog):
         return self._read_last.run_state in UNFINISHED
 
     def _read(self, desk: Desk) -> list[Proposal]:
-        self._read_last = fields.prospects(desk, self._field.id)
+        self._read_last = fields.proposal_status(desk, self._field.id)
         return self._read_last.proposals
 
     def _show_status(self) -> None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtWidgets import QDialog, QWidget
 
 from gtdesk.desk import field_trials
-from gtdesk.desk.field_trials import Watch
+from gtdesk.desk.field_trials import TrialProgress
 from gtdesk.errors import DeskError
 from gtdesk.fields.definitions import Definition
 from gtdesk.fields.trials import Trial
@@ -64,11 +64,11 @@ class TrialsDialog(QDialog):
 
 
 async def watched(
-    parent: QWidget, headline: str, work: Callable[[Watch], Awaitable[Result]]
+    parent: QWidget, headline: str, work: Callable[[TrialProgress], Awaitable[Result]]
 ) -> Result:
     progress = ProgressDialog(parent, headline)
     progress.ui.bar.setMaximum(0)
-    return await progress.during(work(Watch(progress.report, progress.is_cancelled)))
+    return await progress.during(work(TrialProgress(progress.report, progress.is_cancelled)))
 
 
 async def try_rule(
@@ -102,7 +102,7 @@ async def propose_rule(parent: QWidget, live: LiveDesk, scope: Definition) -> st
     )
     dialog.setParent(parent, dialog.windowFlags())
 
-    def ask(watch: Watch) -> Awaitable[str]:
+    def ask(watch: TrialProgress) -> Awaitable[str]:
         return live.call(
             field_trials.propose_rule, scope.owner_id, example.value, wanted.value, watch
         )

@@ -100,7 +100,7 @@ class DailyValuesView(QWidget):
             self.scope.set_choices(_scopes(clients), self.scope.current)
         scope = self.scope.current
         values = await self._live.call(daily_values.of, *scope) if scope else NO_VALUES
-        doubts = await self._live.call(daily_values.findings_beneath, scope[0]) if scope else 0
+        doubts = await self._live.call(daily_values.deviation_count, scope[0]) if scope else 0
         if values != self._values:
             self._values = values
             self._draw()

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QBoxLayout, QVBoxLayout
 from gtdesk import clock
 from gtdesk.desk import orders
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.orders import Choices, OrderRow
+from gtdesk.desk.orders import OrderChoices, OrderRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import (
     ChoiceField,
@@ -58,7 +58,7 @@ async def ask_for_order(live: LiveDesk, row: OrderRow | None) -> Hashable:
 
 
 class OrderDialog(FormDialog):
-    def __init__(self, live: LiveDesk, choices: Choices, old: Order) -> None:
+    def __init__(self, live: LiveDesk, choices: OrderChoices, old: Order) -> None:
         self._seen = Seen(old)
         what, when = _What(choices, old), _When(choices, old)
         title = _("New standing order") if old.id is None else _("Edit standing order")
@@ -127,7 +127,7 @@ class OrderDialog(FormDialog):
 
 
 class _What:
-    def __init__(self, choices: Choices, old: Order) -> None:
+    def __init__(self, choices: OrderChoices, old: Order) -> None:
         self._accounts = choices.accounts
         cash = old.terms if isinstance(old.terms, CashTerms) else CashTerms(amount=0)
         trade = old.terms if isinstance(old.terms, SecurityTerms) else _NO_TRADE
@@ -211,7 +211,7 @@ class _What:
 
 
 class _When:
-    def __init__(self, choices: Choices, old: Order) -> None:
+    def __init__(self, choices: OrderChoices, old: Order) -> None:
         recurrence, stored = old.recurrence, old.quote_tolerance_days
         self.start = DateField(_("First date"), recurrence.valid_from)
         end = None if old.valid_until == NO_END else old.valid_until

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk import formats
 from gtdesk.desk import Desk, orders
-from gtdesk.desk.orders import Execution, OrderRow, Status
-from gtdesk.desk.schedules import Standing
+from gtdesk.desk.orders import Execution, OrderRow, OrderStatus
+from gtdesk.desk.schedules import ScheduleState
 from gtdesk.generated.list_editor import Ui_ListEditor
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.details import ListWithDetails
@@ -28,17 +28,19 @@ from gtdesk.orders.terms import RepeatUnit, SecurityTerms
 from gtdesk.tasks.clients import EXECUTE_ORDERS
 
 _BADGES = {
-    Status.DUE: Badge("clock-alert-outline", Tone.ACTIVE),
-    Status.WAITING: Badge("timer-sand", Tone.WARNING),
-    Status.SCHEDULED: Badge("calendar-clock-outline", Tone.MUTED),
-    Status.INACTIVE: Badge("stop-circle-outline", Tone.MUTED),
+    OrderStatus.DUE: Badge("clock-alert-outline", Tone.ACTIVE),
+    OrderStatus.WAITING: Badge("timer-sand", Tone.WARNING),
+    OrderStatus.SCHEDULED: Badge("calendar-clock-outline", Tone.MUTED),
+    OrderStatus.INACTIVE: Badge("stop-circle-outline", Tone.MUTED),
 }
 _FAILED = Badge("alert-circle", Tone.BAD)
 _WHY_NOT_EXECUTED = {
-    Standing.SWITCHED_OFF: N_(
+    ScheduleState.SWITCHED_OFF: N_(
         "The schedule of “Standing orders” is off, so no order is executed by itself."
     ),
-    Standing.OFF_IN_COPY: N_("This store is a copy, so no order is executed until it takes over."),
+    ScheduleState.OFF_IN_COPY: N_(
+        "This store is a copy, so no order is executed until it takes over."
+    ),
 }
 
 
@@ -172,8 +174,8 @@ class OrdersView(ListWithDetails[OrderRow]):
             self.add_tab(tab.table.accessibleName(), tab, tab.show_order)
 
     async def _show_notice(self) -> None:
-        standing = await self._live.call(orders.schedule_standing)
-        self.notice.say(_(_WHY_NOT_EXECUTED.get(standing, "")))
+        state = await self._live.call(orders.schedule_state)
+        self.notice.say(_(_WHY_NOT_EXECUTED.get(state, "")))
 
     async def _execute_now(self, _rows: list[OrderRow]) -> None:
         if await copies.may_run(self._live, self, [EXECUTE_ORDERS]):

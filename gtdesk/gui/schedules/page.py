@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from gtdesk import formats
 from gtdesk.desk import schedules
-from gtdesk.desk.schedules import ScheduleRow, Standing
+from gtdesk.desk.schedules import ScheduleRow, ScheduleState
 from gtdesk.generated.schedules import Ui_Schedules
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
@@ -18,16 +18,16 @@ from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _, counted
 
 MINUTE_MILLISECONDS = 60_000
-STANDING_BADGES = {
-    Standing.ON: None,
-    Standing.SWITCHED_OFF: Badge("power-off", Tone.WARNING),
-    Standing.OFF_IN_COPY: Badge("content-copy", Tone.WARNING),
-    Standing.NOTHING_TO_DO: Badge("sleep", Tone.MUTED),
+SCHEDULE_BADGES = {
+    ScheduleState.ON: None,
+    ScheduleState.SWITCHED_OFF: Badge("power-off", Tone.WARNING),
+    ScheduleState.OFF_IN_COPY: Badge("content-copy", Tone.WARNING),
+    ScheduleState.NOTHING_TO_DO: Badge("sleep", Tone.MUTED),
 }
 
 
 def _next_run(row: ScheduleRow) -> str:
-    return formats.moment(row.next_run_at) if row.standing is Standing.ON else row.standing.label
+    return formats.moment(row.next_run_at) if row.state is ScheduleState.ON else row.state.label
 
 
 def _last_outcome(row: ScheduleRow) -> str:
@@ -65,7 +65,7 @@ COLUMNS: list[Column[ScheduleRow]] = [
         attrgetter("next_run_at"),
         width=165,
         text=_next_run,
-        badge=lambda row: STANDING_BADGES[row.standing],
+        badge=lambda row: SCHEDULE_BADGES[row.state],
     ),
     Column("last", N_("Last run"), _last_outcome, width=235, badge=_last_badge),
 ]

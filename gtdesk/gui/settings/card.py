@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame
 
-from gtdesk.desk.settings import Group
+from gtdesk.desk.settings import SettingGroup
 from gtdesk.generated.settings_card import Ui_SettingsCard
 from gtdesk.gui.forms import Form
 from gtdesk.gui.settings.fields import SettingField, facts_of, field_for, space_out
@@ -10,7 +10,7 @@ from gtdesk.i18n import _
 
 
 class Card(QFrame):
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: SettingGroup) -> None:
         super().__init__()
         self.title = _(group.title)
         self.ui = Ui_SettingsCard()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton
 
 from gtdesk.desk import settings
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.settings import Group
+from gtdesk.desk.settings import SettingGroup
 from gtdesk.generated.settings import Ui_Settings
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.messages.mail_setup import set_up_mail
@@ -157,6 +157,6 @@ class SettingsPage(Page):
                 self.fields[setting].put(self._stored[setting])
 
 
-def _place(group: Group) -> tuple[int, str]:
+def _place(group: SettingGroup) -> tuple[int, str]:
     ranks = (rank for rank, setting in enumerate(LEADING) if setting in group.settings)
     return next(ranks, len(LEADING)), _(group.title).casefold()

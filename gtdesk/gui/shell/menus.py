@@ -105,7 +105,7 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
 
 def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     async def reopen(address: str, read_only: bool) -> None:
-        if (await asyncio.to_thread(stores.look_at, address, read_only=read_only)).is_new:
+        if (await asyncio.to_thread(stores.inspect_store, address, read_only=read_only)).is_new:
             raise DeskError(_("There is no store at {store}.").format(store=address))
         live.window.request(StoreChoice(address, read_only, live.choice.offline))
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit
 
 from gtdesk import paths
 from gtdesk.desk import stores
-from gtdesk.desk.stores import Finding, Server
+from gtdesk.desk.stores import ServerAddress, StoreInfo
 from gtdesk.errors import DeskError
 from gtdesk.generated.store_dialog import Ui_StoreDialog
 from gtdesk.gui import dialogs, theme
@@ -111,8 +111,10 @@ class StoreDialog(QDialog):
         for field in self._server_fields:
             self.form.set_visible(field, kind.scheme is not None)
         if kind.scheme is not None:
-            known = filter(None, map(Server.at, recent_stores.listed()))
-            last = next((each for each in known if each.scheme == kind.scheme), Server(kind.scheme))
+            known = filter(None, map(ServerAddress.at, recent_stores.listed()))
+            last = next(
+                (each for each in known if each.scheme == kind.scheme), ServerAddress(kind.scheme)
+            )
             self.host.line.setText(last.host or "")
             self.port.line.setText(str(last.port or kind.port))
             self.database.line.setText(last.database or "")
@@ -136,7 +138,7 @@ class StoreDialog(QDialog):
         place = self.host.value, self.port.value, self.database.value
         account = self.user.value, self.password.entered
         authority = self.authority.entered if self._verifies else None
-        return Server(scheme, *place, *account, self.ssl_mode.entered, authority).address
+        return ServerAddress(scheme, *place, *account, self.ssl_mode.entered, authority).address
 
     def _start(self, work: Callable[[], Awaitable[object]]) -> None:
         async def saying_problems() -> None:
@@ -153,14 +155,14 @@ class StoreDialog(QDialog):
         if await dialogs.accepted(chooser):
             self.file.line.setText(chooser.selectedFiles()[0])
 
-    async def _look(self) -> Finding | None:
+    async def _look(self) -> StoreInfo | None:
         if not self.form.is_valid():
             return None
         self._say(_("Connecting…"), "timer-sand")
         self.form.setEnabled(False)  # what is opened must be what was tested
         try:
             finding = await asyncio.to_thread(
-                stores.look_at, self._address(), read_only=self.read_only.value
+                stores.inspect_store, self._address(), read_only=self.read_only.value
             )
         finally:
             self.form.setEnabled(True)

@@ -125,7 +125,7 @@ class _QuoteOffer(TypedColumns):
 quote_offer = table("gt_net_supplier_detail_last", _QuoteOffer)
 
 
-class _Exchange(TypedColumns):
+class _ExchangeLog(TypedColumns):
     """One exchange with a peer, or the sums of a period."""
 
     id = serial("id_gt_net_exchange_log")
@@ -141,4 +141,4 @@ class _Exchange(TypedColumns):
     requests: Column[int] = Column("request_count", default=1)
 
 
-exchange_log = table("gt_net_exchange_log", _Exchange)
+exchange_log = table("gt_net_exchange_log", _ExchangeLog)

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
 
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import BOND_CATEGORIES
+from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import position
 from gtdesk.store.schema.market import asset_class, dividend, security
@@ -28,7 +29,7 @@ class Check(Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Reminder:
     check: Check
     security_id: int
     name: str
@@ -44,8 +45,8 @@ _IS_PAYMENT = transaction.c.type == TransactionType.DIVIDEND.value
 _IS_HELD = position.c.last_day.is_(None)
 
 
-def findings_of(db: Connection, client_id: int, today: date) -> set[Finding]:
-    """A security that is held in two accounts gives one finding."""
+def reminders_of(db: Connection, client_id: int, today: date) -> set[Reminder]:
+    """A security that is held in two accounts gives one reminder."""
     return {
         *_inactive(db, client_id, today),
         *_overdue(db, client_id, today),
@@ -53,14 +54,16 @@ def findings_of(db: Connection, client_id: int, today: date) -> set[Finding]:
     }
 
 
-def _inactive(db: Connection, client_id: int, today: date) -> Iterator[Finding]:
+def _inactive(db: Connection, client_id: int, today: date) -> Iterator[Reminder]:
     ended = security.c.active_until
-    for row in db.execute(_positions(client_id, ended).where(_IS_HELD, ended < today)):
-        yield Finding(Check.INACTIVE, *row)
+    for row in records(
+        db, _positions(client_id, ended.label("day")).where(_IS_HELD, ended < today)
+    ):
+        yield Reminder(check=Check.INACTIVE, security_id=row.pop("id"), **row)
 
 
-def _overdue(db: Connection, client_id: int, today: date) -> Iterator[Finding]:
-    """Where no pay dates are known: the interval since the last payment or a bond's purchase."""
+def _overdue(db: Connection, client_id: int, today: date) -> Iterator[Reminder]:
+    """For securities without pay dates: too long since the last payment or a bond's purchase."""
     day, is_purchase = transaction.c.day, transaction.c.type == TransactionType.BUY.value
     last_paid = select(func.max(day)).where(_IN_POSITION, _IS_PAYMENT).scalar_subquery()
     first_bought = select(func.min(day)).where(_IN_POSITION, is_purchase).scalar_subquery()
@@ -77,10 +80,10 @@ def _overdue(db: Connection, client_id: int, today: date) -> Iterator[Finding]:
         since = paid or (bought if category in BOND_CATEGORIES else None)
         if since and since + WAITING_TIMES[payments] < today:
             check = Check.FREQUENCY if paid else Check.FIRST_INTEREST
-            yield Finding(check, id_, name, currency, since)
+            yield Reminder(check, id_, name, currency, since)
 
 
-def _unbooked_dividends(db: Connection, client_id: int, today: date) -> Iterator[Finding]:
+def _unbooked_dividends(db: Connection, client_id: int, today: date) -> Iterator[Reminder]:
     pay_day, earliest = dividend.c.pay_day, today - LOOK_BACK
     payments = select(*transaction.c["security_account_id", "security_id", "day"]).where(
         transaction.c.security_account_id.in_(
@@ -100,7 +103,7 @@ def _unbooked_dividends(db: Connection, client_id: int, today: date) -> Iterator
     )
     for id_, name, currency, account_id, due in db.execute(payable):
         if all(abs(day - due) > BOOKING_TOLERANCE for day in booked.get((account_id, id_), ())):
-            yield Finding(Check.DIVIDEND_TABLE, id_, name, currency, due)
+            yield Reminder(Check.DIVIDEND_TABLE, id_, name, currency, due)
 
 
 def _positions(client_id: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:

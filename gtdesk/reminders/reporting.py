@@ -12,7 +12,7 @@ from gtdesk.i18n import N_, _, counted, written_for
 from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.messages.sending import BODY_LENGTH, MessageType, notify
 from gtdesk.queue import Run
-from gtdesk.reviews.checks import Check, Finding, findings_of
+from gtdesk.reminders.checks import Check, Reminder, reminders_of
 from gtdesk.store.schema.clients import user_notice
 from gtdesk.store.schema.messages import notice
 from gtdesk.store.schema.users import client
@@ -41,13 +41,13 @@ _WORDING = {  # the subject, and the line of one finding
 _Key = tuple[int, int, date]  # message type, security and day
 
 
-class _Reader(NamedTuple):
+class _Recipient(NamedTuple):
     user: User
     client_id: int
     prefix: str = ""  # names the client where the administrator stands in for its users
 
 
-def review(run: Run) -> str:
+def send_reminders(run: Run) -> str:
     today = clock.today()
     with run.read() as db:
         real = select(client.c.id, client.c.name).where(client.c.kind != SIMULATION_CLIENT)
@@ -62,49 +62,59 @@ def review(run: Run) -> str:
     for done, (client_id, name) in enumerate(names.items()):
         run.progress(done, len(names), name)
         with run.read() as db:
-            found = findings_of(db, client_id, today)
+            found = reminders_of(db, client_id, today)
         if found := {each for each in found if _key(each) not in known_to_all}:
             with run.write() as db:
-                readers = [_Reader(user, client_id) for user in users_of_client(db, client_id)]
-                for reader in readers or [_Reader(main_administrator(db), client_id, f"{name}: ")]:
-                    reported += _report(db, reader, found)
+                recipients = [
+                    _Recipient(user, client_id) for user in users_of_client(db, client_id)
+                ]
+                for recipient in recipients or [
+                    _Recipient(main_administrator(db), client_id, f"{name}: ")
+                ]:
+                    reported += _report(db, recipient, found)
     if not reported:
         return _("Nothing new to report")
     return counted("{n} finding reported", "{n} findings reported", reported)
 
 
-def _report(db: Connection, reader: _Reader, found: Collection[Finding]) -> int:
+def _report(db: Connection, recipient: _Recipient, found: Collection[Reminder]) -> int:
     notices = select(*user_notice.c["message_type", "security_id", "day"])
-    theirs = notices.filter_by(user_id=reader.user.id, client_id=reader.client_id)
+    theirs = notices.filter_by(user_id=recipient.user.id, client_id=recipient.client_id)
     told = set(map(tuple, db.execute(theirs)))
     reported = 0
     for check in Check:
-        news = [each for each in found if each.check is check and _key(each) not in told]
-        if news:
-            sent = _send(db, reader, check, sorted(news, key=_place))
+        unsent = [each for each in found if each.check is check and _key(each) not in told]
+        if unsent:
+            sent = _send(db, recipient, check, sorted(unsent, key=_sort_key))
             told.update(map(_key, sent))
             reported += len(sent)
     return reported
 
 
-def _send(db: Connection, reader: _Reader, check: Check, news: list[Finding]) -> list[Finding]:
-    """One message with as many findings as fit. The others are still news in the next run."""
-    user, (subject, line) = reader.user, _WORDING[check]
+def _send(
+    db: Connection, recipient: _Recipient, check: Check, unsent: list[Reminder]
+) -> list[Reminder]:
+    """Send one message with as many reminders as fit. The next run sends the others."""
+    user, (subject, line) = recipient.user, _WORDING[check]
     with written_for(user.locale):
-        lines = [_(line).format_map(vars(each)) for each in news]
+        lines = [_(line).format_map(vars(each)) for each in unsent]
         ends = accumulate(len(each) + 1 for each in lines)
         fitting = max(sum(end <= BODY_LENGTH + 1 for end in ends), 1)
         notify(
-            db, user, _message_type(check), reader.prefix + _(subject), "\n".join(lines[:fitting])
+            db,
+            user,
+            _message_type(check),
+            recipient.prefix + _(subject),
+            "\n".join(lines[:fitting]),
         )
     db.execute(
-        insert(user_notice).values(user_id=user.id, client_id=reader.client_id),
+        insert(user_notice).values(user_id=user.id, client_id=recipient.client_id),
         [
             {"message_type": type_, "security_id": security_id, "day": day}
-            for type_, security_id, day in map(_key, news[:fitting])
+            for type_, security_id, day in map(_key, unsent[:fitting])
         ],
     )
-    return news[:fitting]
+    return unsent[:fitting]
 
 
 def _message_type(check: Check) -> MessageType:
@@ -112,10 +122,10 @@ def _message_type(check: Check) -> MessageType:
     return MessageType.INACTIVE_INSTRUMENT if is_inactive else MessageType.MISSING_PAYMENT
 
 
-def _key(finding: Finding) -> _Key:
+def _key(finding: Reminder) -> _Key:
     return _message_type(finding.check).value, finding.security_id, finding.day
 
 
-def _place(finding: Finding) -> tuple[date, str, date]:
+def _sort_key(finding: Reminder) -> tuple[date, str, date]:
     first = finding.day if finding.check is Check.INACTIVE else date.min
     return first, finding.name.casefold(), finding.day

@@ -8,8 +8,8 @@ from gtdesk import clock, i18n
 from gtdesk.desk.overview import acting_user
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
 from gtdesk.messages.codes import Channel, MessageType
-from gtdesk.reviews import reporting
-from gtdesk.reviews.checks import Check, findings_of
+from gtdesk.reminders import reporting
+from gtdesk.reminders.checks import Check, reminders_of
 from gtdesk.store.schema import market
 from gtdesk.store.schema.messages import mail, message, notice
 from gtdesk.store.schema.users import user
@@ -29,7 +29,7 @@ def inbox(desk, user_id):
 
 def found(build, owner, today):
     with build.desk.store.read() as db:
-        findings = findings_of(db, owner.client_id, today)
+        findings = reminders_of(db, owner.client_id, today)
     return sorted((each.day, each.check) for each in findings)
 
 
@@ -57,7 +57,7 @@ def test_the_family_gets_the_expected_findings_once(desk):
         actual = {
             tuple(map(str, (each.check.name.lower(), *person, *list(vars(each).values())[1:])))
             for person in people
-            for each in findings_of(db, person.client_id, clock.today())
+            for each in reminders_of(db, person.client_id, clock.today())
         }
     assert actual == expected
 

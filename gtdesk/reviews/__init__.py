@@ -1,1 +1,0 @@
-"""Reviews what clients hold: instruments that are no longer traded, and missing payments."""

@@ -18,6 +18,7 @@ from tests.support import family, gt_server
 from tests.support.mariadb import LATER, OLD, MariaDbServer
 from tests.support.postgres import PostgresServer
 from tests.support.providers import Providers
+from tests.support.real_gt import named_by_environment
 
 SAMPLE_TASKS = "tests.support.sample_tasks"
 
@@ -164,3 +165,11 @@ def gt(request, gt_servers, monkeypatch):
     server = gt_servers[request.param]
     server.sql("DELETE FROM task_data_change")
     return server
+
+
+@pytest.fixture
+def real_gt(monkeypatch):
+    """The running GT that the environment names. Without one, the test is skipped."""
+    monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 0)
+    with named_by_environment() as server:
+        yield server

@@ -75,7 +75,7 @@ def features_of(server: Server) -> Features:
             types_run=frozenset(db.scalars(started)),
         )
         has_timestamps = any(column[2] == "timestamp" for column in of_tasks)
-        version = max(_lower_bounds(db, found), default=()) if has_timestamps else AFTER_0_36
+        version = max([() if has_timestamps else AFTER_0_36, *_lower_bounds(db, found)])
         if version < TASKS_RENUMBERED:
             raise _too_old(server, version, found)
         return replace(found, version=version)

@@ -10,8 +10,9 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from gtdesk import clock, hosts
-from gtdesk.errors import DeskError, LoginNeeded
+from gtdesk.errors import DeskError, LoginNeeded, SecondFactorNeeded
 from gtdesk.i18n import _
+from gtdesk.imports.gt_version import Version
 from gtdesk.rate_limit import RateLimiter
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ TOKEN_HEADER = "x-auth-token"
 ALLOWANCES = {60: 15, 3600: 150}
 # A status check waits for the peer, for which GT allows up to 40 seconds.
 PATIENCE_SECONDS = 60
+# GT saves a login's time-zone offset on the user. Older versions refuse a login without one.
+OFFSET_IS_OPTIONAL = (0, 40, 1)
 
 
 @dataclass(frozen=True)
@@ -38,27 +41,18 @@ class Rest:
         self._token: str | None = None
         self._limiter = RateLimiter()
 
-    def log_in(self, login: Login) -> None:
+    def log_in(self, login: Login, version: Version = ()) -> None:
+        """`version` is the lowest that GT can be. May raise `SecondFactorNeeded`."""
         self._api, self._token = _api_of(login.url), None
-        # GT saves the offset on the user, as it does the browser's.
-        offset = clock.now().astimezone().utcoffset() or timedelta()
-        body = {
-            "email": login.email,
-            "password": login.password,
-            "timezoneOffset": -offset // timedelta(minutes=1),
-        }
+        body: dict[str, object] = {"email": login.email, "password": login.password}
+        if version < OFFSET_IS_OPTIONAL:
+            offset = clock.now().astimezone().utcoffset() or timedelta()
+            body["timezoneOffset"] = -offset // timedelta(minutes=1)
         if login.code:
             body["secondFactorCode"] = login.code
         reply = self._send("POST", "login", json=body)
         if reply.status_code == HTTPStatus.UNAUTHORIZED:
-            if "login.ipaddress.locked" in reply.text:
-                raise DeskError(_("GT has blocked this computer for a day, after failed logins."))
-            raise DeskError(
-                _(
-                    "GT refuses the e-mail address, the password or the second factor; five"
-                    " failures block this computer for a day."
-                )
-            )
+            raise _refusal_of_login(reply)
         if not (reply.is_success and TOKEN_HEADER in reply.headers):
             raise DeskError(
                 _("{url} does not answer like GT (status {status}).").format(
@@ -67,13 +61,9 @@ class Rest:
             )
         self._token = reply.headers[TOKEN_HEADER]
 
-    def interrupt(self, task_id: int) -> None:
-        if self._call("PATCH", f"taskdatachange/interruptingrunningjob/{task_id}") is not True:
-            raise DeskError(
-                _("GT did not confirm the interrupt; the status of task {row} will tell.").format(
-                    row=task_id
-                )
-            )
+    def interrupt(self, task_id: int) -> bool:
+        """Whether GT accepts the request, which does not mean that the task stops."""
+        return self._call("PATCH", f"taskdatachange/interruptingrunningjob/{task_id}") is True
 
     def check_status(self, peer_id: int) -> None:
         """GT writes what it finds into the peer's row."""
@@ -106,6 +96,34 @@ class Rest:
             self._token = None
             raise DeskError(_("GT has had too many calls from this user; try again later."))
         return reply
+
+
+def _refusal_of_login(reply: "httpx.Response") -> DeskError:
+    match _json_in(reply):
+        case {"className": "SecondFactorRequiredError", "error": {"locked": True}}:
+            return DeskError(_("GT has locked this user’s codes for 15 minutes, after wrong ones."))
+        case {"className": "SecondFactorRequiredError", "error": {"invalidCode": True}}:
+            return SecondFactorNeeded(
+                _("GT refuses the code of the second factor; each code works only once.")
+            )
+        case {"className": "SecondFactorRequiredError"}:
+            return SecondFactorNeeded(_("GT asks for the code of this user’s second factor."))
+    if "login.ipaddress.locked" in reply.text:
+        return DeskError(_("GT has blocked this computer for a day, after failed logins."))
+    return DeskError(
+        _(
+            "GT refuses the e-mail address or the password; five failures block this computer for"
+            " a day."
+        )
+    )
+
+
+def _json_in(reply: "httpx.Response") -> object:
+    """None for the plain text in which GT refuses a password."""
+    try:
+        return reply.json()
+    except ValueError:
+        return None
 
 
 def _api_of(url: str) -> str:

@@ -6,6 +6,7 @@ from sqlalchemy import Table
 from sqlalchemy.sql.util import find_tables
 
 from gtdesk.attached.features import AFTER_0_36, WITH_CHECK, WITH_RULE_SETS, Features
+from gtdesk.market.connectors.gt_names import GT_CONNECTORS, connector_number
 from gtdesk.queue import Entity, TaskId, TaskType
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema.fields import fill
@@ -17,6 +18,8 @@ ALWAYS_KNOWN = frozenset((15, 20, *range(22, 27), *range(29, 53), 80, 90, 100))
 KNOWN_SINCE: dict[int, tuple[int, ...]] = {
     TaskId.CALENDAR_BY_RULES: WITH_RULE_SETS,
     TaskId.CHECK_HOLDINGS: WITH_CHECK,
+    TaskId.DELETE_EXPIRED_ACCESS_TOKENS: (0, 39),
+    TaskId.LOAD_FUNDAMENTALS: (0, 39),
 }
 KNOWN_WITH: dict[int, Table] = {
     TaskId.DELETE_EXPIRED_ACCESS_TOKENS: access_token,
@@ -28,6 +31,8 @@ KNOWN_WITH: dict[int, Table] = {
 NOT_REPEATABLE = frozenset(
     (TaskId.IMPORT_GTNET_SECURITIES, TaskId.MOVE_OWNERSHIP, TaskId.SPIN_OFF, 90, 100)
 )
+# Given any other number, GT resets the counters of all connectors.
+CONNECTOR_NUMBERS = frozenset(map(connector_number, GT_CONNECTORS))
 INTERRUPTIBLE = frozenset((TaskId.UPDATE_PRICES, TaskId.EVALUATE_ALERTS, TaskId.EXECUTE_ORDERS))
 INTERRUPTIBLE_LATER = INTERRUPTIBLE | {TaskId.FILL_FIELDS, TaskId.PROPOSE_VALUES}
 
@@ -45,8 +50,7 @@ def as_on_server(features: Features, type_: TaskType) -> TaskType:
     """The type without our code and schedule, so that nothing here could ever run it."""
     is_later = features.version >= AFTER_0_36
     entities = (None, SECURITY) if type_.id == TaskId.LOAD_FUNDAMENTALS else type_.entities
-    # The server's connectors are not ours, and V0.36 fills all fields at once.
-    if type_.id == TaskId.RESET_COUNTERS or (type_.id == TaskId.FILL_FIELDS and not is_later):
+    if type_.id == TaskId.FILL_FIELDS and not is_later:  # V0.36 fills all fields at once
         entities = (None,)
     entities = tuple(e for e in entities if e is None or not features.lacking(tables_of(e)))
     is_declared = type_.work is not None or type_.id == TaskId.LOAD_FUNDAMENTALS
@@ -58,6 +62,7 @@ def as_on_server(features: Features, type_: TaskType) -> TaskType:
         server_runs_it=is_known(features, type_.id) and type_.id not in NOT_REPEATABLE,
         creatable=type_.creatable and is_declared and bool(entities),
         entities=entities,
+        object_ids=CONNECTOR_NUMBERS if type_.id == TaskId.RESET_COUNTERS else None,
         interruptible=type_.id in (INTERRUPTIBLE_LATER if is_later else INTERRUPTIBLE),
     )
 

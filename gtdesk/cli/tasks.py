@@ -10,10 +10,11 @@ import typer
 
 from gtdesk import clock, formats
 from gtdesk.cli.options import AsJson, open_any_desk, print_json, print_table
-from gtdesk.errors import DeskError, LoginNeeded
+from gtdesk.errors import DeskError, LoginNeeded, NotInterrupted, SecondFactorNeeded
 from gtdesk.i18n import _
 
 if TYPE_CHECKING:
+    from gtdesk.desk import Desk
     from gtdesk.queue import Priority, State
     from gtdesk.queue.listing import TaskRow
 
@@ -56,6 +57,9 @@ def add(
     entity_id: Annotated[
         int | None, typer.Option("--id", metavar="N", callback=_storable_id)
     ] = None,
+    connector: Annotated[
+        str | None, typer.Option(metavar="ID", help="Such as ecb, in place of --entity and --id.")
+    ] = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="ISO 8601; local time unless it has a zone.")
     ] = None,
@@ -68,11 +72,12 @@ def add(
 
     due_at = None if at is None else _parse_time(at)
     urgency = None if priority is None else _parse_priority(priority)
-    typer.echo(
-        tasks.add(
-            open_any_desk(context), type_id, entity, entity_id, due_at=due_at, priority=urgency
-        )
-    )
+    if connector is not None and (entity, entity_id) != (None, None):
+        raise DeskError(_("Give either --connector, or --entity and --id."))
+    desk = open_any_desk(context)
+    if connector is not None:
+        entity, entity_id = tasks.connector_object(desk, type_id, connector)
+    typer.echo(tasks.add(desk, type_id, entity, entity_id, due_at=due_at, priority=urgency))
 
 
 @app.command("list")
@@ -156,25 +161,19 @@ def interrupt(
     email: Annotated[str | None, typer.Option(help="Of an administrator of GT.")] = None,
     code: Annotated[str | None, typer.Option(help="That user’s second factor.")] = None,
 ) -> None:
-    """Ask a running task to stop. A GT server needs a login for that."""
-    from gtdesk.desk import servers, tasks
+    """Ask a running task to stop. On a GT server, log in, and exit 1 unless the task stops."""
+    from gtdesk.desk import tasks
 
     desk = open_any_desk(context)
     try:
-        tasks.interrupt(desk, row)
-    except LoginNeeded:
-        last_url, last_email = servers.last_login(desk)
-        url, email = url or last_url, email or last_email
-        if not (url and email):
-            raise DeskError(
-                _("A GT server needs a login for this: give --url and --email.")
-            ) from None
-        if sys.stdin.isatty() and not servers.PASSWORD.read(desk.name):
-            password = typer.prompt(f"Password of {email}", hide_input=True)
-        else:
-            password = servers.PASSWORD.require(desk.name)
-        servers.log_in(desk, servers.Login(url, email, password, code))
-        tasks.interrupt(desk, row)
+        try:
+            tasks.interrupt(desk, row)
+        except LoginNeeded:
+            _log_in(desk, url, email, code)
+            tasks.interrupt(desk, row)
+    except NotInterrupted as outcome:
+        typer.echo(f"gtdesk: {outcome}", err=True)
+        raise typer.Exit(1) from None
 
 
 @app.command()
@@ -183,6 +182,27 @@ def delete(context: typer.Context, row: RowId) -> None:
     from gtdesk.desk import tasks
 
     tasks.delete(open_any_desk(context), [row])
+
+
+def _log_in(desk: "Desk", url: str | None, email: str | None, code: str | None) -> None:
+    from gtdesk.desk import servers
+
+    last_url, last_email = servers.last_login(desk)
+    url, email = url or last_url, email or last_email
+    if not (url and email):
+        raise DeskError(_("A GT server needs a login for this: give --url and --email."))
+    if sys.stdin.isatty() and not servers.PASSWORD.read(desk.name):
+        password = typer.prompt(f"Password of {email}", hide_input=True)
+    else:
+        password = servers.PASSWORD.require(desk.name)
+    try:
+        servers.log_in(desk, servers.Login(url, email, password, code))
+    except SecondFactorNeeded:
+        if code:
+            raise
+        if not sys.stdin.isatty():
+            raise DeskError(_("GT asks for this user’s second factor: give --code.")) from None
+        servers.log_in(desk, servers.Login(url, email, password, typer.prompt("Second factor")))
 
 
 def _fields(row: "TaskRow") -> dict[str, object]:

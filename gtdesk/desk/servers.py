@@ -22,7 +22,8 @@ PASSWORD = Secret("gt-password", N_("The password of GT’s administrator"))
 
 def log_in(desk: Desk, login: Login) -> None:
     """Log in to GT's REST interface until the desk is closed. The password is not kept."""
-    _server(desk).rest(desk).log_in(login)
+    server = _server(desk)
+    server.rest(desk).log_in(login, server.database.features.version)
     with desk.installation.write_notes() as db:
         LOGIN_URL.write(db, login.url)
         LOGIN_EMAIL.write(db, login.email)

@@ -56,16 +56,20 @@ class ServerAddress:
 class StoreInfo:
     is_new: bool  # opening it would create a store
     can_write: bool
-    is_gt: bool = False
+    gt_version: str | None = None  # the lowest that it can be; None for a store of ours
 
     @property
     def sentence(self) -> str:
         if self.is_new:
             return _("There is no store here yet. Opening creates one.")
-        if self.is_gt and self.can_write:
-            return _("This is a GT server, and you may create and delete its tasks.")
-        if self.is_gt:
-            return _("This is a GT server, and you may view it.")
+        if self.gt_version and self.can_write:
+            return _(
+                "This is a GT server, {version} or later, and you may create and delete its tasks."
+            ).format(version=self.gt_version)
+        if self.gt_version:
+            return _("This is a GT server, {version} or later, and you may view it.").format(
+                version=self.gt_version
+            )
         if self.can_write:
             return _("This is a GT Desk store, and you may change it.")
         return _("This is a GT Desk store, and you may view it.")
@@ -76,10 +80,12 @@ def inspect_store(address: str, *, read_only: bool = False) -> StoreInfo:
     address = with_password(address)
     if url := gt_server_at(address):
         from gtdesk.attached import features, server
+        from gtdesk.imports.gt_version import name_of
 
         with closing(server.Server(url)) as gt:
-            may_manage = features.features_of(gt).may_manage_tasks
-        return StoreInfo(is_new=False, can_write=may_manage and not read_only, is_gt=True)
+            found = features.features_of(gt)
+        can_write = found.may_manage_tasks and not read_only
+        return StoreInfo(is_new=False, can_write=can_write, gt_version=name_of(found.version))
     with closing(connect(address, read_only=read_only)) as store:
         if (
             isinstance(store, SqliteStore)

@@ -11,10 +11,13 @@ from gtdesk.desk import field_owners, gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.market.connectors import all_connectors
+from gtdesk.market.connectors.gt_names import GT_CONNECTORS, connector_number
 from gtdesk.queue import (
     Entity,
     Priority,
     State,
+    TaskId,
     TaskType,
     failures,
     listing,
@@ -27,6 +30,7 @@ from gtdesk.queue.listing import TaskFilter, TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.waiting import WaitReasons
 from gtdesk.store.schema.tasks import task
+from gtdesk.tasks.connectors import CONNECTOR
 
 FURTHEST_START = timedelta(days=32)
 
@@ -129,14 +133,43 @@ def add(
         raise DeskError(
             _("A task can start at most {days} days from now.").format(days=FURTHEST_START.days)
         )
-    with desk.installation.read_names() as db:
-        if entity is not None and entity_id is not None and not entity.names(db, [entity_id]):
+    if entity is not None and entity_id is not None:
+        with desk.installation.read_names() as db:
+            exists = type_.takes_object(entity_id) and entity.names(db, [entity_id])
+        if not exists:
             raise DeskError(
                 _("{entity} {id} does not exist.").format(entity=_(entity.title), id=entity_id)
             )
     name = entity.name if entity else None
     new_task = NewTask(type_, name, entity_id, priority=priority or Priority.NORMAL, due_at=due_at)
     return queue(desk, [new_task])[0]
+
+
+def connector_object(desk: Desk, type_id: int, connector: str) -> tuple[str, int]:
+    """The entity and id by which a task names a connector, given by an id such as `ecb`."""
+    type_, number = desk.catalogue[type_id], connector_number(connector)
+    if CONNECTOR in type_.entities and not type_.takes_object(number):
+        ids = (id_.rpartition(".")[2] for id_ in GT_CONNECTORS.keys() | all_connectors())
+        offered = sorted(id_ for id_ in ids if type_.takes_object(connector_number(id_)))
+        raise DeskError(
+            _("There is no connector {name} here; choose one of {names}.").format(
+                name=connector, names=", ".join(offered)
+            )
+        )
+    return CONNECTOR.name, number
+
+
+def reset_counters(desk: Desk, connector_ids: Collection[str]) -> list[int]:
+    """Queue task 49 for these connectors, as instruments name them. Returns the rows' ids.
+
+    GT cannot single out a connector that is not built into it. If one is among them, a single
+    task resets all connectors.
+    """
+    type_ = _creatable(desk, TaskId.RESET_COUNTERS)
+    numbers = sorted(set(map(connector_number, connector_ids)))
+    if not all(map(type_.takes_object, numbers)):
+        return queue(desk, [NewTask(type_)])
+    return queue(desk, [NewTask(type_, CONNECTOR.name, number) for number in numbers])
 
 
 def run_again(desk: Desk, task_ids: Collection[int]) -> list[int]:
@@ -166,7 +199,11 @@ def unacknowledge(desk: Desk, task_ids: Collection[int]) -> None:
 
 
 def interrupt(desk: Desk, task_id: int) -> None:
-    """On a GT server this raises `LoginNeeded` until `servers.log_in` has succeeded."""
+    """Our engine always obeys, so this only asks it.
+
+    GT may not, so there it waits for the outcome and may raise `NotInterrupted`. It raises
+    `LoginNeeded` until `servers.log_in` has succeeded.
+    """
     with desk.read() as db:
         row = _existing(desk, db, task_id)
     if not row.type.interruptible:

@@ -59,6 +59,7 @@ class TaskType:
     work: Work | None = None
     queue: Queue = Queue.MAIN
     entities: tuple[Entity | None, ...] = (None,)  # None: it can run without an object
+    object_ids: frozenset[int] | None = None  # if only these objects can be chosen
     priority: Priority = Priority.NORMAL
     schedule: Schedule | None = None
     timeout: timedelta = timedelta(hours=2)
@@ -74,6 +75,9 @@ class TaskType:
     def is_runnable(self) -> bool:
         return self.work is not None or self.server_runs_it
 
+    def takes_object(self, object_id: int) -> bool:
+        return self.object_ids is None or object_id in self.object_ids
+
     @property
     def books_deletes_or_spends(self) -> bool:
         is_off_in_copy = self.schedule is not None and self.schedule.off_in_copy
@@ -87,6 +91,7 @@ class TaskType:
 class _Options(TypedDict, total=False):
     queue: Queue
     entities: tuple[Entity | None, ...]
+    object_ids: frozenset[int]
     priority: Priority
     schedule: Schedule
     timeout: timedelta

@@ -4,24 +4,17 @@ from gtdesk.i18n import N_, _, counted
 from gtdesk.market import feeds, health
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import all_connectors, connector_name
+from gtdesk.market.connectors.gt_names import GT_CONNECTORS, connector_number
 from gtdesk.market.health import FailureRate
 from gtdesk.queue import Duplicates, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import Entity, fixed_listing
 from gtdesk.tasks.loading import concluded
 
-
-def connector_number(connector_id: str) -> int:
-    """How GT names a connector in a task: by Java's hash code of the end of its id."""
-    number = 0
-    for letter in connector_id.rpartition(".")[2]:
-        number = (number * 31 + ord(letter)) % 2**32
-    return number - 2**32 if number >= 2**31 else number
-
-
+_NAMES = GT_CONNECTORS | {each.id: each.title for each in all_connectors().values()}
 CONNECTOR = Entity(
     "IFeedConnector",
     N_("Connector"),
-    fixed_listing({connector_number(id_): id_.rpartition(".")[2] for id_ in all_connectors()}),
+    fixed_listing({connector_number(id_): name for id_, name in _NAMES.items()}),
 )
 
 
@@ -74,6 +67,7 @@ def WATCH_QUOTES(run: Run) -> str:
         " and last price."
     ),
     entities=(None, CONNECTOR),
+    object_ids=frozenset(map(connector_number, all_connectors())),
 )
 def RESET_COUNTERS(run: Run) -> str:
     with run.write() as db:

@@ -9,9 +9,9 @@ from gtdesk import clock
 from gtdesk.attached.rest import Rest
 from gtdesk.desk import Desk, servers, tasks
 from gtdesk.desk.servers import Login
-from gtdesk.errors import DeskError, LoginNeeded
+from gtdesk.errors import DeskError, LoginNeeded, SecondFactorNeeded
 from gtdesk.queue import State
-from tests.support.gt_server import GtRest, only_old
+from tests.support.gt_server import GtRest, only_later, only_old, second_factor_error
 from tests.support.running import gtdesk, row_of
 from tests.support.web import Reply, web_server
 
@@ -47,7 +47,7 @@ def test_the_command_logs_in_once_and_interrupts(gt, rest, monkeypatch, capsys, 
     assert "GTDESK_GT_PASSWORD" in capsys.readouterr().err
     monkeypatch.setenv("GTDESK_GT_PASSWORD", rest.PASSWORD)
     assert gtdesk(*interrupt, *where) == 2
-    assert "second factor" in capsys.readouterr().err
+    assert "second factor: give --code" in capsys.readouterr().err
     assert rest.logins == [{"email": rest.EMAIL, "password": rest.PASSWORD, "timezoneOffset": -120}]
 
     assert gtdesk(*interrupt, *where, "--code", rest.CODE) == 0
@@ -108,8 +108,7 @@ def logged_in():
 def test_gts_refusals_are_told_apart(logged_in):
     session, given, reply = logged_in
     reply.body = False
-    with pytest.raises(DeskError, match="did not confirm"):
-        session.interrupt(1)
+    assert not session.interrupt(1)
     reply.status = 429
     with pytest.raises(DeskError, match="too many calls"):
         session.interrupt(1)
@@ -118,6 +117,68 @@ def test_gts_refusals_are_told_apart(logged_in):
     reply.status, reply.body = 401, "login.ipaddress.locked"
     with pytest.raises(DeskError, match="has blocked this computer"):
         session.log_in(given)
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "words"),
+    [
+        (second_factor_error(), SecondFactorNeeded, "asks for the code"),
+        (second_factor_error(invalidCode=True), SecondFactorNeeded, "refuses the code"),
+        (second_factor_error(invalidCode=True, locked=True), DeskError, "15 minutes"),
+        ("login.failure", DeskError, "five failures block"),
+    ],
+)
+def test_only_a_wrong_password_warns_of_the_block(logged_in, body, error, words):
+    session, given, reply = logged_in
+    reply.status, reply.body = 401, body
+    with pytest.raises(DeskError, match=words) as raised:
+        session.log_in(given)
+    assert raised.type is error
+    assert ("block" in str(raised.value)) == (body == "login.failure")
+
+
+@only_later
+def test_a_login_leaves_the_users_time_zone_alone_where_gt_allows_it(gt, rest):
+    for version in ("0.40.0", "0.40.1"):
+        with gt.migrated_to(version), Desk.open(gt.administrator) as desk:
+            servers.log_in(desk, login(rest))
+    assert ["timezoneOffset" in each for each in rest.logins] == [True, False]
+
+
+@only_old
+@pytest.mark.parametrize(
+    ("answer", "state", "words"),
+    [
+        (True, State.RUNNING, "has accepted the interrupt, but Price update (30) is still running"),
+        (False, State.RUNNING, "has refused to interrupt"),
+        (True, State.EXECUTED, "was not interrupted: it has ended with the status “Executed”"),
+        (False, State.FAILED, "“Failed”"),
+        (False, State.INTERRUPTED, None),  # it stopped before GT wrote its answer
+    ],
+)
+def test_an_interrupt_reports_what_became_of_the_task(
+    gt, rest, monkeypatch, capsys, answer, state, words
+):
+    monkeypatch.setattr("gtdesk.attached.interrupts.PATIENCE_SECONDS", 0)
+    monkeypatch.setenv("GTDESK_GT_PASSWORD", rest.PASSWORD)
+    rest.on_interrupt = (answer, state.value)
+    given = ("--url", rest.url, "--email", rest.EMAIL, "--code", rest.CODE)
+    running = gt.task(30, State.RUNNING.value)
+
+    assert gtdesk(gt.administrator, "task", "interrupt", running, *given) == (1 if words else 0)
+    said = capsys.readouterr().err
+    assert words in said if words else said == ""
+
+
+@only_old
+def test_an_interrupt_waits_for_a_task_that_takes_a_moment_to_stop(gt, rest, monkeypatch):
+    rest.on_interrupt = (True, State.RUNNING.value)
+    running = gt.task(30, State.RUNNING.value)
+    with Desk.open(gt.administrator) as desk:
+        servers.log_in(desk, login(rest))
+        monkeypatch.setattr(time, "sleep", lambda _: gt.set_state(running, State.INTERRUPTED.value))
+        tasks.interrupt(desk, running)
+        assert row_of(desk, running).state is State.INTERRUPTED
 
 
 def test_an_hour_allows_150_calls(logged_in):

@@ -7,7 +7,7 @@ import pytest
 
 from gtdesk import clock
 from gtdesk.attached import queueing
-from gtdesk.desk import Desk, engine, insights, tasks
+from gtdesk.desk import Desk, engine, insights, stores, tasks
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
 from gtdesk.queue import State
@@ -108,6 +108,43 @@ def test_only_types_that_the_server_knows_are_queued(gt):
         assert tasks.add(desk, 56)
 
 
+@only_later
+def test_the_migration_history_tells_that_a_newer_server_knows_tasks_16_and_56(gt):
+    for version, are_known in (("0.38.3", False), ("0.39.0", True)):
+        with gt.migrated_to(version), Desk.open(gt.administrator) as desk:
+            assert [desk.catalogue[id_].is_runnable for id_ in (16, 56)] == [are_known] * 2
+            assert f"V{version} or later" in stores.inspect_store(gt.viewer).sentence
+
+
+@only_old
+def test_task_49_takes_the_connectors_of_gt(gt, capsys):
+    def added(*options):
+        return gtdesk(gt.administrator, "task", "add", 49, *options) == 0
+
+    assert added("--connector", "ecb")
+    assert added("--connector", "gt.datafeed.boursorama")
+    assert added("--entity", "IFeedConnector", "--id", -2015987763)
+    capsys.readouterr()
+    # For these, GT would reset every connector.
+    assert not added("--connector", "desk.csv")
+    assert "choose one of alphavantage, boursorama," in capsys.readouterr().err
+    assert not added("--entity", "IFeedConnector", "--id", 98822)  # the same, by its number
+    assert not added("--connector", "ecb", "--id", 1)
+    assert [row[2] for row in gt.tasks()] == [100228, -1597497207, -2015987763]
+    with Desk.open(gt.administrator) as desk:
+        names = {row.object_label for row in all_tasks(desk)}
+        assert names == {"European Central Bank", "Boursorama", "Investing.com"}
+
+        gt.sql("DELETE FROM task_data_change")
+        tasks.reset_counters(desk, ["gt.datafeed.six", "gt.datafeed.ecb", "gt.datafeed.six"])
+        tasks.reset_counters(desk, ["gt.datafeed.six", "gt.datafeed.homemade"])
+    assert [row[1:3] for row in gt.tasks()] == [
+        ("IFeedConnector", 100228),
+        ("IFeedConnector", 113890),
+        (None, None),
+    ]
+
+
 @only_old
 def test_no_second_task_waits_where_gt_looks_one_up(gt):
     ((exchange_id,),) = gt.sql("SELECT MIN(id_stockexchange) FROM stockexchange")
@@ -195,7 +232,8 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
 
         unknown = gt.task(77, State.WAITING.value, ago=2 * HOUR)
         assert ("blocks the queue" in concern()) if gt.is_old else concern() is None
-        gt.sql("DELETE FROM task_data_change WHERE id_task_data_change = %s", unknown)
+        assert gtdesk(gt.administrator, "task", "delete", unknown) == 0
+        assert concern() is None
 
         first, second = (gt.task(39, State.WAITING.value, ago=HOUR) for _ in range(2))
         gt.task(57, State.RUNNING.value)  # in the other queue

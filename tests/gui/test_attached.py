@@ -10,6 +10,7 @@ from gtdesk import paths
 from gtdesk.desk import Desk
 from gtdesk.desk.stores import ServerAddress
 from gtdesk.gui.forms import FormDialog
+from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.store_dialog import StoreDialog
 from gtdesk.gui.widgets.page import UnavailablePage
@@ -24,6 +25,7 @@ from tests.support.window import (
     dialog,
     go_to,
     menu_action,
+    offered,
     open_window,
     pick_file,
     select_row,
@@ -108,6 +110,24 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
     preferences = [file for file in paths.config_folder().rglob("*") if file.is_file()]
     assert preferences
     assert not any(b"same" in file.read_bytes() for file in preferences)
+
+
+@only_old
+async def test_task_49_is_given_one_of_gts_connectors_by_its_name(gt):
+    with Desk.open(gt.administrator) as desk:
+        async with open_window(desk) as window:
+            table = go_to(window, "monitor").table
+            await eventually(table.create_action.isEnabled)
+            table.create_action.trigger()
+            form = await dialog(window, TaskForm)
+            choose(form.type, "(49)")
+            choose(form.entity, "Connector")
+            assert not any("CSV" in name for name in offered(form.object))
+            choose(form.object, "Swiss Stock Exchange")
+            click(form, "Create")
+            await eventually(lambda: len(table.rows) == 1)
+            assert table.rows[0].object_label == "Swiss Stock Exchange"
+    assert gt.tasks() == [(49, "IFeedConnector", 113890, 0)]
 
 
 @only_later

@@ -43,7 +43,7 @@ async def test_instruments_of_a_lacking_connector_are_switched(local_desk, provi
         click(stale, "Show connectors")
         view = await eventually(lambda: window.findChild(ConnectorsView))
         await eventually(lambda: cells(view.feeds.table, "instrument") == ["A", "B", "C"])
-        assert statuses(view)["finanzench"] == "Only in GT"
+        assert statuses(view)["Finanzen CH"] == "Only in GT"
 
         click(view, "Switch connector…")
         form = await dialog(window, FormDialog)

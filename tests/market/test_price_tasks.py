@@ -17,6 +17,7 @@ from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors import all_connectors
 from gtdesk.market.connectors.csv_file import CSV
 from gtdesk.market.connectors.ecb import ECB
+from gtdesk.market.connectors.gt_names import connector_number
 from gtdesk.market.connectors.twelve_data import TWELVE_DATA
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.dividends import Distribution
@@ -35,7 +36,6 @@ from gtdesk.tasks.connectors import (
     RESET_COUNTERS,
     WATCH_HISTORIES,
     WATCH_QUOTES,
-    connector_number,
 )
 from gtdesk.tasks.dividends import LOAD_DIVIDENDS, UPDATE_DIVIDENDS
 from gtdesk.tasks.prices import LOAD_HISTORY, LOAD_RATES, UPDATE_PRICES
@@ -408,8 +408,9 @@ def test_failing_connectors_are_reported_and_their_counters_reset(market_on_both
 
     assert market.perform(RESET_COUNTERS, CONNECTOR, 114739264) == "4 counters reset."
     assert market.perform(RESET_COUNTERS) == "2 counters reset."
+    assert RESET_COUNTERS.object_ids == set(map(connector_number, all_connectors()))
     with market.desk.store.read() as db:
-        assert CONNECTOR.names(db).keys() == set(map(connector_number, all_connectors()))
+        assert CONNECTOR.names(db).keys() >= RESET_COUNTERS.object_ids
 
     # No last price was ever fetched, so all are suspect until they are asked for.
     with market.providers.unreachable():

@@ -93,6 +93,13 @@ class Gt:
         finally:
             self.mariadb.execute(undo, self.name)
 
+    def migrated_to(self, version):
+        return self.changed(
+            "SET sql_mode = ''; INSERT INTO flyway_schema_history"
+            f" (installed_rank, version, success) VALUES (9999, '{version}', 1)",
+            "DELETE FROM flyway_schema_history WHERE installed_rank = 9999",
+        )
+
     def without_a_security_of(self, client_id):
         """One of the client's purchases is of security 9999, so that it cannot be checked."""
         ((id_, security_id),) = self.sql(
@@ -195,6 +202,11 @@ def _hang_up(end):
     end.close()
 
 
+def second_factor_error(**flags):
+    error = {"message": "Code", "invalidCode": False, "locked": False, **flags}
+    return {"className": "SecondFactorRequiredError", "error": error}
+
+
 class GtRest:
     EMAIL, PASSWORD, CODE = "admin@example.org", "gt-pässword", "123456"
 
@@ -202,6 +214,7 @@ class GtRest:
         self._gt = gt
         self.calls, self.logins = [], []
         self.token = "first-token"
+        self.on_interrupt = (True, 5)  # the answer, and the state that the task then has
 
     @contextmanager
     def serving(self):
@@ -212,15 +225,19 @@ class GtRest:
         self.calls.append(call := f"{request.method} {request.path}")
         if call == "POST /api/login":
             self.logins.append(login := json.loads(request.body))
-            given = login["email"], login["password"], login.get("secondFactorCode")
-            if given == (self.EMAIL, self.PASSWORD, self.CODE):
-                return Reply({}, headers={"x-auth-token": self.token})
-            return Reply("login.failure", 401)
+            if self._gt.is_old and "timezoneOffset" not in login:
+                return Reply("", 403)
+            if (login["email"], login["password"]) != (self.EMAIL, self.PASSWORD):
+                return Reply("login.failure", 401)
+            if (code := login.get("secondFactorCode")) != self.CODE:
+                return Reply(second_factor_error(invalidCode=code is not None), 401)
+            return Reply({}, headers={"x-auth-token": self.token})
         if request.headers["x-auth-token"] != self.token:
-            return Reply("", 401)
+            return Reply("", 403)
         if row := re.fullmatch(r"PATCH /api/taskdatachange/interruptingrunningjob/(\d+)", call):
-            self._gt.set_state(row[1], 5)
-            return Reply(True)
+            answer, state = self.on_interrupt
+            self._gt.set_state(row[1], state)
+            return Reply(answer)
         if peer := re.fullmatch(r"POST /api/gtnet/(\d+)/checkstatus", call):
             self._gt.sql("UPDATE gt_net SET server_online = 1 WHERE id_gt_net = %s", peer[1])
             return Reply({"idGtNet": int(peer[1]), "serverOnline": "SOS_ONLINE"})

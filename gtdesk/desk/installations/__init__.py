@@ -49,7 +49,7 @@ class Tasks(Protocol):
         """All, or none if one is running."""
 
     def interrupt(self, desk: "Desk", row: TaskRow) -> None:
-        """May raise `LoginNeeded`."""
+        """May raise `LoginNeeded` and `NotInterrupted`."""
 
 
 class Holdings(Tables, Protocol):

@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import URL, Connection
 
 from gtdesk.abilities import Ability
-from gtdesk.attached import checking, limits, liveness, queueing, task_types
+from gtdesk.attached import checking, interrupts, limits, liveness, queueing, task_types
 from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.rest import Rest
 from gtdesk.desk import gateway, gtnet_views, holdings, tasks
@@ -102,8 +102,11 @@ class _ServerTasks(_OnServer):
         gateway.note(desk, N_("Delete task"), titles_of(row.type for row in doomed))
 
     def interrupt(self, desk: Desk, row: TaskRow) -> None:
-        self._installation.rest(desk).interrupt(row.id)
+        is_accepted = self._installation.rest(desk).interrupt(row.id)
         gateway.note(desk, N_("Interrupt task"), row.type.label)
+        interrupts.await_outcome(
+            row, lambda: tasks.find(desk, row.id).state, is_accepted=is_accepted
+        )
 
 
 class _ServerHoldings(_OnServer):

@@ -76,8 +76,9 @@ class TaskForm(FormDialog):
         self.form.set_visible(self.entity, any(entities))
 
     def _follow_entity(self) -> None:
-        entity = self.entity.current
-        names = self._names[entity] if entity else {}
+        type_, entity = self.type.current, self.entity.current
+        known = self._names[entity] if entity else {}
+        names = {id_: name for id_, name in known.items() if type_ and type_.takes_object(id_)}
         # Nothing is preselected: a copy whose object is gone must not turn to another silently.
         self.object.set_choices(
             [(None, ""), *((id_, f"{name} ({id_})") for id_, name in names.items())],

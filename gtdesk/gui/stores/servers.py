@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gtdesk import clock
 from gtdesk.desk import servers
+from gtdesk.errors import SecondFactorNeeded
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import FormDialog, TextField
 from gtdesk.gui.live_desk import LiveDesk
@@ -28,11 +29,17 @@ async def log_in(live: LiveDesk) -> bool:
     )
     if last_url:
         password.widget.setFocus()
-    return await dialog.submit(
-        lambda: live.call(
-            servers.log_in, servers.Login(url.value, email.value, password.value, code.entered)
-        )
-    )
+
+    async def send() -> None:
+        login = servers.Login(url.value, email.value, password.value, code.entered)
+        try:
+            await live.call(servers.log_in, login)
+        except SecondFactorNeeded:
+            code.line.clear()
+            code.widget.setFocus()
+            raise
+
+    return await dialog.submit(send)
 
 
 async def copy_to_local_store(live: LiveDesk) -> None:

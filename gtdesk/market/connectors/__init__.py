@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
+from gtdesk.market.connectors.gt_names import GT_CONNECTORS, GT_PREFIX
 from gtdesk.queue import Run
 from gtdesk.settings import Setting
 from gtdesk.store.secrets import Secret
@@ -19,8 +20,6 @@ from gtdesk.store.secrets import Secret
 if TYPE_CHECKING:
     from gtdesk.market.connectors.client import ConnectorClient
     from gtdesk.market.feeds import Listing
-
-GT_PREFIX = "gt.datafeed."
 
 
 class Identifiers(NamedTuple):
@@ -81,8 +80,9 @@ def all_connectors() -> dict[str, Connector]:
 
 def connector_name(connector_id: str) -> str:
     """The name that users see, also of a connector that only GT has."""
-    known = all_connectors().get(connector_id)
-    return known.name if known else connector_id.removeprefix(GT_PREFIX)
+    if known := all_connectors().get(connector_id):
+        return known.name
+    return GT_CONNECTORS.get(connector_id, connector_id.removeprefix(GT_PREFIX))
 
 
 def default_for_pair(source: str, target: str, feed: Feed) -> Connector:

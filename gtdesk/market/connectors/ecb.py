@@ -9,8 +9,9 @@ from sqlalchemy import Connection, func, select
 from gtdesk import clock
 from gtdesk.i18n import N_
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import GT_PREFIX, Connector
+from gtdesk.market.connectors import Connector
 from gtdesk.market.connectors.client import ConnectorClient, UnknownSymbol, address_override
+from gtdesk.market.connectors.gt_names import GT_PREFIX
 from gtdesk.market.connectors.units import positive
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import GT_PREFIX, Connector
+from gtdesk.market.connectors import Connector
 from gtdesk.market.connectors.client import (
     ConnectorClient,
     KeyUnusable,
@@ -17,6 +17,7 @@ from gtdesk.market.connectors.client import (
     UnknownSymbol,
     address_override,
 )
+from gtdesk.market.connectors.gt_names import GT_PREFIX
 from gtdesk.market.connectors.units import Units, count
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close, Quote

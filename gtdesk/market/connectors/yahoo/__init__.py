@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from gtdesk.i18n import N_
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import GT_PREFIX, Connector, Identifiers
+from gtdesk.market.connectors import Connector, Identifiers
+from gtdesk.market.connectors.gt_names import GT_PREFIX
 from gtdesk.queue import Run
 from gtdesk.stoppable import stoppable
 

@@ -6,6 +6,10 @@ from enum import Enum, auto
 class Ability(Enum):
     RUN_TASKS = auto()  # with an engine, schedules and pauses
     KEEP_DATA = auto()  # with editors, settings, messages, imports and backups
+    AUTOMATIC_BACKUPS = auto()
+    SETTINGS = auto()  # this and the following are for reading
+    PRICES = auto()
+    ORDERS = auto()
     HOLDINGS = auto()
     DAILY_TOTALS = auto()
     GTNET = auto()

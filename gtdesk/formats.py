@@ -9,6 +9,10 @@ def moment(value: datetime | None) -> str:
     return "" if value is None else value.astimezone().strftime("%Y-%m-%d %H:%M:%S")
 
 
+def minute(value: datetime | None) -> str:
+    return moment(value).rpartition(":")[0]
+
+
 def duration(value: timedelta | None) -> str:
     if value is None:
         return ""

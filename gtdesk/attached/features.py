@@ -39,6 +39,7 @@ class Features:
     may_manage_tasks: bool = False
     version: Version = ()  # the lowest that it can be
     types_run: frozenset[int] = frozenset()
+    account: str = ""  # as a GRANT statement names it
 
     def has(self, column: Column[Any]) -> bool:
         return (column.table.name, column.name) in self.readable
@@ -73,12 +74,18 @@ def features_of(server: Server) -> Features:
             found,
             may_manage_tasks=all("insert" in column[3] for column in of_tasks) and _may_delete(db),
             types_run=frozenset(db.scalars(started)),
+            account=_account(db),
         )
         has_timestamps = any(column[2] == "timestamp" for column in of_tasks)
         version = max([() if has_timestamps else AFTER_0_36, *_lower_bounds(db, found)])
         if version < TASKS_RENUMBERED:
             raise _too_old(server, version, found)
         return replace(found, version=version)
+
+
+def _account(db: Connection) -> str:
+    name, _at, host = str(db.scalar(text("SELECT CURRENT_USER()"))).rpartition("@")
+    return "@".join("'{}'".format(part.replace("'", "''")) for part in (name, host))
 
 
 def _may_delete(db: Connection) -> bool:

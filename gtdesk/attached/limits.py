@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Table
 
 from gtdesk.abilities import Ability
+from gtdesk.attached import grants
 from gtdesk.attached.features import AFTER_0_36, Features
 from gtdesk.i18n import _
 from gtdesk.store.schema import (
@@ -32,6 +33,13 @@ _HOLDINGS: tuple[Table[Any], ...] = (
     *(holdings.balance, holdings.deposit, holdings.position),
 )
 _NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
+    Ability.SETTINGS: (parameter,),
+    Ability.PRICES: (
+        *_SHARED,
+        *(market.instrument, market.price, holdings.balance, holdings.position),
+        *(calendars.exchange, calendars.candidate_day, calendars.closed_day),
+    ),
+    Ability.ORDERS: (client, accounts.account, bookings.standing_order, bookings.order_failure),
     Ability.HOLDINGS: _HOLDINGS,
     Ability.DAILY_TOTALS: (
         *_HOLDINGS,
@@ -55,7 +63,7 @@ _NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
 def why_not(features: Features, ability: Ability) -> str | None:
     if ability is Ability.RUN_TASKS:
         return _("A GT server runs its tasks itself, by schedules that its database does not hold.")
-    if ability is Ability.KEEP_DATA:
+    if ability in (Ability.KEEP_DATA, Ability.AUTOMATIC_BACKUPS):
         return only_tasks()
     if (
         ability is Ability.DAILY_TOTALS
@@ -68,6 +76,10 @@ def why_not(features: Features, ability: Ability) -> str | None:
             "The server lacks these tables, or the account may not read them: {tables}."
         ).format(tables=", ".join(lacking))
     return None
+
+
+def grants_for(features: Features, ability: Ability) -> list[str]:
+    return grants.statements(features, _NEEDED.get(ability, ()))
 
 
 def only_tasks() -> str:

@@ -1,6 +1,7 @@
 """The task types as one server knows them. On V0.36 any other would block its queue."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from sqlalchemy import Table
 from sqlalchemy.sql.util import find_tables
@@ -35,6 +36,14 @@ NOT_REPEATABLE = frozenset(
 CONNECTOR_NUMBERS = frozenset(map(connector_number, GT_CONNECTORS))
 INTERRUPTIBLE = frozenset((TaskId.UPDATE_PRICES, TaskId.EVALUATE_ALERTS, TaskId.EXECUTE_ORDERS))
 INTERRUPTIBLE_LATER = INTERRUPTIBLE | {TaskId.FILL_FIELDS, TaskId.PROPOSE_VALUES}
+# A living GT ends these in time. It lets any other task run for ever, and holds up the rest.
+TIMEOUT_MINUTES: dict[int, int] = {
+    TaskId.UPDATE_PRICES: 60,
+    TaskId.EVALUATE_ALERTS: 30,
+    TaskId.EXECUTE_ORDERS: 30,
+    TaskId.PROPOSE_VALUES: 30,
+}
+LONGEST_RUN_MINUTES = 180
 
 
 def is_known(features: Features, type_id: int) -> bool:
@@ -59,6 +68,7 @@ def as_on_server(features: Features, type_: TaskType) -> TaskType:
         work=None,
         schedule=None,
         needs_network=False,
+        timeout=timedelta(minutes=TIMEOUT_MINUTES.get(type_.id, LONGEST_RUN_MINUTES)),
         server_runs_it=is_known(features, type_.id) and type_.id not in NOT_REPEATABLE,
         creatable=type_.creatable and is_declared and bool(entities),
         entities=entities,

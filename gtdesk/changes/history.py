@@ -5,7 +5,18 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, delete, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from gtdesk import clock
 from gtdesk.codes import Code
@@ -136,6 +147,12 @@ def latest_change(db: Connection, session: str) -> Change | None:
 def _newest(db: Connection, *conditions: ColumnElement[bool]) -> Change | None:
     query = entries().where(*conditions).order_by(change.c.id.desc()).limit(1)
     return next(iter(read(db, query)), None)
+
+
+def span(db: Connection) -> list[datetime]:
+    """When the first and the last change was made; empty if there is none."""
+    ends = (select(end(change.c.made_at)) for end in (func.min, func.max))
+    return list(filter(None, map(db.scalar, ends)))
 
 
 def rows_of(db: Connection, change_id: int) -> list[RowChange]:

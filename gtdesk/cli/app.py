@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from gtdesk import i18n
-from gtdesk.cli import changes, csv_files, data, engine, gtnet, holdings, settings, tasks, window
+from gtdesk.cli import (
+    changes,
+    csv_files,
+    data,
+    engine,
+    gtnet,
+    holdings,
+    settings,
+    status,
+    tasks,
+    window,
+)
 from gtdesk.cli.options import Options
 from gtdesk.errors import DeskError
 
@@ -25,6 +36,7 @@ app = typer.Typer(
 app.add_typer(window.app)
 app.add_typer(data.app)
 app.add_typer(holdings.app)
+app.add_typer(status.app)
 app.add_typer(engine.app)
 app.add_typer(tasks.app, name="task")
 app.add_typer(changes.app, name="changes")

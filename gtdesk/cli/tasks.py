@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gtdesk import clock, formats
+from gtdesk.abilities import Ability
 from gtdesk.cli.options import AsJson, open_any_desk, print_json, print_table
 from gtdesk.errors import DeskError, LoginNeeded, NotInterrupted, SecondFactorNeeded
 from gtdesk.i18n import _
@@ -106,8 +107,11 @@ def list_tasks(
     )
     if StatusName.OPEN in named and StatusName.FAILED not in named:
         rows = [row for row in rows if row.is_open_failure or not row.has_failed]
-    if concern := desk.installation.tasks.concern():
-        typer.echo(f"gtdesk: {concern}", err=True)
+    if desk.why_not(Ability.RUN_TASKS):  # a dead server's table looks just like a living one's
+        from gtdesk.desk.inspector import queue_report
+
+        for problem in queue_report(desk, ("STOPPED", "TASK_HANGS", "SCHEDULE_MISSED")).problems:
+            typer.echo(f"gtdesk: {problem.summary} {problem.advice}", err=True)
     if as_json:
         print_json([_fields(row) for row in rows])
         return

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from gtdesk import clock
@@ -15,7 +15,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _, written_for
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED
-from gtdesk.store.backups import folder_of, write_backup
+from gtdesk.store.backups import folder_of, is_backup, write_backup
 from gtdesk.store.copying import writing_to
 from gtdesk.store.identity import identity_of
 from gtdesk.store.sqlite import SqliteStore
@@ -61,7 +61,7 @@ def back_up_if_due(desk: Desk) -> Path | None:
     """
     if (store := _own_file(desk)) is None:
         return None
-    path = folder_of(store) / f"daily-{clock.today()}.db.gz"
+    path = _daily_path(store)
     with _one_at_a_time, writing_to(path):
         if path.exists():
             return None
@@ -100,6 +100,27 @@ def back_up_changes(desk: Desk, *, gap_seconds: float = SHORTEST_GAP_SECONDS) ->
                 _write(store, path)
     except DeskError as error:
         log.warning("%s", error)
+
+
+def back_up_now(desk: Desk) -> None:
+    """Renew today's backup. Raises `DeskError`."""
+    if (store := _own_file(desk)) is not None:
+        with _one_at_a_time, writing_to(path := _daily_path(store)):
+            _write(store, path)
+
+
+def latest_time(desk: Desk) -> datetime | None:
+    """When the newest backup in the store's folder was made, among those that can be read."""
+    times = {}
+    with suppress(OSError):
+        for path in folder_of(desk.store).glob("*.db*"):
+            times[path] = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    newest_first = sorted(times, key=times.__getitem__, reverse=True)
+    return next((times[path] for path in newest_first if is_backup(path)), None)
+
+
+def _daily_path(store: SqliteStore) -> Path:
+    return folder_of(store) / f"daily-{clock.today()}.db.gz"
 
 
 def _own_file(desk: Desk) -> SqliteStore | None:

@@ -14,7 +14,7 @@ from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.i18n import N_, _
-from gtdesk.market import adjustment, feeds, health, history, price_queries, symbols
+from gtdesk.market import adjustment, feeds, history, price_queries, symbols
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import Connector, all_connectors
 from gtdesk.market.feeds import Listing, listing_of, listings
@@ -100,12 +100,6 @@ def overview(desk: Desk) -> list[ConnectorRow]:
         ConnectorRow(id_, tuple(by_connector[id_]), lacks_key=id_ in keyless)
         for id_ in dict.fromkeys([*all_connectors(), *sorted(by_connector)])
     ]
-
-
-def stale_instruments(desk: Desk) -> list[str]:
-    """The names of the instruments whose missing closes hold the daily values back."""
-    with desk.installation.prices.read() as db:
-        return [each.name for each in health.stale_histories(db)]
 
 
 def feeds_of(desk: Desk, instrument_id: int) -> list[FeedRow]:

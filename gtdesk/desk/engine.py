@@ -36,15 +36,13 @@ CATCH_UP_ORDER = (
 class EngineStatus:
     is_running: bool  # in any process, on any machine
     paused: dict[Queue, str]  # `pauses.PAUSED` or `pauses.MAINTENANCE`
-    concern: str | None = None  # why a GT server seems to have stopped
 
 
 def status(desk: Desk) -> EngineStatus:
     """The engine's state. Poll it: the change feed does not report an engine's start or end."""
     with desk.read() as db:
         paused = pauses.paused_queues(db)
-    tasks = desk.installation.tasks
-    return EngineStatus(tasks.are_run(), paused, tasks.concern())
+    return EngineStatus(desk.installation.tasks.are_run(), paused)
 
 
 def pause(desk: Desk, queue: Queue) -> None:

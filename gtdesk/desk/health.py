@@ -1,4 +1,4 @@
-"""Whether all is well, in a few figures that stay cheap however long the history is."""
+"""The queue in a few figures, which stay cheap however long the history is."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from sqlalchemy import Connection, func, select
 
 from gtdesk import clock
 from gtdesk.desk.desk import Desk
-from gtdesk.ledger import findings
 from gtdesk.queue import Queue, State, TaskType, failures, schedules
 from gtdesk.store.schema.tasks import task
 
@@ -19,7 +18,6 @@ class Health:
     waiting: Counter[Queue]
     failed: Counter[Queue]  # neither resolved nor acknowledged
     failed_ids: frozenset[int]
-    deviations: int | None  # not acknowledged; None if it takes a check to say that there are none
     next_run: tuple[datetime, TaskType] | None  # None if no schedule is on
 
 
@@ -31,16 +29,8 @@ def health(desk: Desk) -> Health:
             waiting=_by_queue(desk, _count_by_type(db, State.WAITING)),
             failed=_by_queue(desk, {type_id: len(ids) for type_id, ids in open_failures.items()}),
             failed_ids=frozenset().union(*open_failures.values()),
-            deviations=_deviations(db),
             next_run=_next_run(desk, db),
         )
-
-
-def _deviations(db: Connection) -> int | None:
-    if findings.last_checked_at(db) is None:
-        return None
-    total = sum(count for *_group, count in findings.unacknowledged_counts(db))
-    return None if not total and findings.unchecked(db) else total
 
 
 def _count_by_type(db: Connection, state: State) -> dict[int, int]:

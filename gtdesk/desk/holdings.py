@@ -94,7 +94,7 @@ def queue_check(desk: Desk) -> int | None:
 
 def rebuild_client(desk: Desk, client_id: int) -> int:
     """Queue the client's rebuild, whose row id is returned, and a check that runs after it."""
-    with desk.installation.read_names() as db:
+    with desk.installation.read_data() as db:
         reading.client_names(db, client_id)
     return desk.installation.holdings.rebuild(desk, client_id)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.desk import field_owners, gateway
@@ -29,7 +29,6 @@ from gtdesk.queue.entities import entity_named
 from gtdesk.queue.listing import TaskFilter, TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.waiting import WaitReasons
-from gtdesk.store.schema.tasks import task
 from gtdesk.tasks.connectors import CONNECTOR
 
 FURTHEST_START = timedelta(days=32)
@@ -104,16 +103,14 @@ def trace(desk: Desk, row: TaskRow) -> str:
         return listing.trace_of(db, row) or ""
 
 
-def failures_since(desk: Desk, moment: datetime) -> list[TaskRow]:
-    """The failures and zombies that ended after `moment` and are news, oldest row first."""
+def find_all(desk: Desk, task_ids: Collection[int]) -> list[TaskRow]:
+    """Those that still exist, each with what it waits for."""
     with desk.read() as db:
-        is_open = selection.is_among(task.c.id, failures.open_ids(db))
-        ended = select(task.c.id).where(is_open, task.c.ended_at > moment)
-        return listing.by_ids(db, desk.catalogue, db.scalars(ended).all())
+        return _explained(desk, db, listing.by_ids(db, desk.catalogue, task_ids))
 
 
 def object_names(desk: Desk, entities: Collection[Entity]) -> dict[Entity, dict[int, str]]:
-    with desk.installation.read_names() as db:
+    with desk.installation.read_data() as db:
         return {entity: entity.names(db) for entity in entities}
 
 
@@ -134,7 +131,7 @@ def add(
             _("A task can start at most {days} days from now.").format(days=FURTHEST_START.days)
         )
     if entity is not None and entity_id is not None:
-        with desk.installation.read_names() as db:
+        with desk.installation.read_data() as db:
             exists = type_.takes_object(entity_id) and entity.names(db, [entity_id])
         if not exists:
             raise DeskError(

@@ -22,6 +22,7 @@ from gtdesk.gui import dialogs, timers
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.i18n import _
+from gtdesk.problems.problem import HealthReport
 from gtdesk.settings import Values
 from gtdesk.store import StoreUnavailable
 from gtdesk.store.base import StoreLost
@@ -45,6 +46,8 @@ class LiveDesk(QObject):
     outage_changed = Signal()
     engine_changed = Signal()
     offline_changed = Signal()
+    report_changed = Signal()
+    check_requested = Signal()  # of everything, at once
     page_requested = Signal(str, object)
     notified = Signal(str, str)  # the headline and detail of a desktop notification
 
@@ -61,6 +64,7 @@ class LiveDesk(QObject):
         self.engine: Engine | None = None
         self.engine_failure: str | None = None  # why it ended by itself
         self.outage: str | None = None
+        self.report: HealthReport | None = None  # until the first check has ended
         self.is_lost = False  # then the outage does not end
         # These two are kept here, so that they survive a rebuild of the widgets.
         self.page_key = "monitor"
@@ -146,6 +150,10 @@ class LiveDesk(QObject):
             self.engine.set_offline(offline)
         self.offline_changed.emit()
         self._note_change()  # what a waiting task waits for
+
+    def set_report(self, report: HealthReport) -> None:
+        self.report = report
+        self.report_changed.emit()
 
     def act_as(self, user_id: int, nickname: str) -> None:
         overview.act_as(self.desk, user_id, nickname)

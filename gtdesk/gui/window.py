@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtGui import QAction, QCloseEvent, QColor, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QMenu, QStackedWidget, QWidget
 
 from gtdesk.gui.preferences import Preference
@@ -40,7 +40,11 @@ class Request(Enum):
 class AbstractWorkspace(QWidget):
     """The window shows the `windowTitle` and the `menus` of its current workspace."""
 
+    verdict_changed = Signal()
+
     menus: Sequence[QMenu] = ()
+    verdict = ""  # the headline of its problems
+    alarm: QColor | None = None  # the colour of its verdict, unless all is well
 
     def open_dropped(self, path: Path) -> None:
         """Handle a file that was dropped on the window while this workspace is current."""
@@ -49,7 +53,7 @@ class AbstractWorkspace(QWidget):
 class Window(QMainWindow):
     requested = Signal()
     store_changed = Signal()
-    workspace_changed = Signal()
+    workspace_changed = Signal()  # or its verdict
     notified = Signal(str, str)  # passes on `LiveDesk.notified` of all its desks
 
     def __init__(self, choice: StoreChoice) -> None:
@@ -78,6 +82,7 @@ class Window(QMainWindow):
         self.remove_workspace(desk)
         self._workspaces[desk] = workspace
         self._stack.addWidget(workspace)
+        workspace.verdict_changed.connect(self.workspace_changed)
         if is_current:
             self.show_workspace(desk)
 

@@ -14,12 +14,8 @@ from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import all_connectors, connector_name
 from gtdesk.market.feeds import Listing, listings
 from gtdesk.messages.sending import MessageType, notify
-from gtdesk.store.schema.feeds import feed_failure
-from gtdesk.store.schema.holdings import position
-from gtdesk.store.schema.market import currency_pair, instrument, price
+from gtdesk.store.schema.market import instrument, price
 from gtdesk.users.administrators import main_administrator
-
-STALE_AFTER = timedelta(days=4)
 
 
 @dataclass(frozen=True)
@@ -51,31 +47,6 @@ def failing_quotes(db: Connection) -> list[FailureRate]:
         each.id for each in watched if each.id not in fresh or _is_out_of_tries(each, margin)
     }
     return _rates_from(settings.QUOTE_WATCH_PERCENT.read(db), watched, failing)
-
-
-def stale_histories(db: Connection) -> list[Listing]:
-    """The held securities and pairs without recent closes whose connector fails or is missing.
-
-    One that has closes and no connector is left out, because its owner enters them by hand.
-    """
-    today = clock.today()
-    has_close = exists().where(price.c.instrument_id == instrument.c.id)
-    held = select(position.c.security_id).where(position.c.last_day.is_(None))
-    behind = select(instrument.c.id, has_close).where(
-        instrument.c.id.in_(held) | instrument.c.id.in_(select(currency_pair.c.id)),
-        ~has_close.where(price.c.day >= today - STALE_AFTER),
-    )
-    if not (has_closes := dict(db.execute(behind).all())):
-        return []
-    failed = set(db.scalars(select(feed_failure.c.instrument_id).filter_by(feed=int(Feed.HISTORY))))
-    return [
-        each
-        for each in listings(db, Feed.HISTORY, list(has_closes))
-        if each.is_quoted and each.is_active(today)
-        if each.id in failed
-        or each.lacks_connector
-        or not (each.has_tries_left if each.connector else has_closes[each.id])
-    ]
 
 
 def report(db: Connection, feed: Feed, rates: Iterable[FailureRate]) -> None:

@@ -8,11 +8,13 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from gtdesk import clock
 from gtdesk.i18n import _, counted, written_for
+from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.facts import Facts
 from gtdesk.messages.sending import MessageType, notify
 from gtdesk.orders.terms import Order, SecurityTerms
 from gtdesk.store.records import records
-from gtdesk.store.schema.bookings import order_failure
+from gtdesk.store.schema.accounts import account
+from gtdesk.store.schema.bookings import order_failure, standing_order
 from gtdesk.users.administrators import User, main_administrator
 from gtdesk.users.directory import users_of_client
 
@@ -43,6 +45,30 @@ def failures_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Ord
 
 def of_order(db: Connection, order_id: int) -> list[OrderFailure]:
     return failures_where(db, order_failure.c.order_id == order_id)
+
+
+def recorded_since(db: Connection, moment: datetime) -> list[OrderFailure]:
+    return failures_where(db, order_failure.c.created_at >= moment)
+
+
+class OrderOutline(NamedTuple):
+    id: int
+    client_id: int
+    title: str
+
+
+def outlines_of(db: Connection, order_ids: Collection[int]) -> list[OrderOutline]:
+    """From few tables, so that it also runs on a GT server."""
+    theirs = select(*standing_order.c["id", "client_id", "transaction_type"], account.c.name)
+    rows = records(db, theirs.join(account).where(standing_order.c.id.in_(order_ids)))
+    return [
+        OrderOutline(
+            id=row["id"],
+            client_id=row["client_id"],
+            title=f"{TransactionType(row['transaction_type']).label} ({row['name']})",
+        )
+        for row in rows
+    ]
 
 
 def record(

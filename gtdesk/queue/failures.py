@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -66,7 +66,7 @@ _IS_RESOLVED = _has_succeeded(task.c, _FAILED_AT) | _STAYS_RESOLVED
 # A failure that comes back after a success is open again.
 _HAS_LAPSED = _has_succeeded(acknowledgement.c, acknowledgement.c.made_at)
 _FAILURES = select(
-    *task.c["id", "type_id", "entity_id", "argument"],
+    *task.c["id", "type_id", "entity_id", "argument", "state"],
     func.lower(task.c.entity).label("entity"),
     _CAUSE.label("cause"),
 ).select_from(_WITH_RUN)
@@ -114,6 +114,23 @@ class _Acknowledgements:
         """The ids of those that cover this row of `_FAILURES`."""
         by_cause = self._ids.get(_scope_of(failure))
         return by_cause.get(untranslated(failure.cause), []) if by_cause else []
+
+
+class UnresolvedFailure(NamedTuple):
+    id: int
+    type_id: int
+    state: int
+    cause: str
+    is_acknowledged: bool
+
+
+def unresolved(db: Connection) -> list[UnresolvedFailure]:
+    known = _Acknowledgements(db)
+    return [
+        UnresolvedFailure(row.id, row.type_id, row.state, row.cause, bool(known.of(row)))
+        for of_type in _unresolved_by_type(db).values()
+        for row in of_type
+    ]
 
 
 def open_ids_by_type(db: Connection) -> dict[int, list[int]]:

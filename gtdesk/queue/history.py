@@ -88,6 +88,24 @@ def latest(db: Connection, catalogue: Catalogue, since: datetime, most: int) -> 
     )
 
 
+def span(db: Connection) -> list[datetime]:
+    """When the first and the last task started; empty if none has."""
+    ends = (select(end(task.c.started_at)) for end in (func.min, func.max))
+    return list(filter(None, map(db.scalar, ends)))
+
+
+def last_finished_start(
+    db: Connection, type_ids: Collection[int], after: datetime
+) -> datetime | None:
+    """When the latest finished task of these types started, if that was `after`."""
+    theirs = select(task.c.started_at).where(
+        task.c.started_at > after,
+        (task.c.type_id + 0).in_(type_ids),  # so that only the index of the starts is of use
+        task.c.ended_at.is_not(None),
+    )
+    return db.scalar(theirs.order_by(task.c.started_at.desc()).limit(1))
+
+
 def of_type(db: Connection, type_id: int, most: int) -> list[PastRun]:
     """Its `most` latest runs, the earliest first."""
     # An index alone can tell their ids.

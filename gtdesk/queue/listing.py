@@ -152,6 +152,11 @@ def by_ids(db: Connection, catalogue: Catalogue, task_ids: Collection[int]) -> l
     return _task_rows(db, catalogue, db.execute(query).all())
 
 
+def in_state(db: Connection, catalogue: Catalogue, state: State) -> list[TaskRow]:
+    query = _TASKS.where(task.c.state == state).order_by(task.c.id)
+    return _task_rows(db, catalogue, db.execute(query).all())
+
+
 def ancestors(db: Connection, catalogue: Catalogue, row: TaskRow) -> list[TaskRow]:
     """The tasks that led to this one, the earliest first, as far as they still exist."""
     chain = [row]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, select
 
@@ -15,6 +15,8 @@ from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.keyed import upsert_row
 from gtdesk.store.schema.schedules import schedule
 from gtdesk.store.schema.tasks import task, task_cause
+
+LONGEST_DELAY = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,17 @@ def next_start(db: Connection, catalogue: Catalogue, type_id: int) -> datetime |
         if entry.type.id == type_id and entry.is_on and entry.declared.only_if(db)
     ]
     return min(filter(None, (db.scalar(waiting), *scheduled)), default=None)
+
+
+def missed_runs(db: Connection, catalogue: Catalogue) -> dict[int, datetime]:
+    """By type, the first time of a schedule that no engine has served for hours."""
+    long_ago = clock.now() - LONGEST_DELAY
+    due = {
+        entry.type.id: entry.next_time(entry.served_until)
+        for entry in entries(db, catalogue)
+        if entry.is_on and entry.served_until and entry.declared.only_if(db)
+    }
+    return {type_id: time for type_id, time in due.items() if time < long_ago}
 
 
 def is_first_time_today(db: Connection, type_id: int) -> bool:

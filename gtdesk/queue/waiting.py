@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, func, select
 
 from gtdesk import clock, formats
 from gtdesk.i18n import _, counted
@@ -16,6 +18,41 @@ from gtdesk.queue.task import TaskType
 from gtdesk.store.schema.tasks import task
 
 LONGEST_LINE = 1000
+
+
+class StallCause(Enum):
+    PAUSED = auto()
+    NO_ENGINE = auto()
+    SERVER_IDLE = auto()
+    UNKNOWN_TYPE = auto()  # on GT V0.36, such a task blocks its queue
+
+
+class Stall(NamedTuple):
+    """The first of a queue's due tasks, while nothing runs there."""
+
+    task_id: int
+    cause: StallCause
+
+
+def stalls(db: Connection, catalogue: Catalogue, *, has_engine: bool) -> list[Stall]:
+    """In a store of ours."""
+    paused, found = pauses.paused_queues(db), []
+    for queue in Queue:
+        is_paused = paused.get(queue) == pauses.PAUSED
+        if is_paused or not has_engine:
+            due = _due(catalogue, queue).order_by(task.c.priority, task.c.created_at)
+            if (first := db.scalar(due.limit(1))) is not None:
+                found.append(Stall(first, StallCause.PAUSED if is_paused else StallCause.NO_ENGINE))
+    return found
+
+
+def count_due(db: Connection, catalogue: Catalogue, queue: Queue) -> int:
+    return db.scalars(_due(catalogue, queue).with_only_columns(func.count())).one()
+
+
+def _due(catalogue: Catalogue, queue: Queue) -> Select[int]:
+    is_due = (task.c.state == State.WAITING) & (task.c.due_at <= clock.now())
+    return select(task.c.id).where(is_due, claims.in_queue(catalogue, queue))
 
 
 @dataclass

@@ -9,7 +9,6 @@ from datetime import datetime
 import pytest
 
 from gtdesk.desk import Desk, daily_values, holdings
-from gtdesk.desk.health import health
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.ledger import reading
@@ -123,11 +122,14 @@ def test_a_check_that_loses_the_server_blames_no_client(gt, monkeypatch):
 def test_a_rebuild_is_queued_marked_and_followed_by_a_check(gt):
     with Desk.open(gt.administrator) as desk:
         with shifted(gt, "balance", 5):
-            assert health(desk).deviations is None
+            assert holdings.last_check(desk).checked_at is None
             holdings.queue_check(desk)
             first, *others = holdings.last_check(desk).findings
             holdings.acknowledge(desk, [first.id])
-            assert health(desk).deviations == len(others) > 0
+            assert [not e.acknowledged_at for e in holdings.last_check(desk).findings] == [
+                False
+            ] + [True] * len(others)
+            assert others
             assert (first.note, gt.tasks()) == ("", [])
 
             assert not holdings.is_check_coming(desk)
@@ -138,7 +140,6 @@ def test_a_rebuild_is_queued_marked_and_followed_by_a_check(gt):
         gt.set_state(rebuild, State.EXECUTED.value)
 
         assert holdings.last_check(desk).findings == ()
-        assert health(desk).deviations == 0
 
 
 @only_later
@@ -190,7 +191,7 @@ def test_a_copy_is_what_an_import_of_the_dump_makes(gt, local_desk, tmp_path, ca
     gt.task(52, State.WAITING.value)
     path = tmp_path / "copy.db"
     assert gtdesk(gt.viewer, "copy", path) == 2
-    assert "standing_order" in capsys.readouterr().err
+    assert "watchlist" in capsys.readouterr().err
 
     assert gtdesk(gt.copier, "copy", path) == 0
 

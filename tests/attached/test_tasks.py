@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from gtdesk import clock
 from gtdesk.attached import queueing
 from gtdesk.desk import Desk, engine, insights, stores, tasks
 from gtdesk.desk.health import health
+from gtdesk.desk.inspector import queue_report
 from gtdesk.errors import DeskError
 from gtdesk.queue import State
 from gtdesk.queue.failures import Attention
@@ -212,17 +214,21 @@ def test_a_new_object_is_named_at_once(gt):
             assert row_of(desk, gt.task(33, 0, "Tenant", 99)).object_name == "Newcomer"
 
 
+def concern_of(desk):
+    """What is said of the queue, unless it is only a task that GT has left behind."""
+    report = queue_report(desk, ("STOPPED", "TASK_HANGS", "SCHEDULE_MISSED"))
+    said = (f"{each.summary} {each.advice} {each.objects}" for each in report.problems)
+    return " ".join(each for each in said if "given up" not in each) or None
+
+
 def test_a_dead_server_does_not_look_healthy(gt, capsys):
     with Desk.open(gt.viewer) as desk:
-
-        def concern():
-            return engine.status(desk).concern
-
+        concern = partial(concern_of, desk)
         assert "No daily task" in concern()
         gt.task(30, ago=25 * HOUR)
         assert concern() is None
         gt.task(45, ago=27 * HOUR)
-        assert "26 hours: Load ECB rates (45)." in concern()
+        assert "overdue: Load ECB rates (45)." in concern()
         deleted = gt.task(45, ago=3 * HOUR)
         assert concern() is None
         gt.sql("DELETE FROM task_data_change WHERE id_task_data_change = %s", deleted)
@@ -231,7 +237,7 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
         gt.sql("DELETE FROM task_data_change WHERE id_task = 44")
 
         unknown = gt.task(77, State.WAITING.value, ago=2 * HOUR)
-        assert ("blocks the queue" in concern()) if gt.is_old else concern() is None
+        assert ("has blocked the queue" in concern()) if gt.is_old else concern() is None
         assert gtdesk(gt.administrator, "task", "delete", unknown) == 0
         assert concern() is None
 
@@ -244,7 +250,7 @@ def test_a_dead_server_does_not_look_healthy(gt, capsys):
             gt.set_state(first, state.value)
             assert concern() is None
         clock.set_offset(timedelta(minutes=4))
-        assert f"row {second}," in concern()
+        assert f"id={second}," in concern()
 
 
 @only_old
@@ -252,17 +258,17 @@ def test_a_task_that_stays_running_does_not_hide_a_dead_server(gt):
     waiting = gt.task(45, State.WAITING.value, ago=HOUR / 2)
     with Desk.open(gt.viewer) as desk:
         rebuild = gt.task(39, State.RUNNING.value, ago=2.5 * HOUR)
-        assert engine.status(desk).concern is None
+        assert concern_of(desk) is None
         clock.set_offset(HOUR)
-        assert f"(39), row {rebuild}," in engine.status(desk).concern
+        assert f"id={rebuild}," in concern_of(desk)
         clock.set_offset(timedelta())
 
         prices = gt.task(30, State.RUNNING.value, ago=2 * HOUR)  # twice its timeout
-        assert "may hang or have stopped" in engine.status(desk).concern
+        assert "may hang or have stopped" in concern_of(desk)
         assert tasks.details(desk, waiting).row.waits_for == "Waits for GT to go on"
 
         gt.task(44, ago=HOUR)  # so GT went on, and has left the two behind
-        assert "while nothing runs" in engine.status(desk).concern
+        assert "while nothing runs" in concern_of(desk)
         gt.sql("DELETE FROM task_data_change WHERE progress_state = 0")
-        assert engine.status(desk).concern is None
+        assert concern_of(desk) is None
         assert row_of(desk, prices).state is State.RUNNING

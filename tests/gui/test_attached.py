@@ -13,7 +13,6 @@ from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.store_dialog import StoreDialog
-from gtdesk.gui.widgets.page import UnavailablePage
 from gtdesk.queue import Queue, State
 from tests.support.gt_server import PASSWORD, GtRest, Tunnel, only_later, only_old
 from tests.support.running import eventually
@@ -94,6 +93,7 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             told.accept()
             go_to(window, "monitor")
 
+            await eventually(lambda: workspace(window).live.report)
             tunnel.cut()
             await eventually(lambda: banners.outage.isVisible() and not strip.isEnabled())
             gt.task(52, State.FAILED.value, trace="No close")
@@ -101,10 +101,14 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             tunnel.is_up = True
             await eventually(lambda: len(page.table.rows) == 4 and strip.isEnabled())
             assert not banners.outage.isVisible()
-            await eventually(lambda: any("No close" in words for words in announced))
+            await eventually(
+                lambda: any(
+                    "problem" in headline or "No close" in text for headline, text in announced
+                )
+            )
 
             gt.sql("DELETE FROM task_data_change WHERE progress_state != 0")
-            await eventually(lambda: "GT may have stopped" in banners.concern.ui.text.text())
+            await eventually(lambda: "while nothing runs" in banners.problem.ui.text.text())
             await eventually(lambda: strip.ui.engine.text() == "The server needs a look")
             assert len(rest.calls) == 3
     preferences = [file for file in paths.config_folder().rglob("*") if file.is_file()]
@@ -141,10 +145,9 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
             monitor.ui.tabs.setCurrentIndex(Queue.LANGUAGE_MODEL)
             await select_row(monitor.table, proposing)
             assert not monitor.model_use.isVisible()
-            for key in ("schedules", "messages", "data", "settings"):
-                page = go_to(window, key)
-                assert isinstance(page, UnavailablePage)
-                assert "GT server" in page.placeholder.ui.advice.text()
+            sidebar = workspace(window).ui.navigation
+            shown = {sidebar.item(row).text() for row in range(sidebar.count())}
+            assert shown.isdisjoint({"Schedules", "Data"})
             for path in (
                 *(("File", entry) for entry in ("Import…", "Back up…", "Restore…")),
                 ("Engine", "Run this store’s tasks here"),

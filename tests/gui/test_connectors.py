@@ -8,7 +8,6 @@ from gtdesk.gui.connectors.feeds import InstrumentFeeds
 from gtdesk.gui.connectors.health import ConnectorsView
 from gtdesk.gui.connectors.price_chart import PriceChart
 from gtdesk.gui.forms import FormDialog
-from gtdesk.gui.shell.banners import Banners
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.csv_file import CSV
 from gtdesk.market.connectors.twelve_data import TWELVE_DATA
@@ -38,9 +37,7 @@ async def test_instruments_of_a_lacking_connector_are_switched(local_desk, provi
     market.rebuild()
 
     async with open_window(local_desk, runs_engine=False) as window:
-        stale = window.findChild(Banners).stale
-        await eventually(lambda: stale.ui.text.text().startswith("1 instrument that daily values"))
-        click(stale, "Show connectors")
+        go_to(window, "data", "connectors")
         view = await eventually(lambda: window.findChild(ConnectorsView))
         await eventually(lambda: cells(view.feeds.table, "instrument") == ["A", "B", "C"])
         assert statuses(view)["Finanzen CH"] == "Only in GT"

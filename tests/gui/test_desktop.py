@@ -26,7 +26,7 @@ from gtdesk.gui.window import Request, StoreChoice, Window, visible_children
 from gtdesk.queue import State
 from tests.support import sample_tasks as sample
 from tests.support.history import ran
-from tests.support.running import eventually, gtdesk, queue, reaches, work_off_here
+from tests.support.running import eventually, gtdesk, queue, reaches
 from tests.support.window import click, dialog, empty_window, menu_action, open_window, workspace
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the Linux desktop's way")
@@ -115,14 +115,13 @@ def test_the_command_line_is_english_unless_told(sqlite_address, monkeypatch):
 
 async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_desk, monkeypatch):
     notifications = []
-    monkeypatch.setattr("gtdesk.gui.desktop.failure_notifier.GATHERING_MILLISECONDS", 10)
     monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: True)
     monkeypatch.setattr(QSystemTrayIcon, "show", lambda icon: None)
     monkeypatch.setattr(QSystemTrayIcon, "showMessage", lambda _, *said: notifications.append(said))
-    queue(local_desk, sample.refuses)
-    work_off_here(local_desk)
+    ran(local_desk, 54, line="Known before", state=State.FAILED)
     async with open_window(local_desk) as window:
         tray = Tray(window)
+        await eventually(lambda: tray.icon.toolTip().endswith("\n1 warning"))
         show, leave = tray.menu.actions()
         window.close()
         notice = await dialog(window, QMessageBox)
@@ -145,11 +144,9 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
 
         leave.trigger()
         await asyncio.wait_for(window.serving, 30)
-    assert [headline for headline, *_rest in notifications] == [
-        f"{failed.type.label}: Failed",
-        "hangs (108): Zombie",
-    ]
-    assert notifications[1][1] == "At http://x/?apikey=***"
+    refused, killed = (detail for _headline, detail, _icon in notifications)
+    assert refused.startswith(f"{failed.type.label} has failed.")
+    assert killed == "hangs (108) has failed. At http://x/?apikey=***"
 
 
 async def test_closing_quits_despite_a_tray_if_no_engine_runs_here(local_desk):

@@ -71,8 +71,8 @@ async def test_the_strip_leads_to_failures_which_a_rerun_or_an_acknowledgement_s
         assert cells(page.table, "state").count("Failed, acknowledged") == 1
         page.table.unacknowledge_action.trigger()
         await eventually(lambda: strip.failed.text() == "1 failed")
-        strip.deviations.click()
-        assert workspace(window).live.page_key == "holdings"
+        strip.verdict.click()
+        assert workspace(window).live.page_key == "problems"
         assert re.fullmatch(r"Next at \d\d:\d\d: \w.* \(\d+\)", strip.next.text())
         strip.next.click()
         assert workspace(window).live.page_key == "schedules"

@@ -41,6 +41,7 @@ from gtdesk.tasks.dividends import LOAD_DIVIDENDS, UPDATE_DIVIDENDS
 from gtdesk.tasks.prices import LOAD_HISTORY, LOAD_RATES, UPDATE_PRICES
 from tests.support.ledger import day, travel_to
 from tests.support.market import weekdays
+from tests.support.problems import found
 from tests.support.providers import Listed, connect
 from tests.support.running import (
     all_tasks,
@@ -157,6 +158,10 @@ def test_repeats_that_end_alike_leave_one_row(market):
     assert (sorted(done), sorted(market.waiting())) == ([30, 30, 35], [30, 35])
 
 
+def stale_names(desk):
+    return sorted(each.name for problem in found(desk, "PRICES_STALE") for each in problem.objects)
+
+
 def test_held_securities_without_current_prices_are_named(market):
     owner = market.client()
     fed = market.share("Fed", weekdays(2, 30), TWELVE_DATA)
@@ -168,12 +173,14 @@ def test_held_securities_without_current_prices_are_named(market):
         market.trade(owner, id_, 2, 1, 1)
     market.rebuild()
     market.perform()
-    assert connectors.stale_instruments(market.desk) == ["Unpriced"]
+    assert stale_names(market.desk) == ["By hand", "Unpriced"]
 
     travel_to(17)
     with market.providers.unreachable():
         market.perform()
-    assert connectors.stale_instruments(market.desk) == ["Fed", "Lacking", "Unpriced"]
+    assert found(market.desk, "PRICES_STALE")[0].summary.startswith(
+        "No close has arrived since 2026-03-11"
+    )
 
 
 def test_working_offline_holds_back_the_downloads_and_nothing_else(local_desk):

@@ -4,7 +4,7 @@ from gtdesk import clock, i18n
 from gtdesk.desk import tasks
 from gtdesk.desk.health import health
 from gtdesk.i18n import _, counted
-from gtdesk.queue import State, retention
+from gtdesk.queue import retention
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.listing import TaskFilter
 from gtdesk.settings import IS_IMPORTED_COPY
@@ -97,14 +97,3 @@ def test_a_copys_failure_stays_resolved_when_its_rerun_is_purged(local_desk):
     assert [(row.id, row.attention) for row in all_tasks(local_desk)] == [
         (imported, Attention.RESOLVED)
     ]
-
-
-def test_failures_since_a_moment_are_the_news_that_ended_after_it(desk):
-    failed(desk, 101, ago=timedelta(hours=2))
-    failed(desk, 102)
-    ran(desk, 102)
-    zombie = ran(desk, 103, state=State.ZOMBIE)
-
-    found = tasks.failures_since(desk, clock.now() - timedelta(hours=1))
-
-    assert [row.id for row in found] == [zombie]

@@ -6,6 +6,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection
@@ -14,6 +15,7 @@ from gtdesk.abilities import Ability
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
+from gtdesk.queue.waiting import Stall
 from gtdesk.store import Store
 from gtdesk.store.base import Watched
 
@@ -39,8 +41,11 @@ class Tasks(Protocol):
     def are_run(self) -> bool:
         """Whether an engine or a server is working the queue off."""
 
-    def concern(self) -> str | None:
-        """A sentence if whoever runs the tasks seems to have stopped, though we cannot know."""
+    def stalls(self) -> list[Stall]:
+        """For each queue in which due tasks wait while nothing runs, the first of them."""
+
+    def missed_runs(self) -> dict[int, datetime] | None:
+        """By task type, since when a scheduled run is overdue. None if nothing tells."""
 
     def add(self, desk: "Desk", new_tasks: Sequence[NewTask]) -> list[int]:
         """All or none. Returns each row's id, or that of a waiting task that does the same."""
@@ -60,6 +65,9 @@ class Holdings(Tables, Protocol):
 
     def check_and_keep(self, desk: "Desk") -> int | None:
         """Check and keep the findings: by a task, whose row id is returned, or else at once."""
+
+    def renew_findings(self) -> None:
+        """Check and keep the findings now, unless a task does that every day."""
 
     def catch_up(self) -> None:
         """Check again if holdings were rebuilt without a check after it."""
@@ -117,11 +125,14 @@ class Installation(Watched, Protocol):
     def why_not(self, ability: Ability) -> str | None:
         """A sentence if it lacks this ability, whoever uses it. It never blocks."""
 
+    def grants_for(self, ability: Ability) -> list[str]:
+        """The SQL statements that would give it this ability, if any would."""
+
     def read(self) -> AbstractContextManager[Connection]:
         """The tasks, the names of what they are about, and the `desk_*` tables."""
 
-    def read_names(self) -> AbstractContextManager[Connection]:
-        """Like `read`, with names that are current rather than cheap."""
+    def read_data(self) -> AbstractContextManager[Connection]:
+        """GT's tables as they are now, as far as `why_not` allows them."""
 
     def write_notes(self) -> AbstractContextManager[Connection]:
         """For the `desk_*` tables only, such as acknowledgements and the history."""

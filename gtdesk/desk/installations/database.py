@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
 
 from sqlalchemy import URL, Connection
@@ -21,6 +22,7 @@ from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
+from gtdesk.queue.waiting import Stall
 from gtdesk.store import ReadOnlyStore, Store
 
 
@@ -36,7 +38,7 @@ class DatabaseInstallation:
         self.tasks = _ServerTasks(self)
         self.holdings = _ServerHoldings(self)
         self.gtnet = _ServerGtnet(self)
-        self.read, self.read_names = database.mirror.read, database.server.read
+        self.read, self.read_data = database.mirror.read, database.server.read
         self.watcher = database.mirror.watcher
         self.reporting_outages = database.mirror.store.reporting_outages
         self.close = database.close
@@ -47,6 +49,9 @@ class DatabaseInstallation:
 
     def why_not(self, ability: Ability) -> str | None:
         return limits.why_not(self.database.features, ability)
+
+    def grants_for(self, ability: Ability) -> list[str]:
+        return limits.grants_for(self.database.features, ability)
 
     def write_notes(self) -> AbstractContextManager[Connection]:
         self.require_manager()
@@ -80,13 +85,15 @@ class _ServerTasks(_OnServer):
 
     def are_run(self) -> bool:
         with self._database.mirror.store.read() as db:
-            return liveness.stall(db, self._installation.catalogue, self._database.features) is None
+            return liveness.is_working(db, self._installation.catalogue, self._database.features)
 
-    def concern(self) -> str | None:
-        catalogue = self._installation.catalogue
+    def stalls(self) -> list[Stall]:
         with self._database.mirror.read() as db:
-            stall = liveness.stall(db, catalogue, self._database.features)
-            return stall or liveness.absence(db, catalogue)
+            return liveness.stalls(db, self._installation.catalogue, self._database.features)
+
+    def missed_runs(self) -> dict[int, datetime] | None:
+        with self._database.mirror.read() as db:
+            return liveness.missed_runs(db)
 
     def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
         self._installation.require_manager()
@@ -119,6 +126,9 @@ class _ServerHoldings(_OnServer):
         return True
 
     def check_and_keep(self, desk: Desk) -> None:
+        checking.check_and_keep(self._database)
+
+    def renew_findings(self) -> None:
         checking.check_and_keep(self._database)
 
     def catch_up(self) -> None:

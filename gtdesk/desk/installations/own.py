@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -11,14 +12,16 @@ from gtdesk.changes.tables import TASKS
 from gtdesk.desk import gateway, overview
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import N_, _
-from gtdesk.queue import Cause, Priority, TaskId, failures, rows
+from gtdesk.queue import Cause, Priority, TaskId, failures, rows, schedules, waiting
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
+from gtdesk.queue.waiting import Stall
 from gtdesk.store import Store
 from gtdesk.store.base import Watcher
+from gtdesk.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from gtdesk.ledger.read_only_check import ClientFindings
@@ -30,17 +33,22 @@ class OwnInstallation:
         self.catalogue = catalogue
         self.address, self.name, self.short_name = store.address, store.name, store.short_name
         self.can_write = store.can_write
-        self.tasks = _OwnTasks(store)
+        self.tasks = _OwnTasks(store, catalogue)
         self.holdings = _OwnHoldings(store)
         self.gtnet = _OwnGtnet(store)
-        self.read = self.read_names = store.read
+        self.read = self.read_data = store.read
         self.write_notes = store.write
         self.reporting_outages = store.reporting_outages
 
     def why_not(self, ability: Ability) -> str | None:
         if ability is Ability.COPY:
             return _("Only a GT server is copied; a store has backups.")
+        if ability is Ability.AUTOMATIC_BACKUPS and not isinstance(self.store, SqliteStore):
+            return _("A shared store is backed up with its database server.")
         return None
+
+    def grants_for(self, ability: Ability) -> list[str]:
+        return []
 
     def watcher(self) -> Watcher:
         return self.store.watcher()
@@ -58,6 +66,10 @@ class _InStore:
 
 
 class _OwnTasks(_InStore):
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+        super().__init__(store)
+        self._catalogue = catalogue
+
     @property
     def waiting_for_runner(self) -> str:
         return _("Waits for an engine to start")
@@ -65,8 +77,16 @@ class _OwnTasks(_InStore):
     def are_run(self) -> bool:
         return self._store.has_engine()
 
-    def concern(self) -> None:
-        return None
+    def stalls(self) -> list[Stall]:
+        has_engine = self._store.has_engine()
+        with self.read() as db:
+            return waiting.stalls(db, self._catalogue, has_engine=has_engine)
+
+    def missed_runs(self) -> dict[int, datetime]:
+        if self._store.has_engine():  # it catches up by itself
+            return {}
+        with self.read() as db:
+            return schedules.missed_runs(db, self._catalogue)
 
     def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
         titles = titles_of(each.type for each in new_tasks)
@@ -100,6 +120,9 @@ class _OwnHoldings(_InStore):
     def check_and_keep(self, desk: Desk) -> int:
         check = NewTask(desk.catalogue[TaskId.CHECK_HOLDINGS])
         return desk.installation.tasks.add(desk, [check])[0]
+
+    def renew_findings(self) -> None:
+        """The task “Holdings check” does."""
 
     def catch_up(self) -> None:
         """The findings know that they are outdated, by the client's revision."""

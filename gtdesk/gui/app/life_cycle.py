@@ -7,9 +7,9 @@ from gtdesk.desk import Desk, stores
 from gtdesk.desk.automatic_backups import back_up_at_quit
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
-from gtdesk.gui.desktop.failure_notifier import FailureNotifier
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
+from gtdesk.gui.problems.watcher import ProblemWatcher
 from gtdesk.gui.shell.workspace import Workspace
 from gtdesk.gui.stores import engine_switch, recent_stores, servers
 from gtdesk.gui.window import Request, StoreChoice, Window
@@ -58,7 +58,7 @@ async def serve(window: Window, task_sources: tuple[str, ...] = TASK_SOURCES) ->
         live.notified.connect(window.notified)
         try:
             async with live.opened():
-                with closing(FailureNotifier(live)):
+                with closing(ProblemWatcher(live)):
                     store = await _work(live, task_sources)
                 window.remember_geometry()
                 window.setVisible(store is not None)

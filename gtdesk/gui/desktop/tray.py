@@ -1,6 +1,7 @@
 """The tray icon, where the desktop has a tray, and notifications."""
 
-from PySide6.QtCore import QObject, QProcess, QProcessEnvironment
+from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPen
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
 from gtdesk.gui.window import Request, Window
@@ -32,7 +33,12 @@ class Tray(QObject):
     def _retitle(self) -> None:
         self._show.setText(_("Show the window"))
         self._quit.setText(_("Quit"))
-        self.icon.setToolTip(self._window.windowTitle().translate(_NO_MARKUP))
+        workspace = self._window.workspace
+        lines = (self._window.windowTitle(), workspace.verdict if workspace else "")
+        self.icon.setToolTip("\n".join(filter(None, lines)).translate(_NO_MARKUP))
+        self.icon.setIcon(
+            _with_dot(self._window.windowIcon(), workspace.alarm if workspace else None)
+        )
 
     def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason != QSystemTrayIcon.ActivationReason.Context:
@@ -45,6 +51,18 @@ class Tray(QObject):
         else:
             QApplication.alert(self._window)
             _notify_without_tray(headline, detail)
+
+
+def _with_dot(icon: QIcon, colour: QColor | None) -> QIcon:
+    if colour is None:
+        return icon
+    picture = icon.pixmap(QSize(64, 64), 1)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(Qt.GlobalColor.white, 3))
+        painter.setBrush(colour)
+        painter.drawEllipse(30, 30, 32, 32)
+    return QIcon(picture)
 
 
 def _notify_without_tray(headline: str, detail: str) -> None:

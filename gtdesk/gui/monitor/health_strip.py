@@ -17,6 +17,7 @@ from gtdesk.generated.health_strip import Ui_HealthStrip
 from gtdesk.gui import theme, timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.monitor.filters import StatusFilter
+from gtdesk.gui.problems import badges
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
@@ -25,6 +26,7 @@ LOOK_MILLISECONDS = 2000
 STALE_AFTER_SECONDS = 60
 REST_PER_SECOND_OF_WORK = 4
 LONGEST_REST_SECONDS = 1
+OF_A_STOPPED_SERVER = ("STOPPED", "TASK_HANGS", "SCHEDULE_MISSED")
 
 
 class HealthStrip(QFrame):
@@ -40,13 +42,16 @@ class HealthStrip(QFrame):
         self.ui.setupUi(self)
         self.ui.next.setMinimumWidth(120)
         self.paused: dict[Queue, str] = {}
-        self._health = Health(Counter(), Counter(), Counter(), frozenset(), 0, None)
+        self._health = Health(Counter(), Counter(), Counter(), frozenset(), None)
         self._seen: tuple[EngineStatus, bool] | None = None
         self._counted_at = time.monotonic()
         self._counter = Refresher(self, live, self._count)
         watcher = Refresher(self, live, self._watch_engine)
         live.engine_changed.connect(watcher.request)
         live.outage_changed.connect(self._follow_outage)
+        live.report_changed.connect(self._show_verdict)
+        live.report_changed.connect(watcher.request)
+        self._show_verdict()
         timers.every(self, LOOK_MILLISECONDS, watcher.request)
 
         ui = self.ui
@@ -62,7 +67,7 @@ class HealthStrip(QFrame):
         ui.failed.clicked.connect(
             lambda: self._request(StatusFilter.OPEN_FAILURES, self._health.failed)
         )
-        ui.deviations.clicked.connect(lambda: live.show_page("holdings", "deviations"))
+        ui.verdict.clicked.connect(lambda: live.show_page("problems"))
         ui.next.clicked.connect(self._show_schedule)
         self._follow_outage()
 
@@ -71,6 +76,12 @@ class HealthStrip(QFrame):
         self.setEnabled(self._live.outage is None)
         if self._live.outage is not None:
             _show(self.ui.engine, _("Not connected"), "database-alert", Tone.BAD)
+
+    def _show_verdict(self) -> None:
+        report, badge = self._live.report, badges.of_report(self._live.report)
+        _show(
+            self.ui.verdict, report.headline if report else _("Checking…"), badge.icon, badge.tone
+        )
 
     def _request(self, status: StatusFilter, counts: Counter[Queue]) -> None:
         self.rows_requested.emit(status, [queue for queue in Queue if counts[queue]])
@@ -90,10 +101,11 @@ class HealthStrip(QFrame):
             self.circumstances_changed.emit()
 
     def _engine_in_words(self, status: EngineStatus) -> tuple[str, str, Tone]:
-        if status.concern:
-            return _("The server needs a look"), "heart-broken", Tone.BAD
         if self._live.why_not(Ability.RUN_TASKS):
-            return _("The server runs the tasks"), "server", Tone.GOOD
+            found = self._live.report.open_problems if self._live.report else []
+            if any(each.kind in OF_A_STOPPED_SERVER for each in found):
+                return _("The server needs a look"), "heart-broken", Tone.BAD
+            return _("The server runs the tasks"), "server", Tone.MUTED
         own = self._live.engine.state if self._live.engine else EngineState.STOPPED
         if self._live.engine and own is EngineState.STOPPED:  # it may hold the lock already
             return _("Engine starting"), "cog-outline", Tone.MUTED
@@ -129,13 +141,7 @@ class HealthStrip(QFrame):
         if failed := now.failed.total():
             _show(ui.failed, counted("{n} failed", "{n} failed", failed), "close-circle", Tone.BAD)
         else:
-            _show(ui.failed, _("No open failure"), "check-circle", Tone.GOOD)
-        deviations = counted("{n} deviation", "{n} deviations", now.deviations or 0)
-        if now.deviations is None:
-            deviations = _("Holdings not checked")
-        _show(
-            ui.deviations, deviations, "scale-balance", Tone.BAD if now.deviations else Tone.MUTED
-        )
+            _show(ui.failed, _("No open failure"), "check-circle-outline")
         _show(ui.next, _next_in_words(now), "calendar-clock")
         ui.next.setToolTip(ui.next.text())  # it is the part that gives way
         ui.next.setVisible(not self._live.why_not(Ability.RUN_TASKS))

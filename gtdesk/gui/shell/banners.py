@@ -1,22 +1,22 @@
 """The notices above every page: what keeps this window from working as usual."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gtdesk.abilities import Ability
-from gtdesk.desk import connectors, engine
+from gtdesk.desk import engine
 from gtdesk.desk.engine import EngineStatus
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.widgets import Banner
-from gtdesk.i18n import _, counted
+from gtdesk.i18n import _
+from gtdesk.problems.problem import Problem, Severity
+from gtdesk.problems.repairs import StartEngine
 
 ENGINE_CHECK_MILLISECONDS = 2000
-PRICE_CHECK_REST_SECONDS = 2
 
 
 class Banners(QWidget):
@@ -28,51 +28,48 @@ class Banners(QWidget):
         self.outage = Banner("database-alert")
         self.engine_failure = Banner("alert-circle", (_("Start the engine again"), start_engine))
         self.no_engine = Banner("engine-off-outline", (_("Run the tasks here"), start_engine))
-        self.concern = Banner("heart-broken")
+        self.problem = Banner("alert-octagon", (_("Show problems"), self._show_problems))
         self.offline = Banner("wifi-off", (_("Go online"), lambda: live.set_offline(False)))
-        self.stale = Banner(
-            "chart-line", (_("Show connectors"), lambda: live.show_page("data", "connectors"))
-        )
         self.viewer = Banner("eye-outline")
         self.sample = Banner("flask-outline", (_("Leave the sample"), self._leave_sample))
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         for banner in (
-            *(self.outage, self.engine_failure, self.no_engine, self.concern),
-            *(self.offline, self.stale, self.viewer, self.sample),
+            *(self.outage, self.engine_failure, self.no_engine, self.problem),
+            *(self.offline, self.viewer, self.sample),
         ):
             column.addWidget(banner)
-        for signal in (live.outage_changed, live.engine_changed, live.offline_changed):
-            signal.connect(self._show)
-        self._show()
+        for signal in (
+            live.outage_changed,
+            live.engine_changed,
+            live.offline_changed,
+            live.report_changed,
+        ):
+            signal.connect(self.renew)
+        self.renew()
         # The start or end of an engine elsewhere is no change of the store.
         self._refresher = Refresher(self, live, self._look_for_engine)
         timers.every(self, ENGINE_CHECK_MILLISECONDS, self._refresher.request)
-        self._prices = Refresher(self, live, self._look_at_prices)
 
-    async def _look_at_prices(self) -> None:
+    def _show_problems(self) -> None:
+        self._live.show_page("problems", worst.identity if (worst := self._worst()) else None)
+
+    def _worst(self) -> Problem | None:
+        """A critical problem that has no banner of its own. The sample is meant to have some."""
         live = self._live
-        if live.why_not(Ability.KEEP_DATA) or live.choice.sample:
-            return
-        names = await live.call(connectors.stale_instruments)
-        text = counted(
-            "{n} instrument that daily values need gets no current prices.",
-            "{n} instruments that daily values need get no current prices.",
-            len(names),
-        )
-        self.stale.say(text if names else None)
-        await asyncio.sleep(PRICE_CHECK_REST_SECONDS)  # a busy engine makes many changes
+        if live.report is None or live.outage or live.choice.sample or live.page_key == "problems":
+            return None
+        critical = (e for e in live.report.open_problems if e.severity is Severity.CRITICAL)
+        return next((e for e in critical if not isinstance(e.repair, StartEngine)), None)
 
     async def _look_for_engine(self) -> None:
         live = self._live
         if live.engine is None:
-            before, self._status = self._status, await live.call(engine.status)
-            if self._status.concern and not before.concern:
-                live.notified.emit(live.desk.installation.short_name, self._status.concern)
-        self._show()
+            self._status = await live.call(engine.status)
+        self.renew()
 
-    def _show(self) -> None:
+    def renew(self) -> None:
         live, is_sample = self._live, self._live.choice.sample
         outage = "{problem}" if live.is_lost else _("{problem} GT Desk keeps trying.")
         self.outage.say(live.outage and outage.format(problem=live.outage))
@@ -80,7 +77,7 @@ class Banners(QWidget):
         self.engine_failure.say(
             failure and _("The engine has stopped: {cause}").format(cause=failure)
         )
-        self.concern.say(None if live.outage else self._status.concern)
+        self.problem.say(worst.summary if (worst := self._worst()) else None)
         could_run = live.can_write and not live.why_not(Ability.RUN_TASKS)
         is_unserved = not (
             self._status.is_running or live.engine or live.engine_failure or live.outage

@@ -18,7 +18,7 @@ from gtdesk.gui.desktop import autostart
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.shell import appearance
-from gtdesk.gui.shell.sections import SECTIONS
+from gtdesk.gui.shell.sections import sections_of
 from gtdesk.gui.stores import engine_switch, importing, recent_stores
 from gtdesk.gui.window import Request, StoreChoice
 from gtdesk.i18n import _
@@ -212,9 +212,9 @@ def _view_menu(live: LiveDesk, owner: QWidget) -> QMenu:
 
 def _go_menu(live: LiveDesk, owner: QWidget, focus: QAction) -> QMenu:
     menu = QMenu(_("&Go"), owner)
-    for number, section in enumerate(SECTIONS, 1):
+    for number, section in enumerate(sections_of(live), 1):
         go = menu.addAction(_(section.title), partial(live.show_page, section.key))
-        go.setShortcut(f"Ctrl+{number}")
+        go.setShortcut(f"Ctrl+{number % 10}")
     menu.addSeparator()
     menu.addAction(focus)
     return menu

@@ -8,7 +8,7 @@ from typing import cast
 from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, gtnet_views, messages
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.widgets.page import Page, UnavailablePage
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_
 
 
@@ -22,13 +22,12 @@ class Section:
     needs: Ability | None = Ability.KEEP_DATA
 
     def build(self, live: LiveDesk) -> Page:
-        if reason := live.why_not(self.needs):
-            return UnavailablePage(live, reason)
         return cast(Page, resolve_name(f"gtdesk.gui.{self.page_class}")(live))
 
 
 SECTIONS = (
     Section("monitor", N_("Monitor"), "monitor-dashboard", "monitor.page:MonitorPage", needs=None),
+    Section("problems", N_("Problems"), "alert-outline", "problems.page:ProblemsPage", needs=None),
     Section(
         "schedules",
         N_("Schedules"),
@@ -63,3 +62,8 @@ SECTIONS = (
     Section("history", N_("History"), "history", "history.page:HistoryPage", needs=None),
     Section("settings", N_("Settings"), "cog-outline", "settings.page:SettingsPage"),
 )
+
+
+def sections_of(live: LiveDesk) -> list[Section]:
+    """Those that this installation can fill."""
+    return [section for section in SECTIONS if not live.why_not(section.needs)]

@@ -12,17 +12,15 @@ from gtdesk.desk import overview
 from gtdesk.generated.workspace import Ui_Workspace
 from gtdesk.gui import theme
 from gtdesk.gui.live_desk import LiveDesk, Refresher
+from gtdesk.gui.problems import badges
 from gtdesk.gui.shell import menus, tab_order
 from gtdesk.gui.shell.banners import Banners
-from gtdesk.gui.shell.sections import SECTIONS
+from gtdesk.gui.shell.sections import sections_of
 from gtdesk.gui.stores import importing
-from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import plain_label
 from gtdesk.gui.widgets.page import Page
 from gtdesk.gui.window import AbstractWorkspace, visible_children
 from gtdesk.i18n import _
-
-KEYS = [section.key for section in SECTIONS]
 
 
 class Workspace(AbstractWorkspace):
@@ -32,22 +30,23 @@ class Workspace(AbstractWorkspace):
         self.ui = Ui_Workspace()
         self.ui.setupUi(self)
         self._pages: dict[str, Page] = {}
-        for section in SECTIONS:
+        self._sections = sections_of(live)
+        self._keys = [section.key for section in self._sections]
+        for section in self._sections:
             item = QListWidgetItem(theme.icon(section.icon), _(section.title), self.ui.navigation)
             item.setSizeHint(QSize(0, self.fontMetrics().height() + 22))
-            if reason := live.why_not(section.needs):
-                item.setIcon(theme.icon("cancel", Tone.MUTED))
-                item.setForeground(theme.colour(Tone.MUTED))
-                item.setToolTip(reason)
         self.ui.navigation.currentRowChanged.connect(self._turn_to)
-        self.ui.navigation.setCurrentRow(KEYS.index(live.page_key))
+        self.ui.navigation.setCurrentRow(self._keys.index(live.page_key))
         self.banners = Banners(live)
         self.ui.banners.addWidget(self.banners)
+        self.ui.navigation.currentRowChanged.connect(self.banners.renew)
         self._show_store_name()
         self.menus = menus.build(
             live, self, lambda: self.page, self.ui.status_bar, self._focus_action()
         )
         live.page_requested.connect(self.show_page)
+        live.report_changed.connect(self._show_verdict)
+        self._show_verdict()
         Refresher(self, live, self._refresh)
 
     @property
@@ -55,7 +54,9 @@ class Workspace(AbstractWorkspace):
         return self._pages[self.live.page_key]
 
     def show_page(self, key: str, target: object = None) -> None:
-        self.ui.navigation.setCurrentRow(KEYS.index(key))
+        if key not in self._keys:  # a link from a task, on a server that lacks the section
+            return
+        self.ui.navigation.setCurrentRow(self._keys.index(key))
         if target is not None:
             self.page.show_target(target)
 
@@ -64,7 +65,7 @@ class Workspace(AbstractWorkspace):
         return super().focusNextPrevChild(forward)
 
     def _turn_to(self, row: int) -> None:
-        section = SECTIONS[row]
+        section = self._sections[row]
         self.live.page_key = section.key
         if section.key not in self._pages:
             self._pages[section.key] = section.build(self.live)
@@ -106,8 +107,19 @@ class Workspace(AbstractWorkspace):
         user = await self.live.call(overview.acting_user)
         role = _("Acting as {user}") if self.live.can_write else _("Viewing as {user}")
         self._acting_as.setText(role.format(user=user.nickname))
-        for row, section in enumerate(SECTIONS):
-            if section.count is not None and not self.live.why_not(section.needs):
-                count = await self.live.call(section.count)
-                title = _(section.title)
-                self.ui.navigation.item(row).setText(f"{title} ({count})" if count else title)
+        for row, section in enumerate(self._sections):
+            if section.count is not None:
+                self._show_count(row, await self.live.call(section.count))
+
+    def _show_verdict(self) -> None:
+        report, row = self.live.report, self._keys.index("problems")
+        badge = badges.of_report(report)
+        self.ui.navigation.item(row).setIcon(theme.icon(badge.icon, badge.tone))
+        self._show_count(row, len(report.open_problems) if report else 0)
+        self.verdict = report.headline if report else ""
+        self.alarm = theme.colour(badge.tone) if report and report.verdict else None
+        self.verdict_changed.emit()
+
+    def _show_count(self, row: int, count: int) -> None:
+        title = _(self._sections[row].title)
+        self.ui.navigation.item(row).setText(f"{title} ({count})" if count else title)

@@ -28,6 +28,20 @@ acknowledgement = table(
 )
 
 
+class _ProblemAcknowledgement(TypedColumns):
+    """A known problem, with how bad it was and what it concerned then."""
+
+    identity: Column[str] = text("identity", primary_key=True)
+    severity: Column[int]
+    objects: Column[str] = text("objects")  # a JSON list
+    made_at: Column[datetime] = instant("made_at")
+
+
+problem_acknowledgement = table(
+    "desk_problem_acknowledgement", _ProblemAcknowledgement, origin=Origin.DERIVED
+)
+
+
 class _Resolution(TypedColumns):
     """A failure whose successful rerun has been deleted."""
 

@@ -22,21 +22,24 @@ REUSING_IDS = """
 
 # Whoever may read or write the tasks, such as a viewer, gets the same rights on the new tables.
 COPY_GRANTS = """
-DO $$ DECLARE g record; BEGIN
+DO $$ DECLARE g record; counter text; BEGIN
     FOR g IN SELECT privilege_type,
             CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
         FROM pg_class, aclexplode(relacl) WHERE oid = 'task_data_change'::regclass
     LOOP
-        EXECUTE 'GRANT ' || g.privilege_type || ' ON desk_change, desk_change_row TO ' || g.role;
-        IF g.privilege_type = 'INSERT' THEN
-            EXECUTE 'GRANT USAGE ON desk_change_id_seq TO ' || g.role;
-        END IF;
+        EXECUTE 'GRANT ' || g.privilege_type || ' ON {table} TO ' || g.role;
+        FOR counter IN SELECT objid::regclass FROM pg_depend JOIN pg_class ON oid = objid
+            WHERE refobjid = '{table}'::regclass AND relkind = 'S' AND g.privilege_type = 'INSERT'
+        LOOP
+            EXECUTE 'GRANT USAGE ON ' || counter || ' TO ' || g.role;
+        END LOOP;
     END LOOP;
 END $$"""
 
 
 def upgrade() -> None:
-    _mark_partial_runs()
+    db = op.get_bind()
+    earlier = set(sa.inspect(db).get_table_names())
     op.create_table(
         "desk_change",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -71,12 +74,25 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("change_id", "number", name=op.f("pk_desk_change_row")),
     )
-    db = op.get_bind()
+    _create_problem_tables()
+    _mark_partial_runs()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
             _add_autoincrement(db, name)
     else:
-        db.exec_driver_sql(COPY_GRANTS)
+        for name in set(sa.inspect(db).get_table_names()) - earlier:
+            db.exec_driver_sql(COPY_GRANTS.format(table=name))
+
+
+def _create_problem_tables() -> None:
+    op.create_table(
+        "desk_problem_acknowledgement",
+        sa.Column("identity", sa.String(), nullable=False),
+        sa.Column("severity", sa.Integer(), nullable=False),
+        sa.Column("objects", sa.String(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("identity", name=op.f("pk_desk_problem_acknowledgement")),
+    )
 
 
 def _mark_partial_runs() -> None:

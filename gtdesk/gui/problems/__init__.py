@@ -1,0 +1,1 @@
+"""The Problems section, and what keeps its list current."""

@@ -1,0 +1,125 @@
+"""One problem: its evidence, its advice, and its repair, which is followed to the end."""
+
+from datetime import datetime
+from html import escape
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame
+
+from gtdesk.desk import problems, tasks
+from gtdesk.generated.problem_details import Ui_ProblemDetails
+from gtdesk.gui.live_desk import LiveDesk, Refresher
+from gtdesk.gui.stores import engine_switch
+from gtdesk.gui.theme import Tone
+from gtdesk.gui.widgets import ActionButton
+from gtdesk.i18n import _
+from gtdesk.problems.problem import Problem, TimeSeries
+from gtdesk.problems.repairs import CheckHoldings, StartEngine
+from gtdesk.queue import State
+from gtdesk.queue.codes import UNFINISHED
+from gtdesk.queue.listing import TaskRow
+
+if TYPE_CHECKING:
+    from gtdesk.gui.widgets.chart import TimeChart
+
+MOST_MARKED_POINTS = 80
+
+
+class ProblemDetails(QFrame):
+    def __init__(self, live: LiveDesk, acknowledge: QAction) -> None:
+        super().__init__()
+        self._live = live
+        self.ui = Ui_ProblemDetails()
+        self.ui.setupUi(self)
+        self.ui.buttons.insertWidget(2, ActionButton(acknowledge))
+        self.chart: TimeChart | None = None
+        self._problem: Problem | None = None
+        self._queued: dict[str, list[int]] = {}  # by a problem's identity, the tasks of its repair
+        self._progress = Refresher(self, live, self._show_progress)
+        self.ui.repair.clicked.connect(live.slot(self._repair))
+        self.ui.show_more.clicked.connect(self._show_more)
+
+    def show_problem(self, problem: Problem | None) -> None:
+        before, self._problem = self._problem, problem
+        self.setVisible(problem is not None)
+        if problem is None:
+            return
+        ui = self.ui
+        ui.title.setText(problem.title)
+        ui.text.setText("\n".join([problem.summary, *problem.details]))
+        ui.advice.setText(problem.advice)
+        ui.repair.setVisible(problem.repair is not None)
+        ui.repair.setText(problem.repair.text.replace("&", "&&") if problem.repair else "")
+        ui.show_more.setVisible(problem.destination is not None)
+        if before is None or before.identity != problem.identity:
+            ui.progress.clear()
+        if before is None or (before.chart, before.since) != (problem.chart, problem.since):
+            self._live.spawn(self._load_chart)
+        self._progress.request()
+
+    def _show_more(self) -> None:
+        if self._problem and self._problem.destination:
+            self._live.show_page(*self._problem.destination)
+
+    async def _repair(self) -> None:
+        if (problem := self._problem) is None or problem.repair is None:
+            return
+        self.ui.repair.setEnabled(False)
+        try:
+            if isinstance(problem.repair, StartEngine):
+                await engine_switch.switch(self._live, True)
+            else:
+                queued = await self._live.call(problems.repair, problem.repair)
+                self._queued[problem.identity] = queued
+        finally:
+            self._live.changed.emit()  # a backup, for one, changes nothing in the store
+
+    async def _show_progress(self) -> None:
+        if (problem := self._problem) is None:
+            return
+        rows = await self._live.call(tasks.find_all, self._queued.get(problem.identity, []))
+        if problem is self._problem:
+            self.ui.progress.setText(_progress(rows))
+            is_allowed = self._live.can_write or (
+                isinstance(problem.repair, CheckHoldings)
+                and self._live.desk.installation.holdings.can_check()
+            )
+            is_under_way = any(row.state in UNFINISHED for row in rows)
+            self.ui.repair.setEnabled(is_allowed and not is_under_way)
+
+    async def _load_chart(self) -> None:
+        problem = self._problem
+        if self.chart is not None:
+            self.chart.deleteLater()
+            self.chart = None
+        series = await self._live.call(problems.chart, problem) if problem else None
+        is_current = problem and self._problem and problem.chart == self._problem.chart
+        if series and len(series.times) > 1 and is_current and self.chart is None:
+            self.chart = _chart_of(series)
+            self.ui.columns.addWidget(self.chart, 2)
+
+
+def _chart_of(series: TimeSeries) -> "TimeChart":
+    from gtdesk.gui.widgets.chart import TimeChart
+
+    chart = TimeChart(series.title, in_days=not isinstance(series.times[0], datetime))
+    chart.add_line(escape(series.title), series.times, series.values)
+    points = {t: v for t, v in zip(series.times, series.values, strict=True) if v is not None}
+    if len(points) <= MOST_MARKED_POINTS:
+        chart.add_marks("", list(points), list(points.values()), Tone.ACTIVE)
+    gaps = [time for time in series.times if time not in points]
+    lowest = min(points.values(), default=0)
+    chart.add_marks(_("No close"), gaps, [lowest] * len(gaps), Tone.BAD, "x")
+    return chart
+
+
+def _progress(rows: list[TaskRow]) -> str:
+    """Only the problem's going away is proof, so a repair that has run is not called a success."""
+    for row in rows:
+        if row.state is State.RUNNING or row.has_failed:
+            return f"{row.type.label}: {row.state.label}. {row.summary or ''}".strip()
+    for row in rows:
+        if row.state is State.WAITING:
+            return f"{row.type.label}: {row.waits_for}."
+    return _("The repair has run, but the problem is still there.") if rows else ""

@@ -1,0 +1,88 @@
+"""Keeps `LiveDesk.report` current, also in a hidden window, and notifies of new problems."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject
+
+from gtdesk.desk.inspector import Inspector
+from gtdesk.gui import timers
+from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.i18n import counted
+from gtdesk.problems.problem import HealthReport, Problem, Severity
+
+# A task hangs, or an engine elsewhere ends, without any change of the store.
+ROUND_MILLISECONDS = 30_000
+LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 0.5, 5
+REST_PER_SECOND_OF_WORK = 4
+MOST_NAMED = 3
+DETAIL_LENGTH = 240
+
+
+class ProblemWatcher(QObject):
+    def __init__(self, live: LiveDesk) -> None:
+        super().__init__(live)
+        self._live = live
+        self._inspector = Inspector(live.desk)
+        self._is_wanted = asyncio.Event()
+        self._is_wanted_anew = False
+        self._reachable: HealthReport | None = None  # the last report that had checked anything
+        for signal in (live.changed, live.engine_changed, live.outage_changed):
+            signal.connect(self._request)
+        live.check_requested.connect(self._request_anew)
+        self._timer = timers.every(self, ROUND_MILLISECONDS, self._request)
+        self._request()
+        self._watching = asyncio.ensure_future(self._watch())
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._watching.cancel()
+
+    def _request(self) -> None:
+        self._is_wanted.set()
+
+    def _request_anew(self) -> None:
+        self._is_wanted_anew = True
+        self._request()
+
+    async def _watch(self) -> None:
+        while await self._is_wanted.wait():
+            self._is_wanted.clear()
+            began = time.monotonic()
+            await asyncio.wait([self._live.spawn(self._check)])
+            # A busy engine changes the store all the time, and checking must not compete with it.
+            rest = (
+                0 if self._is_wanted_anew else (time.monotonic() - began) * REST_PER_SECOND_OF_WORK
+            )
+            await asyncio.sleep(min(max(rest, LEAST_REST_SECONDS), LONGEST_REST_SECONDS))
+
+    async def _check(self) -> None:
+        live, anew, self._is_wanted_anew = self._live, self._is_wanted_anew, False
+        report = await asyncio.to_thread(
+            self._inspector.report, anew=anew, has_own_engine=live.engine is not None
+        )
+        self._notify(report)
+        live.set_report(report)
+
+    def _notify(self, report: HealthReport) -> None:
+        """What was open before an outage is not new after it."""
+        earlier = (report.checked and self._reachable) or self._live.report
+        if earlier is not None:
+            worse = report.worse_than(earlier)
+        elif self._live.window.isVisible():  # whoever has just opened it sees them there
+            worse = []
+        else:
+            worse = [each for each in report.open_problems if each.severity is Severity.CRITICAL]
+        if report.checked:
+            self._reachable = report
+        if worse:
+            self._live.notified.emit(*_notification(worse))
+
+
+def _notification(problems: Sequence[Problem]) -> tuple[str, str]:
+    if len(problems) == 1:
+        return problems[0].title, problems[0].summary[:DETAIL_LENGTH]
+    titles = list(dict.fromkeys(each.title for each in problems))
+    headline = counted("{n} new problem", "{n} new problems", len(problems))
+    return headline, "\n".join(titles[:MOST_NAMED])

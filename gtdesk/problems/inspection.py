@@ -1,0 +1,106 @@
+"""Runs the checks of all kinds, and makes one report of what they find."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from gtdesk import clock
+from gtdesk.errors import Cancelled, DeskError
+from gtdesk.i18n import _, untranslated
+from gtdesk.problems import acknowledgements
+from gtdesk.problems.declaration import CannotCheck, Inspected, ProblemKind
+from gtdesk.problems.problem import Checked, HealthReport, Problem, Severity
+from gtdesk.store import StoreUnavailable
+from gtdesk.store.masking import masked
+
+log = logging.getLogger(__name__)
+
+UNREACHABLE, NOT_CHECKED = "UNREACHABLE", "NOT_CHECKED"
+
+
+@dataclass(frozen=True)
+class CheckOutcome:
+    """A check that has failed halfway keeps what it had found."""
+
+    problems: tuple[Problem, ...]
+    at: datetime
+    obstacle: CannotCheck | None
+
+
+def run_checks(
+    inspected: Inspected, kinds: Iterable[ProblemKind], reused: Mapping[ProblemKind, CheckOutcome]
+) -> dict[ProblemKind, CheckOutcome]:
+    """Raises `StoreUnavailable`."""
+    wanted = (kind for kind in kinds if kind.applies(inspected))
+    return {kind: reused.get(kind) or _run(kind, inspected) for kind in wanted}
+
+
+def report_of(inspected: Inspected, outcomes: Mapping[ProblemKind, CheckOutcome]) -> HealthReport:
+    found = [problem for outcome in outcomes.values() for problem in outcome.problems]
+    with inspected.read() as db:
+        problems = acknowledgements.applied(db, [*found, *_not_checked(outcomes)])
+    problems.sort(key=lambda each: each.since.timestamp() if each.since else 0, reverse=True)
+    problems.sort(key=lambda each: (each.is_acknowledged, -each.severity))
+    unchecked = {kind.subject for kind, outcome in outcomes.items() if outcome.obstacle}
+    times: dict[str, datetime] = {}
+    for kind, outcome in outcomes.items():
+        if kind.subject not in unchecked:
+            times[kind.subject] = min(outcome.at, times.get(kind.subject, outcome.at))
+    checked = (Checked(_(subject), at) for subject, at in times.items())
+    return HealthReport(tuple(problems), tuple(checked))
+
+
+def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport:
+    problem = Problem(
+        kind=UNREACHABLE,
+        title=_("The installation cannot be reached"),
+        severity=Severity.CRITICAL,
+        summary=masked(str(error)),
+        since=since or clock.now(),
+        advice=_("Check that its database runs, and that the address and the network are right."),
+    )
+    return HealthReport((problem,), ())
+
+
+def _run(kind: ProblemKind, inspected: Inspected) -> CheckOutcome:
+    found, obstacle = [], None
+    try:
+        for problem in kind.check(inspected):
+            found.append(replace(problem, kind=kind.code, title=_(kind.title)))
+    except (StoreUnavailable, Cancelled):
+        raise
+    except CannotCheck as error:
+        obstacle = error
+    except DeskError as error:
+        obstacle = CannotCheck(str(error))
+    except Exception as error:  # odd data must not cost the other checks
+        log.exception("The check for %s has failed", kind.code)
+        reason = _("The check has failed: {cause}").format(cause=masked(repr(error)))
+        obstacle = CannotCheck(reason, _("This is a fault of GT Desk. Please report it."))
+    return CheckOutcome(tuple(found), clock.now() if obstacle else kind.as_of(inspected), obstacle)
+
+
+def _not_checked(outcomes: Mapping[ProblemKind, CheckOutcome]) -> list[Problem]:
+    """One problem for each reason."""
+    by_reason: dict[str, dict[ProblemKind, CannotCheck]] = defaultdict(dict)
+    for kind, outcome in outcomes.items():
+        if outcome.obstacle:
+            by_reason[str(outcome.obstacle)][kind] = outcome.obstacle
+    return [
+        Problem(
+            kind=NOT_CHECKED,
+            title=_("Something could not be checked"),
+            key=" ".join([*(kind.code for kind in kinds), untranslated(reason)]),
+            severity=Severity.WARNING,
+            summary=_("Not checked: {subjects}. {reason}").format(
+                subjects=", ".join(dict.fromkeys(_(kind.subject) for kind in kinds)), reason=reason
+            ),
+            advice="\n".join(
+                dict.fromkeys(line for each in kinds.values() for line in each.advice.splitlines())
+            ),
+            repair=next(iter(kinds.values())).repair,
+        )
+        for reason, kinds in by_reason.items()
+    ]

@@ -1,0 +1,80 @@
+"""The problems of a server, read with the documented grants."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from gtdesk import clock
+from gtdesk.desk import Desk, problems
+from gtdesk.desk.inspector import Inspector
+from gtdesk.problems.problem import Severity, Verdict
+from gtdesk.queue import State
+from tests.support.gt_server import VIEWER, only_later, only_old
+from tests.support.problems import found, kinds, report_of
+
+HOUR = timedelta(hours=1)
+
+
+@only_old
+def test_a_server_without_closes_and_tries_is_not_green(gt):
+    gt.task(30, ago=HOUR)
+    worn = "UPDATE securitycurrency SET id_connector_history = {}, retry_history_load = {}"
+    with (
+        gt.changed(worn.format("'gt.datafeed.finanzench'", 4), worn.format("NULL", 0)),
+        Desk.open(gt.viewer) as desk,
+    ):
+        critical = [e for e in report_of(desk).problems if e.severity is Severity.CRITICAL]
+        assert {each.kind for each in critical} >= {"PRICES_STALE", "CONNECTOR_FAILING"}
+        assert "No close has arrived since 2022-12-28" in " ".join(e.summary for e in critical)
+        assert found(desk, "NOT_CHECKED") == []
+        (failing,) = found(desk, "CONNECTOR_FAILING")
+        assert failing.summary.startswith("finanzench has failed too often for ")
+        assert problems.chart(desk, failing).values
+
+
+@only_later
+def test_the_window_checks_a_server_when_it_opens(gt):
+    clock.travel_to(datetime(2022, 12, 29, 9, tzinfo=UTC))
+    gt.task(30, ago=HOUR)
+    with Desk.open(gt.viewer) as desk:
+        report = Inspector(desk).report()
+    assert report.verdict is Verdict.CRITICAL
+    assert "HOLDINGS_DEVIATE" in {each.kind for each in report.problems}
+    assert {"PRICES_STALE", "NOT_CHECKED"}.isdisjoint(each.kind for each in report.problems)
+
+
+@only_old
+def test_what_a_grant_is_missing_for_is_named_with_the_statement_that_allows_it(gt):
+    gt.task(30, ago=HOUR)
+    address = gt.account(re.sub(r".*(trading_days|standing_order).*\n", "", VIEWER))
+    with Desk.open(address) as desk:
+        (unchecked,) = found(desk, "NOT_CHECKED")
+        assert "prices" in unchecked.summary
+        assert "prices" not in [each.title for each in report_of(desk).checked]
+    _sentence, *statements = unchecked.advice.splitlines()
+    assert len(statements) == 4
+    gt.mariadb.execute("\n".join(statements), gt.name)
+    with Desk.open(address) as desk:
+        assert found(desk, "NOT_CHECKED") == []
+
+
+@only_old
+def test_a_zombie_stays_a_problem_until_gt_has_been_restarted(gt):
+    zombie = gt.task(30, State.ZOMBIE.value, ago=3 * HOUR)
+    gt.task(30, ago=HOUR)
+    with Desk.open(gt.viewer) as desk:
+        assert "TASK_FAILED" not in kinds(desk)
+        assert found(desk, "ZOMBIE")[0].objects[0].id == zombie
+        gt.sql("UPDATE task_data_change SET progress_state = 8 WHERE progress_state = 7")
+        assert found(desk, "ZOMBIE") == []
+
+
+@only_old
+def test_a_message_that_is_undelivered_after_a_day_is_retried(gt):
+    with Desk.open(gt.administrator) as desk:
+        assert found(desk, "DELIVERY_FAILING") == []
+        clock.set_offset(27 * HOUR)
+        (failing,) = found(desk, "DELIVERY_FAILING")
+        assert "peer.example.org" in failing.summary
+        assert "SECRET" not in repr(failing)
+        problems.repair(desk, failing.repair)
+    assert [row[0] for row in gt.tasks()] == [20, 25, 26]

@@ -1,0 +1,63 @@
+"""The Problems section, and the strip, badge, banner and notices that derive from its list."""
+
+from datetime import timedelta
+
+from sqlalchemy import update
+
+from gtdesk.market.connectors.yahoo import YAHOO
+from gtdesk.queue import State
+from gtdesk.store.schema.market import instrument
+from tests.problems.test_data_problems import DAYS, held
+from tests.problems.test_task_problems import TIMEOUT, ran
+from tests.support.ledger import Builder, travel_to
+from tests.support.running import eventually
+from tests.support.window import button, cells, click, go_to, open_window, workspace
+
+
+async def test_from_all_is_well_to_a_notice_a_repair_and_back(local_desk):
+    async with open_window(local_desk) as window:
+        notices = []
+        window.notified.connect(lambda *notice: notices.append(notice))
+        verdict = workspace(window).page.health.ui.verdict
+        await eventually(lambda: verdict.text() == "All is well")
+        verdict.click()
+        page = workspace(window).page
+        await eventually(lambda: "holdings, prices" in page.table.placeholder.ui.advice.text())
+
+        failed = ran(local_desk, 54, State.FAILED, timedelta(), short_trace=TIMEOUT.format(5))
+        await eventually(lambda: cells(page.table, "severity") == ["Warning"])
+        assert [headline for headline, _detail in notices] == ["A task has failed"]
+        assert workspace(window).ui.navigation.item(1).text() == "Problems (1)"
+        assert workspace(window).verdict == "1 warning"
+        await eventually(page.details.isVisible)
+        click(page.details, "Show details")
+        await eventually(
+            lambda: [r.id for r in workspace(window).page.table.selected()] == [failed]
+        )
+
+        go_to(window, "problems")
+        await eventually(button(page.details, "Run again").isEnabled)
+        click(page.details, "Run again")
+        await eventually(lambda: page.ui.verdict.text() == "All is well")
+        assert len(notices) == 1
+
+
+async def test_a_critical_problem_has_a_banner_a_chart_and_a_repair_that_is_followed(local_desk):
+    travel_to(16, hour=9)
+    build = Builder(local_desk)
+    _own, (_current, dead) = held(build, DAYS, DAYS[:3], connector=YAHOO.id)
+    build.execute(update(instrument).filter_by(id=dead).values(history_failures=4))
+    async with open_window(local_desk, runs_engine=False) as window:
+        banner = workspace(window).banners.problem
+        await eventually(banner.isVisible)
+        assert banner.ui.text.text() == f"{YAHOO.name} has failed too often for Share 1."
+        click(banner, "Show problems")
+        page = workspace(window).page
+        await eventually(lambda: page.details.chart and page.details.ui.repair.isEnabled())
+        assert not banner.isVisible()
+
+        click(page.details, "Reset the counters and load")
+        await eventually(lambda: "Waits for an engine" in page.details.ui.progress.text())
+        assert not page.details.ui.repair.isEnabled()
+        click(page.details, "Acknowledge")
+        await eventually(lambda: "Acknowledged" in cells(page.table, "severity"))

@@ -246,7 +246,7 @@ def in_window(measure, store: Path) -> dict[str, float]:
         return runner.run(measure(desk))
 
 
-def apart(work, *arguments):
+def in_new_process(work, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(work, *arguments).result()
 
@@ -279,11 +279,13 @@ def main() -> int:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with tempfile.TemporaryDirectory() as scratch:
         small, big, large = (Path(scratch) / f"{name}.db" for name in ("few", "many", "large"))
-        apart(fill, small, FEW)
-        apart(fill, big, options.rows)
-        apart(prepare_large, large, options.folder)
+        in_new_process(fill, small, FEW)
+        in_new_process(fill, big, options.rows)
+        in_new_process(prepare_large, large, options.folder)
         turns = ((measure_history, small), (measure_history, big), (measure_frames, large))
-        rounds = [[apart(in_window, *turn) for turn in turns] for _ in range(options.rounds)]
+        rounds = [
+            [in_new_process(in_window, *turn) for turn in turns] for _ in range(options.rounds)
+        ]
     few, many, gaps = map(medians, zip(*rounds, strict=True))
     print(f"{'rows':28}{FEW:9,} {options.rows:9,}")
     met = [report(name, few[name], many[name], target_of(name)) for name in few]

@@ -12,6 +12,7 @@ from gtdesk.attached.task_types import tables_of
 from gtdesk.queue import failures, listing
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.entities import ENTITIES, entity_named
+from gtdesk.queue.history import RUN_FIELDS
 from gtdesk.queue.retention import SUMMARY_RETENTION
 from gtdesk.queue.selection import is_among
 from gtdesk.store.schema.accounts import account
@@ -26,7 +27,6 @@ _NAMED: set[Table[Any]] = {account, role, user, user_role}.union(*map(tables_of,
 _COMPARED = task.c["id", "type_id", "entity_id", "priority", "state", "created_at", "due_at"]
 _STAMP = (*_COMPARED, task.c.started_at, task.c.ended_at)
 _DIGEST = select(func.count(), func.sum(func.crc32(func.concat_ws(",", *_STAMP))))
-_RUN = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
 
 
 def digest(server: Connection) -> object:
@@ -61,10 +61,10 @@ def copy_names(server: Connection, db: Connection, features: Features) -> None:
 def _retire(db: Connection, task_ids: Collection[int]) -> None:
     """The server purges its tasks after days. Their summaries stay, for the insights."""
     gone = is_among(task.c.id, task_ids)
-    runs = select(task.c.id, *task.c[_RUN], failures.GT_CAUSE).where(
+    runs = select(task.c.id, *task.c[RUN_FIELDS], failures.GT_CAUSE).where(
         gone, task.c.state.not_in(UNFINISHED), task.c.started_at.is_not(None)
     )
-    db.execute(insert(task_run).from_select(["task_id", *_RUN, "summary"], runs))
+    db.execute(insert(task_run).from_select(["task_id", *RUN_FIELDS, "summary"], runs))
     db.execute(delete(task_run).where(task_run.c.started_at < clock.now() - SUMMARY_RETENTION))
     with failures.keeping_resolutions(db):
         db.execute(delete(task).where(gone))

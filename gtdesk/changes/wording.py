@@ -27,9 +27,9 @@ class Difference(NamedTuple):
     after: str
 
 
-def summary(db: Connection, rows: Sequence[RowChange], most_named: int = MOST_NAMED) -> str:
+def summary(db: Connection, rows: Sequence[RowChange]) -> str:
     """Such as "Nestlé, 2,512 closes, 1 split": the main rows by name, and the others counted."""
-    main, others = named_and_counted(db, rows, most_named)
+    main, others = named_and_counted(db, rows, MOST_NAMED)
     return ", ".join([*main, *others])
 
 

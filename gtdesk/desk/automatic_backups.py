@@ -13,7 +13,8 @@ from gtdesk.desk import stores
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, written_for
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.settings.settings import IS_BACKUP_FAILURE_REPORTED
 from gtdesk.store.backups import folder_of, is_backup, write_backup
 from gtdesk.store.copying import writing_to

@@ -16,7 +16,8 @@ from gtdesk.engine import Engine
 from gtdesk.engine.background import BackgroundJob, every
 from gtdesk.engine.engine import GRACE_SECONDS
 from gtdesk.i18n import N_, _
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.queue import Queue, Task, TaskId, pauses, retention
 from gtdesk.store import ReadOnlyStore
 from gtdesk.users.administrators import main_administrator

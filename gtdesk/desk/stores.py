@@ -37,9 +37,16 @@ class ServerAddress:
         """The parts of `address`, or None if it is a file's path."""
         if (url := _url(address)) is None:
             return None
-        options = (url.normalized_query.get(name, (None,))[0] for name in _TLS_OPTIONS)
+        ssl_mode, authority = (url.normalized_query.get(name, (None,))[0] for name in _TLS_OPTIONS)
         return cls(
-            url.drivername, url.host, url.port, url.database, url.username, url.password, *options
+            scheme=url.drivername,
+            host=url.host,
+            port=url.port,
+            database=url.database,
+            user=url.username,
+            password=url.password,
+            ssl_mode=ssl_mode,
+            authority=authority,
         )
 
     @property

@@ -82,7 +82,7 @@ def take_back(db: Connection, undone: Change, rows: Sequence[RowChange]) -> None
     _check_units_of_prices(reversal)
     _check_deleted_instruments(reversal)
     with consequences.booking(db, note) as books:
-        _admit_transactions(reversal, books)
+        _validate_transactions(reversal, books)
         short_before = _short_positions(reversal)
         reversal.apply()
     _check_sales_after_splits(reversal, short_before)
@@ -195,7 +195,7 @@ def _check_deleted_instruments(reversal: Reversal) -> None:
             raise reversal.refusal((), _("Holdings are converted with this currency pair."))
 
 
-def _admit_transactions(reversal: Reversal, books: Bookkeeper) -> None:
+def _validate_transactions(reversal: Reversal, books: Bookkeeper) -> None:
     rows = [row for row in reversal.of(transaction) if _changes_figures(row)]
     if not rows:
         return

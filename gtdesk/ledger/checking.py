@@ -10,7 +10,8 @@ from gtdesk.ledger import findings, reading
 from gtdesk.ledger.book import HoldingFinding
 from gtdesk.ledger.gt_rules import findings_in
 from gtdesk.ledger.rounds import ClientRound, ClientRounds
-from gtdesk.messages.sending import BODY_LENGTH, MessageType, notify
+from gtdesk.messages.codes import BODY_LENGTH, MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.queue import Run
 from gtdesk.store.bulk import batches
 from gtdesk.users.administrators import main_administrator

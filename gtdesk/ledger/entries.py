@@ -18,6 +18,7 @@ from gtdesk.ledger.drafts import (
     Trade,
     Transfer,
 )
+from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import transaction
 
 
@@ -60,8 +61,8 @@ _KEYS = tuple(field.name for field in fields(Entry))
 def entries_where(db: Connection, *conditions: ColumnElement[bool]) -> list[Entry]:
     """Oldest first."""
     wanted = select(*transaction.c[_KEYS]).where(*conditions)
-    rows = db.execute(wanted.order_by(*transaction.c["day", "booked_at", "id"]))
-    return [entry_of(dict(zip(_KEYS, row, strict=True))) for row in rows]
+    rows = records(db, wanted.order_by(*transaction.c["day", "booked_at", "id"]))
+    return [Entry(**row) for row in rows]
 
 
 def entry_of(row: Mapping[str, Any]) -> Entry:

@@ -106,11 +106,13 @@ def note_reload(db: Connection, security_id: int, lacked: Collection[Split]) -> 
     db.execute(update(reflected_split).filter_by(security_id=security_id).values(by_desk=by_desk))
 
 
-def admit(db: Connection, instrument_id: int, closes: Series, source: Source) -> list[Split]:
+def judge_and_record(
+    db: Connection, instrument_id: int, closes: Series, source: Source
+) -> list[Split]:
     """Call this before closes are stored. Returns the splits for which they must be adjusted.
 
-    The record and the message of a doubt speak of all closes before a split, so only those that
-    will be the greater part have a say in them.
+    Whether the closes before a split were adjusted is recorded, and a doubt is reported, only if
+    the new closes outnumber the other stored closes before that split.
     """
     if not (later := [each for each in _valid_splits(db, instrument_id) if each.day > min(closes)]):
         return []
@@ -130,7 +132,7 @@ def admit(db: Connection, instrument_id: int, closes: Series, source: Source) ->
 def judge(
     db: Connection, instrument_id: int, closes: Series, source: Source = Source.CONNECTOR
 ) -> SplitJudgement:
-    """How closes that are about to be stored stand to the stored splits."""
+    """Which stored splits the new closes are not adjusted for, and which are in doubt."""
     splits = _valid_splits(db, instrument_id)
     later = [each for each in splits if closes and each.day > min(closes)]
     if not later:

@@ -13,7 +13,8 @@ from gtdesk.market import settings
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import all_connectors, connector_name
 from gtdesk.market.feeds import Listing, listings
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.store.schema.market import instrument, price
 from gtdesk.users.administrators import main_administrator
 

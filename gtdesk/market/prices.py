@@ -95,7 +95,7 @@ def store_closes(
     for close in by_day.values():
         check_close(close)
     series = {day: each.close for day, each in by_day.items()}
-    if lacked := adjustment.admit(db, instrument_id, series, source):
+    if lacked := adjustment.judge_and_record(db, instrument_id, series, source):
         by_day = {close.day: close for close in adjusted(by_day.values(), lacked)}
     known = {each.day: each for each in closes_between(db, instrument_id, min(by_day), max(by_day))}
     added = [close for day, close in by_day.items() if day not in known]

@@ -6,7 +6,8 @@ from sqlalchemy import Connection, exists, select
 
 from gtdesk.i18n import N_, _, written_for
 from gtdesk.market.splits import Split
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.store.schema.market import security
 from gtdesk.store.schema.messages import message
 from gtdesk.users.administrators import main_administrator

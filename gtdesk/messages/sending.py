@@ -24,18 +24,6 @@ from gtdesk.store.schema.users import role, user_role
 from gtdesk.users import directory
 from gtdesk.users.administrators import SYSTEM_USER_ID, User, is_administrator
 
-__all__ = [
-    "BODY_LENGTH",
-    "SUBJECT_LENGTH",
-    "Addressee",
-    "MessageType",
-    "addressees",
-    "notify",
-    "reply",
-    "reply_addressees",
-    "send",
-]
-
 _ROLES_OPEN_TO_ALL = ("ROLE_ADMIN", "ROLE_ALLEDIT")
 
 

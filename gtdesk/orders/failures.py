@@ -10,7 +10,8 @@ from gtdesk import clock
 from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.facts import Facts
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.orders.terms import Order, SecurityTerms
 from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import account

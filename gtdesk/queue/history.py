@@ -22,11 +22,9 @@ from gtdesk.store.schema.monitor import RUN_HAS_FAILED
 from gtdesk.store.schema.tasks import task, task_run
 
 _NUMBER = re.compile(r"\d+")
-_RUN_FIELDS = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
-_RUNS = select(task_run.c.task_id, *task_run.c[_RUN_FIELDS], task_run.c.summary)
-_TASKS = select(
-    task.c.id.label("task_id"), *task.c[_RUN_FIELDS], failures.GT_CAUSE.label("summary")
-)
+RUN_FIELDS = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
+_RUNS = select(task_run.c.task_id, *task_run.c[RUN_FIELDS], task_run.c.summary)
+_TASKS = select(task.c.id.label("task_id"), *task.c[RUN_FIELDS], failures.GT_CAUSE.label("summary"))
 
 
 class PastRun(NamedTuple):

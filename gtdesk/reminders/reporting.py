@@ -10,7 +10,8 @@ from sqlalchemy import Connection, insert, select
 from gtdesk import clock
 from gtdesk.i18n import N_, _, counted, written_for
 from gtdesk.ledger.codes import SIMULATION_CLIENT
-from gtdesk.messages.sending import BODY_LENGTH, MessageType, notify
+from gtdesk.messages.codes import BODY_LENGTH, MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.queue import Run
 from gtdesk.reminders.checks import Check, Reminder, reminders_of
 from gtdesk.store.schema.clients import user_notice

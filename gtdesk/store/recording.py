@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Table, select, tuple_
 
 from gtdesk.store.bulk import batches
+from gtdesk.store.records import records
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.changes import change, changed_row
 from gtdesk.store.schema.feeds import archived_price
@@ -87,8 +88,7 @@ def stored_rows(db: Connection, columns: Sequence[Column[Any]], keys: Iterable[K
         narrowed = (
             column.in_({key[place] for key in batch}) for place, column in enumerate(columns)
         )
-        rows = db.execute(select(*wanted).where(*narrowed, tuple_(*columns).in_(batch)))
-        found += [dict(zip((column.key for column in wanted), row, strict=True)) for row in rows]
+        found += records(db, select(*wanted).where(*narrowed, tuple_(*columns).in_(batch)))
     return found
 
 

@@ -8,8 +8,7 @@ from gtdesk.desk.holdings import DeviationKind
 from gtdesk.ledger import checking, invalidation, rebuilding
 from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
 from gtdesk.ledger.old_layout import modernise
-from gtdesk.messages.codes import Channel, MessageType
-from gtdesk.messages.sending import BODY_LENGTH
+from gtdesk.messages.codes import BODY_LENGTH, Channel, MessageType
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import balance, deposit, position
 from gtdesk.store.schema.messages import message

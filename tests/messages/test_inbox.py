@@ -11,8 +11,8 @@ from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.messages.sending import Addressee
 from gtdesk.store.schema.messages import channel_choice, message
 from gtdesk.store.schema.users import client, user
-from gtdesk.users import users_of_client
 from gtdesk.users.administrators import main_administrator
+from gtdesk.users.directory import users_of_client
 from tests.support.messages import add_user, answer, bodies, choose_channel, tell, write
 
 EDITORS = "Privileged users"

@@ -14,7 +14,8 @@ from sqlalchemy import insert, select
 from gtdesk import clock
 from gtdesk.desk import mail, messages, overview
 from gtdesk.messages import settings
-from gtdesk.messages.sending import MessageType, notify
+from gtdesk.messages.codes import MessageType
+from gtdesk.messages.sending import notify
 from gtdesk.store.schema.users import role, user, user_role
 
 LOOPBACK = "127.0.0.1"

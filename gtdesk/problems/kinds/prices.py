@@ -12,6 +12,7 @@ from gtdesk.market import completeness
 from gtdesk.market.codes import Feed
 from gtdesk.market.completeness import Needed
 from gtdesk.market.connectors import connector_name
+from gtdesk.market.connectors.gt_names import connector_number
 from gtdesk.market.feeds import Listing, last_failures, listings
 from gtdesk.problems.declaration import (
     MOST_NAMED,
@@ -28,7 +29,7 @@ from gtdesk.queue.entities import CURRENCY_PAIR, EXCHANGE, SECURITY
 from gtdesk.queue.rows import NewTask
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.masking import masked
-from gtdesk.tasks.connectors import CONNECTOR, connector_number
+from gtdesk.tasks.connectors import CONNECTOR
 
 PRICES = N_("prices")
 NOTICE = timedelta(days=30)

@@ -10,6 +10,7 @@ class Ability(Enum):
     SETTINGS = auto()  # this and the following are for reading
     PRICES = auto()
     ORDERS = auto()
+    MESSAGES = auto()
     HOLDINGS = auto()
     DAILY_TOTALS = auto()
     GTNET = auto()

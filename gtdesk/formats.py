@@ -1,5 +1,6 @@
 """How values are written for people, the same in both faces. Times are local."""
 
+import math
 from datetime import datetime, timedelta
 
 from gtdesk.i18n import localised
@@ -26,6 +27,11 @@ def duration(value: timedelta | None) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def share(value: float | None) -> str:
+    """As a percentage that is never rounded up, so that 100 % means all."""
+    return "" if value is None else localised(f"{math.floor(value * 1000) / 10:.1f} %")
 
 
 def money(value: float | None) -> str:

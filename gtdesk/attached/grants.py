@@ -11,7 +11,7 @@ from gtdesk.store.schema.users import user
 
 # GT keeps secrets in their other columns.
 _ONLY: dict[Table[Any], Iterable[Column[Any]]] = {
-    user: user.c["id", "client_id", "nickname", "locale", "enabled"],
+    user: user.c["id", "client_id", "nickname", "locale", "enabled", "roles_changed_at"],
     peer_config: [
         column for column in peer_config.c if column.key not in ("reconnect_asked_at", "counted_on")
     ],
@@ -19,8 +19,7 @@ _ONLY: dict[Table[Any], Iterable[Column[Any]]] = {
 
 
 def statements(features: Features, tables: Iterable[Table[Any]]) -> list[str]:
-    """For those of `tables` that the account cannot read."""
-    lacking = {table.name: table for table in tables if not features.has_table(table)}
+    lacking = {table.name: table for table in tables}
     return [
         f"GRANT SELECT {_columns(lacking[name])}ON {name} TO {features.account};"
         for name in sorted(lacking)

@@ -16,6 +16,7 @@ from gtdesk.store.schema import (
     gtnet_messages,
     holdings,
     market,
+    messages,
 )
 from gtdesk.store.schema.settings import parameter
 from gtdesk.store.schema.users import client, role, user, user_role
@@ -39,6 +40,7 @@ _NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
         *(market.instrument, market.price, holdings.balance, holdings.position),
         *(calendars.exchange, calendars.candidate_day, calendars.closed_day),
     ),
+    Ability.MESSAGES: (user, role, user_role, messages.message, messages.reader_state),
     Ability.ORDERS: (client, accounts.account, bookings.standing_order, bookings.order_failure),
     Ability.HOLDINGS: _HOLDINGS,
     Ability.DAILY_TOTALS: (
@@ -71,7 +73,7 @@ def why_not(features: Features, ability: Ability) -> str | None:
         and not features.has_table(holdings.daily_total)
     ):
         return _("GT V0.36 keeps no daily values. A copy in a local store calculates them.")
-    if lacking := features.lacking(_NEEDED[ability]):
+    if lacking := sorted({table.name for table in _lacking(features, ability)}):
         return _(
             "The server lacks these tables, or the account may not read them: {tables}."
         ).format(tables=", ".join(lacking))
@@ -79,7 +81,13 @@ def why_not(features: Features, ability: Ability) -> str | None:
 
 
 def grants_for(features: Features, ability: Ability) -> list[str]:
-    return grants.statements(features, _NEEDED.get(ability, ()))
+    return grants.statements(features, _lacking(features, ability))
+
+
+def _lacking(features: Features, ability: Ability) -> list[Table[Any]]:
+    lacking = [table for table in _NEEDED.get(ability, ()) if not features.has_table(table)]
+    needs_more_of_user = ability is Ability.MESSAGES and not features.has(user.c.roles_changed_at)
+    return [*lacking, user] if needs_more_of_user else lacking
 
 
 def only_tasks() -> str:

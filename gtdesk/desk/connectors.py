@@ -18,6 +18,7 @@ from gtdesk.market import adjustment, feeds, history, price_queries, symbols
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import Connector, all_connectors
 from gtdesk.market.feeds import Listing, listing_of, listings
+from gtdesk.market.price_health import PriceGrouping, PriceHealth
 from gtdesk.market.splits import Split, splits_of
 from gtdesk.queue import Cause, Priority, rows
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
@@ -100,6 +101,10 @@ def overview(desk: Desk) -> list[ConnectorRow]:
         ConnectorRow(id_, tuple(by_connector[id_]), lacks_key=id_ in keyless)
         for id_ in dict.fromkeys([*all_connectors(), *sorted(by_connector)])
     ]
+
+
+def price_health(desk: Desk, by: PriceGrouping) -> list[PriceHealth]:
+    return desk.installation.prices.health(by)
 
 
 def feeds_of(desk: Desk, instrument_id: int) -> list[FeedRow]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
-from gtdesk.desk.overview import acting_user_in
+from gtdesk.desk.overview import acting_user, acting_user_in
 from gtdesk.i18n import N_
 from gtdesk.messages import channels, inbox, outbox, sending
 from gtdesk.messages.codes import Channel, MessageType
@@ -36,13 +36,15 @@ def users(desk: Desk) -> list[User]:
 
 
 def threads(desk: Desk) -> list[Thread]:
+    reader_id = acting_user(desk).id
     with desk.installation.messages.read() as db:
-        return inbox.threads(db, acting_user_in(desk, db).id)
+        return inbox.threads(db, reader_id)
 
 
 def unread_count(desk: Desk) -> int:
+    reader_id = acting_user(desk).id
     with desk.installation.messages.read() as db:
-        return inbox.unread_count(db, acting_user_in(desk, db).id)
+        return inbox.unread_count(db, reader_id)
 
 
 def mark_read(desk: Desk, chosen: Sequence[Thread], *, read: bool = True) -> None:

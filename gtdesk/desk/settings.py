@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 import gtdesk
+from gtdesk.abilities import Ability
 from gtdesk.desk import gateway, schedules
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
@@ -17,6 +18,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.messages import outbox
 from gtdesk.settings import IS_IMPORTED_COPY, Setting, Values
+from gtdesk.settings.parameters import GlobalParameter, global_parameters
 
 # Their `settings` modules show and change settings, but declare none.
 _FACES = ("cli", "desk", "gui")
@@ -78,3 +80,9 @@ def change_in(db: Connection, changes: Values) -> None:
         else:
             setting.write(db, value)
     outbox.withhold_forbidden(db)
+
+
+def of_server(desk: Desk) -> list[GlobalParameter]:
+    desk.require(Ability.SETTINGS)
+    with desk.installation.read_data() as db:
+        return global_parameters(db)

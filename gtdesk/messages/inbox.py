@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from gtdesk.i18n import _
 from gtdesk.messages.codes import RECEIVED, SENT, ReplyKind
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.messages import message, reader_state
 from gtdesk.store.schema.users import user, user_role
 from gtdesk.users import directory
@@ -186,7 +187,7 @@ def _without_echoes(rows: Sequence[Row[Any]], reader_id: int) -> list[Row[Any]]:
 
 class _AddresseeNames:
     def __init__(self, db: Connection) -> None:
-        self._users = {each.id: each.nickname for each in directory.all_users(db)}
+        self._users = dict(db.execute(select(user.c.id, user.c.nickname)).all())
         self._users[SYSTEM_USER_ID] = _("System")
         self._roles = directory.role_titles(db)
 
@@ -201,7 +202,7 @@ class _AddresseeNames:
             row.recipient_id,
             self._user(row.sender_id),
             addressee,
-            row.body,
+            masked(row.body) if row.sender_id == SYSTEM_USER_ID else row.body,
             row.sent_at,
             is_private=row.reply_kind == ReplyKind.PRIVATE,
             is_unread=bool(row.is_unread),

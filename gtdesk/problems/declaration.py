@@ -145,4 +145,5 @@ def start_of(day: date) -> datetime:
 def queueing(text: str, tasks: Iterable[NewTask]) -> QueueTasks | None:
     """None unless the installation runs all of these tasks."""
     wanted = tuple(tasks)
-    return QueueTasks(text, wanted) if wanted and all(t.type.is_runnable for t in wanted) else None
+    are_run = all(t.type.is_runnable and t.type.takes_object(t.entity_id or 0) for t in wanted)
+    return QueueTasks(text, wanted) if wanted and are_run else None

@@ -1,18 +1,19 @@
 """The window on a GT server."""
 
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from gtdesk import paths
+from gtdesk import clock, paths
 from gtdesk.desk import Desk
 from gtdesk.desk.stores import ServerAddress
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.store_dialog import StoreDialog
+from gtdesk.gui.widgets import ActionButton
 from gtdesk.queue import Queue, State
 from tests.support.gt_server import PASSWORD, GtRest, Tunnel, only_later, only_old
 from tests.support.running import eventually
@@ -171,3 +172,27 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
             click(await dialog(window, QMessageBox), "Open the copy")
             await eventually(lambda: window.windowTitle() == "copy.db – GT Desk")
     assert len(gt.tasks()) == 1
+
+
+@only_old
+async def test_a_servers_prices_messages_and_settings_are_read(gt):
+    clock.travel_to(datetime(2022, 12, 29, 9, tzinfo=UTC))
+    note = (
+        "INSERT INTO mail_send_recv (id_mail_send_recv, send_recv, id_user_from, id_user_to,"
+        " subject, message) VALUES (900, 'R', 0, 1, 'Feed down', 'http://x/?apikey=SECRET')"
+    )
+    with gt.changed(note, "DELETE FROM mail_send_recv"), Desk.open(gt.administrator) as desk:
+        async with open_window(desk) as window:
+            prices = go_to(window, "insights", "prices").current
+            await eventually(lambda: cells(prices.table, "name") == ["Without a connector"])
+            choose(prices.grouping, "By stock exchange")
+            await eventually(lambda: "Currency pairs" in cells(prices.table, "name"))
+
+            inbox = go_to(window, "messages").current
+            await select_row(inbox.table, 900)
+            await eventually(lambda: "apikey=***" in inbox.ui.reader.toPlainText())
+            assert not inbox.findChildren(ActionButton)
+
+            parameters = go_to(window, "settings").table
+            await eventually(lambda: "Use GTNet" in cells(parameters, "title"))
+        assert gt.sql("SELECT * FROM mail_send_recv_read_del") == ()

@@ -6,10 +6,11 @@ import pytest
 from sqlalchemy import delete, update
 
 from gtdesk import clock
-from gtdesk.desk import histories, orders, problems
+from gtdesk.desk import connectors, histories, orders, problems
 from gtdesk.desk.inspector import Inspector
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.connectors.yahoo import YAHOO
+from gtdesk.market.price_health import PriceGrouping
 from gtdesk.market.prices import Close
 from gtdesk.orders.terms import CashTerms, Order, Recurrence, RepeatUnit
 from gtdesk.problems.problem import Severity
@@ -165,3 +166,19 @@ def test_a_failed_standing_order_is_retried(build):
     assert failed.advice.startswith("No rate.")
     problems.repair(build.desk, failed.repair)
     assert found(build.desk, "ORDER_FAILED") == []
+
+
+def test_completeness_counts_the_trading_days_since_an_instrument_became_active(build):
+    build.holiday(5)
+    since = {"active_from": day(2)}
+    build.security(name="Whole", closes=dict.fromkeys((1, *DAYS), 1), **since)
+    gappy = build.security(name="Gappy", closes=dict.fromkeys(DAYS[3:], 1), **since)
+    worn = {"history_connector": YAHOO.id, "history_failures": 4}
+    build.execute(update(market.instrument).filter_by(id=gappy).values(worn))
+
+    yahoo, by_hand = connectors.price_health(build.desk, PriceGrouping.CONNECTOR)
+    assert (yahoo.name, yahoo.given_up, yahoo.missing, yahoo.trading_days) == (YAHOO.name, 1, 3, 9)
+    assert (by_hand.completeness, by_hand.last_close) == (1, day(13))
+    (exchange,) = connectors.price_health(build.desk, PriceGrouping.EXCHANGE)
+    assert [each.name for each in exchange.members] == ["Gappy", "Whole"]
+    assert exchange.completeness == 15 / 18

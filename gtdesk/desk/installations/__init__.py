@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from sqlalchemy import Connection
 
 from gtdesk.abilities import Ability
+from gtdesk.market.price_health import PriceGrouping, PriceHealth
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
@@ -79,6 +80,10 @@ class Holdings(Tables, Protocol):
         """Queue the client's rebuild, after which it is checked. Returns the task's row id."""
 
 
+class Prices(Tables, Protocol):
+    def health(self, by: PriceGrouping) -> list[PriceHealth]: ...
+
+
 class Gtnet(Tables, Protocol):
     def check_peers(self, desk: "Desk", peer_ids: Collection[int]) -> list[str]:
         """Returns a line for each peer. May raise `LoginNeeded`."""
@@ -114,7 +119,7 @@ class Installation(Watched, Protocol):
     def holdings(self) -> Holdings: ...
 
     @property
-    def prices(self) -> Tables: ...
+    def prices(self) -> Prices: ...
 
     @property
     def messages(self) -> Tables: ...

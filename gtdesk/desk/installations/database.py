@@ -16,6 +16,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.ledger.read_only_check import ClientFindings
+from gtdesk.market.price_health import PriceGrouping, PriceHealth, grouped
 from gtdesk.queue import TaskId
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.entities import CLIENT
@@ -34,7 +35,8 @@ class DatabaseInstallation:
         self.name, self.short_name = database.server.name, database.server.place
         self.can_write = database.features.may_manage_tasks and not read_only
         self._rest = Rest()
-        self.prices = self.messages = database.server
+        self.messages = database.server
+        self.prices = _ServerPrices(self)
         self.tasks = _ServerTasks(self)
         self.holdings = _ServerHoldings(self)
         self.gtnet = _ServerGtnet(self)
@@ -139,6 +141,12 @@ class _ServerHoldings(_OnServer):
 
     def rebuild(self, desk: Desk, client_id: int) -> int:
         return tasks.add(desk, TaskId.REBUILD_HOLDINGS, CLIENT.name, client_id)
+
+
+class _ServerPrices(_OnServer):
+    def health(self, by: PriceGrouping) -> list[PriceHealth]:
+        with self.read() as db:
+            return grouped(db, by)
 
 
 class _ServerGtnet(_OnServer):

@@ -12,6 +12,7 @@ from gtdesk.changes.tables import TASKS
 from gtdesk.desk import gateway, overview
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import N_, _
+from gtdesk.market.price_health import PriceGrouping, PriceHealth, grouped
 from gtdesk.queue import Cause, Priority, TaskId, failures, rows, schedules, waiting
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.entities import CLIENT
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 
 class OwnInstallation:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
-        self.store = self.prices = self.messages = store
+        self.store = self.messages = store
+        self.prices = _OwnPrices(store)
         self.catalogue = catalogue
         self.address, self.name, self.short_name = store.address, store.name, store.short_name
         self.can_write = store.can_write
@@ -141,6 +143,12 @@ class _OwnHoldings(_InStore):
             )
             rows.enqueue(db, check, cause=Cause.TASK, parent_id=rebuild_id)
         return rebuild_id
+
+
+class _OwnPrices(_InStore):
+    def health(self, by: PriceGrouping) -> list[PriceHealth]:
+        with self.read() as db:
+            return grouped(db, by)
 
 
 class _OwnGtnet(_InStore):

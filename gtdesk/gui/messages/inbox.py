@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import messages
 from gtdesk.generated.inbox import Ui_Inbox
 from gtdesk.gui.live_desk import LiveDesk
@@ -71,7 +72,11 @@ class InboxView(QWidget):
         self.ui.reader.setPlaceholderText(_("Select a thread to read it."))
         self.ui.reader.document().setDocumentMargin(12)
         self.table.selection_changed.connect(self._follow_selection)
-        self._add_actions()
+        self._is_ours = not live.why_not(Ability.KEEP_DATA)  # a server's are only read
+        self.search = SearchField(self.table.search)
+        self.ui.filters.addWidget(self.search)
+        if self._is_ours:
+            self._add_actions()
 
     def _add_actions(self) -> None:
         add = self.table.add_row_action
@@ -102,16 +107,15 @@ class InboxView(QWidget):
             icon="delete-outline",
             shortcut=QKeySequence.StandardKey.Delete,
         )
-        self.search = SearchField(self.table.search)
-        self.ui.filters.addWidget(self.search)
         for action in (self.mark_action, self.delete_action, self.reply_action):
             self.ui.tools.addWidget(ActionButton(action))
         self.ui.tools.addWidget(ActionButton(self.new_action, primary=True))
 
     def _follow_selection(self) -> None:
         selected = self.table.selected()
-        is_all_read = bool(selected) and not _has_unread(selected)
-        self.mark_action.setText(_("Mark as unread") if is_all_read else _("Mark as read"))
+        if self._is_ours:
+            is_all_read = bool(selected) and not _has_unread(selected)
+            self.mark_action.setText(_("Mark as unread") if is_all_read else _("Mark as read"))
         thread = selected[0] if len(selected) == 1 else None
         # Only opening a thread reads it: not a reply that arrives, nor a change of user.
         opened = thread and thread.key
@@ -122,7 +126,7 @@ class InboxView(QWidget):
         self._opened, self._shown = opened, thread
 
     def _mark_read(self, thread: Thread) -> None:
-        if thread.unread_ids and self._live.can_write:
+        if thread.unread_ids and self._live.can_write and self._is_ours:
             self._live.spawn(partial(self._live.call, messages.mark_read, [thread]))
 
     async def _write(self, _selected: list[Thread]) -> None:

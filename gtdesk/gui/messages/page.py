@@ -59,3 +59,10 @@ class MessagesPage(TabbedPage):
             self._users = users
             with QSignalBlocker(self.acting_as):
                 self.acting_as.set_choices(users, acting.id)
+
+
+class ServerMessagesPage(TabbedPage):
+    """The messages of a GT server's first administrator. Reading them here marks none as read."""
+
+    def __init__(self, live: LiveDesk) -> None:
+        super().__init__(live, _("Messages"), TABS[:1])

@@ -58,12 +58,31 @@ SECTIONS = (
         "messages.page:MessagesPage",
         count=messages.unread_count,
     ),
+    Section(
+        "messages",
+        N_("Messages"),
+        "email-outline",
+        "messages.page:ServerMessagesPage",
+        count=messages.unread_count,
+        needs=Ability.MESSAGES,
+    ),
     Section("data", N_("Data"), "database-outline", "data.page:DataPage"),
     Section("history", N_("History"), "history", "history.page:HistoryPage", needs=None),
     Section("settings", N_("Settings"), "cog-outline", "settings.page:SettingsPage"),
+    Section(
+        "settings",
+        N_("Settings"),
+        "cog-outline",
+        "settings.server_page:ServerSettingsPage",
+        needs=Ability.SETTINGS,
+    ),
 )
 
 
 def sections_of(live: LiveDesk) -> list[Section]:
-    """Those that this installation can fill."""
-    return [section for section in SECTIONS if not live.why_not(section.needs)]
+    """For each key, the first section that this installation can fill."""
+    found: dict[str, Section] = {}
+    for section in SECTIONS:
+        if not live.why_not(section.needs):
+            found.setdefault(section.key, section)
+    return list(found.values())

@@ -1,9 +1,9 @@
 """Holdings that disagree with the transactions, and transactions that cannot be right."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from gtdesk import clock, formats
 from gtdesk.abilities import Ability
@@ -104,13 +104,20 @@ def NEGATIVE_HOLDING(inspected: Inspected) -> Iterator[Problem]:
                 )
                 for each in positions
             ),
-            chart=TimeSeries(_("Quantity"), first.days, first.units),
+            chart=_steps(first.days, first.units),
             destination=(
                 Destination("data", ("securities", security_id))
                 if inspected.can(Ability.KEEP_DATA)
                 else None
             ),
         )
+
+
+def _steps(days: Sequence[date], units: Sequence[float]) -> TimeSeries:
+    """A quantity stays as it is until the next trade."""
+    points = {day - timedelta(days=1): held for day, held in zip(days[1:], units, strict=False)}
+    points |= dict(zip(days, units, strict=True))
+    return TimeSeries(_("Quantity"), tuple(sorted(points)), tuple(map(points.get, sorted(points))))
 
 
 def _problem(

@@ -263,11 +263,13 @@ def _objects(theirs: Sequence[Listing]) -> tuple[Concerned, ...]:
     return tuple(dict.fromkeys(Concerned(kind.name, each.id, each.name) for kind, each in entities))
 
 
-def _connectors(inspected: Inspected) -> Destination | None:
-    return Destination("data", "connectors") if inspected.can(Ability.KEEP_DATA) else None
+def _connectors(inspected: Inspected) -> Destination:
+    if inspected.can(Ability.KEEP_DATA):
+        return Destination("data", "connectors")
+    return Destination("insights", "prices")
 
 
-def _destination(inspected: Inspected, group: Sequence[Needed]) -> Destination | None:
+def _destination(inspected: Inspected, group: Sequence[Needed]) -> Destination:
     if len(group) > 1 or not inspected.can(Ability.KEEP_DATA):
         return _connectors(inspected)
     listing = group[0].listing

@@ -105,14 +105,15 @@ def TASK_FAILED(inspected: Inspected) -> Iterator[Problem]:
         for failure in failures.unresolved(db):
             if not (is_on_server and failure.state == State.ZOMBIE):
                 cause = untranslated(history.pattern_of(failure.cause))
-                groups[failure.type_id, cause, failure.is_acknowledged].append(failure.id)
-        for (type_id, cause, is_acknowledged), ids in groups.items():
-            ids.sort()
+                groups[failure.type_id, cause].append(failure)
+        for (type_id, cause), theirs in groups.items():
+            still_open = [each for each in theirs if not each.is_acknowledged]
+            ids = sorted(each.id for each in still_open or theirs)
             rows = listing.by_ids(db, inspected.catalogue, {ids[0], *ids[-MOST_LISTED:]})
             first, last = rows[0], rows[-1]
             diagnosis = diagnose(last.failure_code, last.summary, listing.trace_of(db, last))
             yield Problem(
-                key=f"{type_id} {cause}{' acknowledged' if is_acknowledged else ''}",
+                key=f"{type_id} {cause}",
                 severity=Severity.WARNING,
                 summary=f"{_failed(rows, len(ids))} {masked(diagnosis.cause)}".strip(),
                 since=first.ended_at or first.started_at or first.created_at,
@@ -120,7 +121,7 @@ def TASK_FAILED(inspected: Inspected) -> Iterator[Problem]:
                 advice=diagnosis.advice or _("The task’s details show its trace."),
                 repair=RunAgain(_("Run again"), tuple(ids)) if last.can_run_again else None,
                 destination=Destination("monitor", last.id),
-                is_acknowledged=is_acknowledged,
+                is_acknowledged=not still_open,
                 failure_ids=tuple(ids),
             )
 

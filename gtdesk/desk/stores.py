@@ -105,12 +105,17 @@ def inspect_store(address: str, *, read_only: bool = False) -> StoreInfo:
             return StoreInfo(versions.stored_version(db) is None, store.can_write)
 
 
-def with_password(address: str) -> str:
-    """`address`, with the password from the keyring unless it has one."""
+def with_password(address: str, password: str | None = None) -> str:
+    """`address`, unless it has one with `password`, or else the environment's or keyring's."""
     url = _url(address)
     if url is None or url.password or not url.username:
         return address
-    return url.set(password=PASSWORD.read(_account(url))).render_as_string(hide_password=False)
+    password = password or PASSWORD.read(_account(url))
+    return url.set(password=password).render_as_string(hide_password=False)
+
+
+def kept_password(address: str) -> str | None:
+    return None if (url := _url(address)) is None else PASSWORD.in_keyring(_account(url))
 
 
 def without_password(address: str) -> str:

@@ -21,8 +21,9 @@ class Secret:
         return "GTDESK_" + re.sub(r"\W", "_", self.name).upper()
 
     def read(self, store_name: str) -> str | None:
-        if given := os.environ.get(self.variable):
-            return given
+        return os.environ.get(self.variable) or self.in_keyring(store_name)
+
+    def in_keyring(self, store_name: str) -> str | None:
         import keyring  # slow to import
 
         try:

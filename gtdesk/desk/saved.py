@@ -1,0 +1,100 @@
+"""The installations that the user has saved under a name. Their passwords are in the keyring."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from gtdesk import paths
+from gtdesk.desk import stores
+from gtdesk.desk.desk import Desk
+from gtdesk.errors import DeskError
+from gtdesk.i18n import _
+
+
+@dataclass(frozen=True)
+class SavedInstallation:
+    name: str
+    address: str  # what `--db` takes, without a password
+    read_only: bool = False
+
+    @property
+    def password_variable(self) -> str:
+        """Stands in for the keyring, for this installation alone."""
+        return replace(stores.PASSWORD, name=f"{stores.PASSWORD.name}-{self.name}").variable
+
+
+_FORMAT = TypeAdapter(list[SavedInstallation])
+
+
+def all_saved() -> list[SavedInstallation]:
+    """In the order in which they were added. Raises `DeskError` if their file is damaged."""
+    try:
+        return _FORMAT.validate_json(_file().read_bytes())
+    except FileNotFoundError:
+        return []
+    except (OSError, ValidationError):
+        raise DeskError(
+            _("The saved installations in {file} cannot be read.").format(file=_file())
+        ) from None
+
+
+def named(name: str) -> SavedInstallation | None:
+    return next((each for each in all_saved() if each.name.casefold() == name.casefold()), None)
+
+
+def open_saved(saved: SavedInstallation, *, read_only: bool = False, offline: bool = False) -> Desk:
+    """Raises `DeskError` if it cannot be opened. A store that is gone is not created anew."""
+    return Desk.open(address_of(saved), read_only=read_only or saved.read_only, offline=offline)
+
+
+def address_of(saved: SavedInstallation) -> str:
+    """What `Desk.open` needs, with the password. Raises `DeskError` for a file that is gone."""
+    if "://" not in saved.address and not Path(saved.address).exists():
+        raise DeskError(_("There is no store at {store}.").format(store=saved.address))
+    password = os.environ.get(saved.password_variable) or stores.kept_password(saved.address)
+    return stores.with_password(saved.address, password)
+
+
+def save(saved: SavedInstallation, *, instead_of: SavedInstallation | None = None) -> None:
+    """Add it, or put it in another's place. A password in its address is left out."""
+    saved = replace(saved, address=stores.without_password(saved.address))
+    with _changing() as installations:
+        check_name(saved.name, instead_of)
+        if instead_of in installations:
+            installations[installations.index(instead_of)] = saved
+        else:
+            installations.append(saved)
+
+
+def forget(saved: SavedInstallation) -> None:
+    """Its password goes too. Its data stays."""
+    with _changing() as installations:
+        installations[:] = [each for each in installations if each != saved]
+    stores.forget_password(saved.address)
+
+
+def check_name(name: str, instead_of: SavedInstallation | None = None) -> None:
+    """Raises `DeskError` if the name is taken, or if `--db` would take it for an address."""
+    if "/" in name or "\\" in name:
+        raise DeskError(_("A name cannot contain a slash."))
+    if named(name) not in (None, instead_of):
+        raise DeskError(_("An installation is already named {name}.").format(name=name))
+
+
+@contextmanager
+def _changing() -> Iterator[list[SavedInstallation]]:
+    with FileLock(_file().with_suffix(".lock")):
+        installations = all_saved()
+        yield installations
+        draft = _file().with_suffix(".new")
+        draft.write_bytes(_FORMAT.dump_json(installations, indent=2))
+        draft.replace(_file())
+
+
+def _file() -> Path:
+    return paths.config_folder() / "installations.json"

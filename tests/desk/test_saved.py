@@ -1,0 +1,54 @@
+import pytest
+
+from gtdesk import paths
+from gtdesk.desk import Desk, saved, stores
+from gtdesk.desk.saved import SavedInstallation
+from gtdesk.errors import DeskError
+
+SERVER = "mariadb://desk@localhost/gt"
+
+
+def test_a_saved_store_opens_by_its_name(tmp_path):
+    Desk.open(tmp_path / "a.db").close()
+    saved.save(SavedInstallation("Family", str(tmp_path / "a.db"), read_only=True))
+    with saved.open_saved(saved.named("family")) as desk:
+        assert (desk.name, desk.can_write) == (str(tmp_path / "a.db"), False)
+
+
+def test_a_saved_store_that_is_gone_is_not_created_anew(tmp_path):
+    with pytest.raises(DeskError, match="There is no store at"):
+        saved.open_saved(SavedInstallation("Family", str(tmp_path / "a.db")))
+    assert not (tmp_path / "a.db").exists()
+
+
+def test_a_renamed_installation_keeps_its_place_and_a_name_serves_once():
+    first, second = SavedInstallation("One", SERVER), SavedInstallation("Two", SERVER + "2")
+    saved.save(first)
+    saved.save(second)
+    saved.save(SavedInstallation("Uno", SERVER), instead_of=first)
+    assert [each.name for each in saved.all_saved()] == ["Uno", "Two"]
+    with pytest.raises(DeskError, match="already named two"):
+        saved.save(SavedInstallation("two", SERVER))
+
+
+def test_no_password_reaches_the_file_and_each_installation_has_its_own(monkeypatch):
+    secret = "mariadb://desk:kept@localhost/gt"
+    stores.remember_password(secret)
+    saved.save(SavedInstallation("At home", secret))
+    (home,) = saved.all_saved()
+    assert "kept" not in (paths.config_folder() / "installations.json").read_text()
+    monkeypatch.setenv("GTDESK_STORE_PASSWORD", "general")
+    assert saved.address_of(home) == secret
+    saved.forget(home)
+    assert saved.all_saved() == []
+    assert ":general@" in saved.address_of(home)
+    monkeypatch.setenv("GTDESK_STORE_PASSWORD_AT_HOME", "own")
+    assert ":own@" in saved.address_of(home)
+
+
+def test_a_damaged_list_is_named_and_not_overwritten():
+    file = paths.config_folder() / "installations.json"
+    file.write_text("[{")
+    with pytest.raises(DeskError, match=r"installations\.json cannot be read"):
+        saved.save(SavedInstallation("One", SERVER))
+    assert file.read_text() == "[{"

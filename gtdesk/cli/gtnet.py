@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from datetime import datetime
 from enum import StrEnum
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -112,6 +113,7 @@ _peer_command("handshake", "shake_hands", "Exchange tokens with a peer.")
 _peer_command("refresh", "refresh_tokens", "Replace both tokens of a peer.")
 _peer_command("allow-handshake", "allow_new_handshake", "Discard a peer's tokens.")
 _peer_command("unblock", "unblock", "Forgive a peer its oversized requests.")
+_peer_command("keep", "keep_in_service", "Remove a peer’s closing date, or put it back in service.")
 _peer_command("remove", "delete_peer", "Delete a peer with its tokens, messages and log.")
 
 
@@ -239,6 +241,30 @@ def cancel(context: typer.Context, message_id: MessageId) -> None:
     from gtdesk.desk import gtnet
 
     gtnet.cancel_announcement(open_desk(context), message_id)
+
+
+@app.command()
+def windows(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the maintenance windows."""
+    from gtdesk.desk import gtnet_views
+
+    rows = [
+        SimpleNamespace(address=peer.address, **asdict(window))
+        for peer in gtnet_views.peer_rows(open_any_desk(context))
+        for window in peer.windows
+    ]
+    _print(rows, ("id", "address", "starts_at", "ends_at"), as_json)
+
+
+@app.command("remove-window")
+def remove_window(
+    context: typer.Context,
+    window_id: Annotated[int, typer.Argument(metavar="ID", help="As `gtnet windows` shows it.")],
+) -> None:
+    """Forget maintenance that a peer has announced."""
+    from gtdesk.desk import gtnet
+
+    gtnet.remove_window(open_desk(context), window_id)
 
 
 @app.command()

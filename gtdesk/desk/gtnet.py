@@ -12,7 +12,7 @@ from gtdesk.desk import gateway, gtnet_views
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
-from gtdesk.gtnet import own, peers, switches, tokens
+from gtdesk.gtnet import own, peers, quotas, switches, tokens
 from gtdesk.gtnet.codes import ExchangeKind
 from gtdesk.gtnet.own import Setup
 from gtdesk.i18n import N_, _
@@ -81,7 +81,27 @@ def allow_new_handshake(desk: Desk, peer_id: int) -> None:
 
 def unblock(desk: Desk, peer_id: int) -> None:
     with gateway.change(desk, N_("Unblock peer"), _address(desk, peer_id)) as db:
-        peers.save_config(db, peers.by_id(db, peer_id).id, violations=0)
+        quotas.forgive(db, peers.by_id(db, peer_id).id)
+
+
+def keep_in_service(desk: Desk, peer_id: int) -> None:
+    """Remove a peer's closing date, and put it back in service if that day has come."""
+    from gtdesk.gtnet import announcements
+
+    with gateway.change(
+        desk, N_("Keep peer in service"), _address(desk, peer_id), is_final=True
+    ) as db:
+        announcements.keep_in_service(db, peers.by_id(db, peer_id).id)
+        if own.is_on(db):
+            tasks.queue(db, tasks.CHECK_STATUS, _("Peer kept in service"))
+
+
+def remove_window(desk: Desk, window_id: int) -> None:
+    """Forget maintenance that a peer has announced."""
+    from gtdesk.gtnet import announcements
+
+    with gateway.change(desk, N_("Remove maintenance window"), is_final=True) as db:
+        announcements.remove_window(db, window_id)
 
 
 def set_terms(

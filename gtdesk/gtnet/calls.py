@@ -16,6 +16,7 @@ from gtdesk.i18n import _
 from gtdesk.queue import Transactions
 
 LONGEST_ERROR = 1000
+_WRONG_TOKEN = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)  # V0.36.5 answers the latter
 
 
 class CallFailed(DeskError):
@@ -44,6 +45,7 @@ class CallTimedOut(NoReply):
 
 class CallRefused(CallFailed):
     def __init__(self, peer: Peer, reply: Content) -> None:
+        self.reply = reply
         why = " ".join(filter(None, (reply.text, reply.reason and f"[{reply.reason}]")))
         super().__init__(
             _("{peer} refused: {why}").format(peer=peer.address, why=why or reply.subject.label)
@@ -126,9 +128,11 @@ def _post(peer: Peer, token: str | None, request: Envelope) -> Envelope:
         with client:
             url = peer.address.rstrip("/") + addresses.ENDPOINT
             response = client.post(url, json=request.as_json(), headers=headers)
-        if response.status_code == httpx.codes.UNAUTHORIZED:
+        if token and response.status_code in _WRONG_TOKEN:
             raise NoReply(
-                _("{peer} does not accept our token (status 401).").format(peer=peer.address)
+                _(
+                    "{peer} does not accept our token (status {status}); a new handshake is needed."
+                ).format(peer=peer.address, status=response.status_code)
             )
         return Envelope.model_validate(wire.parsed(web.successful(response).content))
     except web.Offline as error:

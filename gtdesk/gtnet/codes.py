@@ -166,6 +166,7 @@ class AttemptStatus(OpenCode):
     DELIVERED = 3, N_("Delivered")
     OUT_OF_SERVICE = 4, N_("Peer out of service")
     EXPIRED = 5, N_("Expired")
+    REFUSED = 100, N_("Refused for good")  # GT has no such status, and would try for ever
     UNKNOWN = -1, N_("Unknown")
 
 

@@ -9,11 +9,12 @@ from sqlalchemy import Connection, select, update
 from gtdesk import clock
 from gtdesk.gtnet import calls, journal, outbox, peers
 from gtdesk.gtnet.access import in_parallel
-from gtdesk.gtnet.codes import OPEN_ATTEMPTS, AttemptStatus, MessageCode
+from gtdesk.gtnet.codes import CANCELLATIONS, OPEN_ATTEMPTS, AttemptStatus, MessageCode, Reason
 from gtdesk.gtnet.delivery_rules import has_expired, status_without_trying
 from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.wire import Content
+from gtdesk.i18n import _
 from gtdesk.queue import Transactions
 from gtdesk.store.schema.gtnet_messages import attempt, peer_message
 
@@ -56,7 +57,7 @@ def _deliver_to(access: Transactions, peer: Peer, attempts: list[_Open]) -> list
         elif status is None:
             failure = _send(access, peer, each)
             is_silent = isinstance(failure, calls.CallTimedOut)
-            status, values = _after(each.status, failure)
+            status, values = _after(each, peer, failure)
         if values or status is not each.status:
             with access.write() as db:
                 db.execute(update(attempt).filter_by(id=each.id).values(status=status, **values))
@@ -74,12 +75,21 @@ def _send(access: Transactions, peer: Peer, each: _Open) -> calls.CallFailed | N
 
 
 def _after(
-    status: AttemptStatus, failure: calls.CallFailed | None
+    each: _Open, peer: Peer, failure: calls.CallFailed | None
 ) -> tuple[AttemptStatus, dict[str, object]]:
     if isinstance(failure, calls.NotSent):
-        return status, {"error": str(failure)}
+        return each.status, {"error": str(failure)}
     now = clock.now()
     tried: dict[str, object] = {"tries": attempt.c.tries + 1, "tried_at": now}
+    if isinstance(failure, calls.CallRefused) and each.message.subject in CANCELLATIONS.values():
+        if failure.reply.lacks_handler:
+            error = _(
+                "{peer} cannot take cancellations, and still believes the announcement; tell its"
+                " administrator."
+            )
+            return AttemptStatus.REFUSED, tried | {"error": error.format(peer=peer.address)}
+        if failure.reply.reason == Reason.NO_ORIGINAL:
+            return AttemptStatus.REFUSED, tried | {"error": str(failure)}
     if failure is not None:
         return AttemptStatus.RETRYABLE, tried | {"error": str(failure)}
     return AttemptStatus.DELIVERED, tried | {

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import select
 
-from gtdesk.gtnet import admission, grants, journal, own, parameters, peers, supplying, syncing
+from gtdesk.gtnet import (
+    admission,
+    announcements,
+    grants,
+    journal,
+    own,
+    parameters,
+    peers,
+    supplying,
+    syncing,
+)
 from gtdesk.gtnet.codes import (
-    CANCELLATIONS,
     Direction,
     MessageCode,
     MessageParameter,
@@ -17,11 +26,8 @@ from gtdesk.gtnet.codes import (
 from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.journal import PeerMessage
 from gtdesk.gtnet.payloads import DataRequest
-from gtdesk.gtnet.wire import Content, MessageRefused, wrapped
-from gtdesk.store.schema.gtnet import peer
-from gtdesk.store.schema.gtnet_messages import attempt, maintenance, peer_message
-
-PROCESSED = Content(code=MessageCode.PROCESSED)
+from gtdesk.gtnet.wire import PROCESSED, Content, MessageRefused, wrapped
+from gtdesk.store.schema.gtnet_messages import attempt
 
 
 def _ping(incoming: Incoming) -> Content:
@@ -37,44 +43,6 @@ def _going_offline(incoming: Incoming) -> Content:
     peers.set_status(incoming.db, incoming.peer.id, OnlineStatus.OFFLINE)
     peers.set_service_states(incoming.db, incoming.peer.id, ServiceState.CLOSED)
     return _note(incoming)
-
-
-def _maintenance(incoming: Incoming) -> Content:
-    if (window := parameters.window(incoming.envelope.parameters)) is None:
-        raise MessageRefused(Reason.INVALID, "The maintenance needs a start and a later end.")
-    row = {"peer_id": incoming.peer.id, "starts_at": window[0], "ends_at": window[1]}
-    incoming.db.execute(insert(maintenance).values(message_id=incoming.store(), **row))
-    return PROCESSED
-
-
-def _discontinuation(incoming: Incoming) -> Content:
-    if (day := parameters.closing_day(incoming.envelope.parameters)) is None:
-        raise MessageRefused(Reason.INVALID, "The discontinuation needs a date.")
-    incoming.db.execute(update(peer).filter_by(id=incoming.peer.id).values(closes_on=day))
-    return _note(incoming)
-
-
-def _cancellation(incoming: Incoming) -> Content:
-    original = journal.received_as(incoming.db, incoming.peer.id, incoming.envelope.cancels_id)
-    if original is None or CANCELLATIONS.get(original.subject) is not incoming.envelope.subject:
-        raise MessageRefused(Reason.NO_ORIGINAL, "There is no such announcement here.")
-    if original.subject is MessageCode.MAINTENANCE:
-        incoming.db.execute(delete(maintenance).filter_by(message_id=original.id))
-    elif not _is_superseded(incoming, original):
-        theirs = update(peer).filter_by(id=incoming.peer.id)
-        incoming.db.execute(theirs.values(closes_on=None))
-        incoming.db.execute(
-            theirs.filter_by(status=OnlineStatus.OUT_OF_SERVICE).values(status=OnlineStatus.UNKNOWN)
-        )
-    return _note(incoming)
-
-
-def _is_superseded(incoming: Incoming, announcement: PeerMessage) -> bool:
-    """Whether a newer announcement of its kind exists, as when a cancellation comes late."""
-    of_its_kind = select(peer_message.c.id).filter_by(
-        peer_id=incoming.peer.id, code=announcement.subject
-    )
-    return bool(incoming.db.scalar(of_its_kind.where(peer_message.c.id > announcement.id)))
 
 
 def _admin_message(incoming: Incoming) -> Content:
@@ -152,10 +120,10 @@ HANDLERS: dict[MessageCode, Callable[[Incoming], Content]] = {
     MessageCode.LIST_REQUEST: _list_request,
     MessageCode.LIST_REVOKED: _note,
     MessageCode.GOING_OFFLINE: _going_offline,
-    MessageCode.MAINTENANCE: _maintenance,
-    MessageCode.DISCONTINUATION: _discontinuation,
-    MessageCode.MAINTENANCE_CANCELLED: _cancellation,
-    MessageCode.DISCONTINUATION_CANCELLED: _cancellation,
+    MessageCode.MAINTENANCE: announcements.take_maintenance,
+    MessageCode.DISCONTINUATION: announcements.take_discontinuation,
+    MessageCode.MAINTENANCE_CANCELLED: announcements.take_cancellation,
+    MessageCode.DISCONTINUATION_CANCELLED: announcements.take_cancellation,
     MessageCode.SETTINGS_CHANGED: _note,
     MessageCode.ADMIN_MESSAGE: _admin_message,
     MessageCode.DATA_REQUEST: _data_request,
@@ -167,6 +135,7 @@ HANDLERS: dict[MessageCode, Callable[[Incoming], Content]] = {
     MessageCode.SYNC: syncing.answer,
     MessageCode.HISTORY_QUERY: supplying.history,
     MessageCode.HISTORY_PUSH: supplying.take_pushed_history,
+    MessageCode.COVERAGE_QUERY: supplying.coverage,
     MessageCode.LOOKUP: _lookup,
     MessageCode.BATCH_LOOKUP: _lookup,
 }

@@ -9,7 +9,7 @@ from gtdesk.gtnet import journal
 from gtdesk.gtnet.access import FollowUps
 from gtdesk.gtnet.codes import Delivery, Reason
 from gtdesk.gtnet.peers import Peer
-from gtdesk.gtnet.wire import Content, Envelope, MessageRefused, Payload, fault_in
+from gtdesk.gtnet.wire import Content, Dialect, Envelope, MessageRefused, Payload, fault_in
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Incoming:
     envelope: Envelope
     token: str | None = field(repr=False)
     follow_ups: FollowUps
+    dialect: Dialect = Dialect.DESK
 
     def payload(self, kind: type[Payload]) -> Payload:
         try:

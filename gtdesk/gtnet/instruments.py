@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from gtdesk.gtnet.payloads import InstrumentKey, QuoteItem
+from gtdesk.gtnet.payloads import CoverageItem, InstrumentKey, QuoteItem
 from gtdesk.market.codes import Source
 from gtdesk.market.prices import Close
 from gtdesk.store.records import records
@@ -18,7 +18,9 @@ _IS_QUOTED = exchange.c.without_prices.is_not(True)
 RECEIVES_QUOTES = instrument.c.receives_quotes & _IS_QUOTED
 RECEIVES_HISTORY = instrument.c.receives_history & _IS_QUOTED
 
-_MADE_UP = (Source.CARRIED_OVER, Source.INTERPOLATED)
+_IS_REAL = price.c.source.is_(None) | price.c.source.not_in(
+    (Source.CARRIED_OVER, Source.INTERPOLATED)
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,15 @@ def real_closes(
     query = select(*(price.c[name] for name in Close._fields)).where(
         price.c.instrument_id == each.id,
         price.c.day.between(first, last),
-        price.c.source.is_(None) | price.c.source.not_in(_MADE_UP),
+        _IS_REAL,
     )
     return [Close(**row) for row in records(db, query.order_by(price.c.day).limit(most))]
+
+
+def coverage(db: Connection, each: SharedInstrument) -> CoverageItem:
+    """From when to when `real_closes` has closes, and how many."""
+    query = select(func.min(price.c.day), func.max(price.c.day), func.count())
+    first, last, count = db.execute(query.where(price.c.instrument_id == each.id, _IS_REAL)).one()
+    return CoverageItem.about(
+        each.key, is_available=count > 0, first_day=first, last_day=last, closes=count
+    )

@@ -8,6 +8,7 @@ from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from pydantic_core import to_json
 
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import reception, tokens
@@ -89,7 +90,7 @@ class Listener:
             status, envelope = HTTPStatus.REQUEST_TIMEOUT, None
         if envelope is None:
             return web.Response(status=status, text=status.phrase)
-        return web.json_response(envelope)
+        return web.json_response(body=to_json(envelope))  # compact, as GT limits its size
 
     async def _receive(self, request: web.Request) -> reception.Response:
         if (request.content_length or 0) > MOST_BODY_BYTES:

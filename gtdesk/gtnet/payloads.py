@@ -97,6 +97,13 @@ class HistoryItem(InstrumentItem):
         return closes
 
 
+class CoverageItem(InstrumentItem):
+    is_available: Annotated[bool, Field(alias="available")] = False
+    first_day: Annotated[date | None, Field(alias="minDate")] = None
+    last_day: Annotated[date | None, Field(alias="maxDate")] = None
+    closes: Annotated[int, Field(alias="recordCount")] = 0
+
+
 Listed = TypeVar("Listed", bound=InstrumentItem)
 
 
@@ -119,6 +126,7 @@ class InstrumentLists(WireModel, Generic[Listed]):
 
 Quotes = InstrumentLists[QuoteItem]
 Histories = InstrumentLists[HistoryItem]
+Coverages = InstrumentLists[CoverageItem]
 
 
 class OfferItem(InstrumentItem):

@@ -157,7 +157,7 @@ def remove(db: Connection, peer_id: int) -> None:
 
 
 def set_status(db: Connection, peer_id: int, status: OnlineStatus) -> None:
-    """Set the status, unless the peer is out of service: only a cancellation ends that."""
+    """Set the status, unless the peer is out of service: a call does not end that."""
     in_service = update(peer).where(
         peer.c.id == peer_id, peer.c.status != OnlineStatus.OUT_OF_SERVICE
     )

@@ -23,6 +23,10 @@ def note_violation(db: Connection, peer_id: int) -> None:
     peers.save_config(db, peer_id, violations=_violations(db, peer_id) + 1)
 
 
+def forgive(db: Connection, peer_id: int) -> None:
+    peers.save_config(db, peer_id, violations=0)
+
+
 def is_blocked(db: Connection, peer_id: int) -> bool:
     return _violations(db, peer_id) >= MOST_VIOLATIONS
 

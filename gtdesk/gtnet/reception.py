@@ -24,7 +24,7 @@ from gtdesk.gtnet.codes import (
 from gtdesk.gtnet.handlers import HANDLERS
 from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.payloads import CLOCK_SKEW
-from gtdesk.gtnet.wire import Content, Envelope, MessageRefused
+from gtdesk.gtnet.wire import Content, Dialect, Envelope, MessageRefused
 from gtdesk.queue import Transactions
 from gtdesk.store.schema.gtnet_messages import peer_message
 
@@ -41,6 +41,7 @@ def receive(
     if (fields := wire.parsed(body)) is None:
         return Response(HTTPStatus.BAD_REQUEST)
     is_handshake = fields.get("messageCode") == MessageCode.HANDSHAKE
+    dialect = wire.dialect_of(fields)
     with access.write() as db:
         if not own.is_on(db):
             return Response(HTTPStatus.SERVICE_UNAVAILABLE)
@@ -48,14 +49,14 @@ def receive(
         if peer is None and not is_handshake:
             return Response(HTTPStatus.UNAUTHORIZED)
         try:
-            envelope = _checked(fields)
+            envelope = _checked(fields, dialect)
             if peer is None:
                 reply = admission.shake_hands(db, envelope, follow_ups)
             else:
-                reply = _handle(Incoming(db, peer, envelope, token, follow_ups))
+                reply = _handle(Incoming(db, peer, envelope, token, follow_ups, dialect))
         except MessageRefused as refusal:
             reply = refusal.reply
-        if wire.is_old_dialect(fields):
+        if dialect is Dialect.OLD_GT:
             reply = reply.in_old_dialect()
         answer = Envelope.around(reply, entries.ours(db), clock.now())
     return Response(HTTPStatus.OK, answer.as_json())
@@ -68,7 +69,7 @@ def _authenticated(db: Connection, token: str | None, sender: object) -> peers.P
     return peer if addresses.are_same(sender, peer.address) else None
 
 
-def _checked(fields: Mapping[str, Any]) -> Envelope:
+def _checked(fields: Mapping[str, Any], dialect: Dialect) -> Envelope:
     code = fields.get("messageCode")
     if isinstance(code, int) and MessageCode(code) is MessageCode.UNKNOWN:
         raise MessageRefused(Reason.UNKNOWN_CODE, "The message code is unknown.")
@@ -80,7 +81,8 @@ def _checked(fields: Mapping[str, Any]) -> Envelope:
         raise MessageRefused(Reason.TOO_LARGE, "The payload is larger than 2 MiB.")
     if envelope.entry and not addresses.are_same(envelope.entry.address, envelope.sender):
         raise MessageRefused(Reason.DOMAIN_MISMATCH, "The public entry names another domain.")
-    _check_ids(envelope, is_old=wire.is_old_dialect(fields))
+    if dialect is not Dialect.OLD_GT:
+        _check_ids(envelope)
     age = clock.now() - envelope.at
     if age < -CLOCK_SKEW or (age > CLOCK_SKEW and envelope.subject not in RETRIED):
         raise MessageRefused(Reason.CLOCK_SKEW, "The clocks differ by more than five minutes.")
@@ -92,8 +94,8 @@ def _is_stored(envelope: Envelope) -> bool:
     return MessageCode.PING < envelope.code < MessageCode.QUOTE_QUERY
 
 
-def _check_ids(envelope: Envelope, *, is_old: bool) -> None:
-    if _is_stored(envelope) and envelope.id is None and not is_old:
+def _check_ids(envelope: Envelope) -> None:
+    if _is_stored(envelope) and envelope.id is None:
         raise MessageRefused(Reason.INVALID, "The message has no id.")
     if (envelope.cancels_id is not None) != (envelope.subject in CANCELLATIONS.values()):
         raise MessageRefused(Reason.INVALID, "A cancellation, and nothing else, names an original.")

@@ -1,25 +1,31 @@
 """The exchange sync, in which two peers tell each other which instruments they offer."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import accumulate
 
+from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select
 
 from gtdesk import clock
-from gtdesk.gtnet import calls, instruments, peers
+from gtdesk.gtnet import calls, instruments, journal, peers
 from gtdesk.gtnet.access import in_parallel
-from gtdesk.gtnet.codes import ExchangeKind, MessageCode, Reason
+from gtdesk.gtnet.codes import Delivery, ExchangeKind, MessageCode, Reason
 from gtdesk.gtnet.incoming import Incoming
 from gtdesk.gtnet.payloads import OfferItem, Offers
 from gtdesk.gtnet.peers import Peer
-from gtdesk.gtnet.wire import Content, MessageRefused
+from gtdesk.gtnet.views.messages import IS_CUT_SYNC_REPLY
+from gtdesk.gtnet.wire import MOST_BYTES_FOR_GT, Content, Dialect, MessageRefused
 from gtdesk.queue import Transactions
 from gtdesk.settings.marks import TimeMark
 from gtdesk.store.schema.gtnet import history_offer, offer, quote_offer
+from gtdesk.store.schema.gtnet_messages import peer_message
 from gtdesk.store.schema.market import instrument, price
 
 SYNCED_UNTIL = TimeMark("gt.gtnet.exchange.sync.timestamp")
+ENVELOPE_BYTES = 4096  # ample for all of a reply but its items
 
 
 def sync(access: Transactions, *, in_full: bool) -> dict[str, str | None]:
@@ -41,7 +47,44 @@ def answer(incoming: Incoming) -> Content:
     if not incoming.peer.has_exchange:
         raise MessageRefused(Reason.NO_GRANT, "No exchange of prices is agreed.")
     _store(incoming.db, incoming.peer.id, theirs.items)
-    return Content(code=MessageCode.SYNC_REPLY, payload=_ours(incoming.db, theirs.since).as_json())
+    items, note = _ours(incoming.db, theirs.since).items, None
+    if incoming.dialect is not Dialect.DESK:
+        items, note = _cut_for_gt(incoming.db, incoming.peer.id, items)
+    payload = Offers(since=theirs.since, items=items).as_json()
+    reply = Content(code=MessageCode.SYNC_REPLY, payload=payload, text=note)
+    if note or theirs.since is None:
+        _keep_note(incoming.db, incoming.peer.id, reply)
+    return reply
+
+
+def _cut_for_gt(
+    db: Connection, peer_id: int, items: Sequence[OfferItem]
+) -> tuple[Sequence[OfferItem], str | None]:
+    """As many as GT can read, and a note for it on the rest.
+
+    Those that it has offered itself come first, since it ignores instruments that it lacks.
+    """
+    offered = select(offer.c.instrument_id).filter_by(peer_id=peer_id)
+    named = instruments.shared(db, instrument.c.id.in_(offered))
+    ranked = sorted(items, key=lambda item: item.key not in named)
+    sizes = list(accumulate(len(to_json(item.as_json())) + len(",") for item in ranked))
+    room = bisect_right(sizes, MOST_BYTES_FOR_GT - ENVELOPE_BYTES)
+    if not (left_out := ranked[room:]):
+        return ranked, None
+    examples = ", ".join(
+        each.isin or f"{each.currency}/{each.to_currency}" for each in left_out[:20]
+    )
+    return ranked[:room], (
+        f"{len(left_out)} of {len(ranked)} instruments are left out, since GT reads at most"
+        f" 256 KiB. Among them: {examples}."
+    )
+
+
+def _keep_note(db: Connection, peer_id: int, reply: Content) -> None:
+    """The newest reply that left something out is kept, so that the administrator sees it."""
+    journal.remove(db, peer_message.c.peer_id == peer_id, IS_CUT_SYNC_REPLY)
+    if reply.text:
+        journal.record_sent(db, peer_id, reply, delivery=Delivery.DELIVERED)
 
 
 def _has_new_receivers(db: Connection, since: datetime | None) -> bool:

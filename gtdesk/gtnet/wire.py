@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from enum import Enum, auto
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -25,12 +26,21 @@ from gtdesk.store.schema.base import LARGEST_ID
 
 MOST_BODY_BYTES = 4 * 1024 * 1024
 MOST_PAYLOAD_BYTES = 2 * 1024 * 1024
+MOST_BYTES_FOR_GT = 256 * 1024  # GT fails on a longer reply
 LONGEST_TEXT = 1000
 
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 ZonelessMoment = Annotated[
     datetime, AfterValidator(in_utc), PlainSerializer(lambda at: f"{at:%Y-%m-%dT%H:%M:%S}")
 ]
+
+
+class Dialect(Enum):
+    """Which program has written an envelope."""
+
+    DESK = auto()
+    GT = auto()
+    OLD_GT = auto()  # V0.36.5
 
 
 def _reads(code: type[Code], prefix: str) -> BeforeValidator:
@@ -132,11 +142,21 @@ class Content(WireModel):
             return self.text is not None
         return self.subject in (MessageCode.ERROR, MessageCode.DAILY_LIMIT)
 
+    @property
+    def lacks_handler(self) -> bool:
+        """Whether this refusal says that the peer has no code for such messages at all."""
+        if self.subject is MessageCode.PING:
+            return (self.text or "").startswith("No handler")
+        return self.reason in (Reason.NO_HANDLER, Reason.UNKNOWN_CODE)
+
     def in_old_dialect(self) -> "Content":
         """The reply as V0.36 expects it: that version has a ping in place of the outcome codes."""
         if self.subject in (MessageCode.PROCESSED, MessageCode.DEFERRED):
             return Content(code=MessageCode.PING)
         return Content(code=MessageCode.PING, text=self.text) if self.is_refusal else self
+
+
+PROCESSED = Content(code=MessageCode.PROCESSED)
 
 
 class Envelope(Content):
@@ -176,10 +196,11 @@ def parsed(body: bytes) -> dict[str, Any] | None:
     return found if isinstance(found, dict) else None
 
 
-def is_old_dialect(fields: Mapping[str, Any]) -> bool:
-    """Whether GT V0.36 wrote this: it writes nulls, unlike a desk, and has no reason field."""
-    spells_nulls = "waitDaysApply" in fields and None in fields.values()
-    return spells_nulls and "errorMsgCode" not in fields
+def dialect_of(fields: Mapping[str, Any]) -> Dialect:
+    """GT writes nulls, unlike a desk, and V0.36 has no field for a reason."""
+    if "waitDaysApply" not in fields or None not in fields.values():
+        return Dialect.DESK
+    return Dialect.GT if "errorMsgCode" in fields else Dialect.OLD_GT
 
 
 def fault_in(what: str, error: ValidationError) -> str:

@@ -6,8 +6,8 @@ import pytest
 
 from gtdesk.desk import Desk, gtnet, gtnet_views
 from gtdesk.errors import DeskError, LoginNeeded
-from gtdesk.gtnet.codes import AttemptStatus, ExchangeKind, LogPeriod
-from tests.support.gt_server import HASH, TOKEN
+from gtdesk.gtnet.codes import AttemptStatus, Delivery, ExchangeKind, LogPeriod
+from tests.support.gt_server import HASH, TOKEN, only_old
 from tests.support.running import gtdesk
 
 
@@ -49,6 +49,27 @@ def test_every_view_reads_the_server_and_nothing_changes_it(gt, capsys):
             gtnet_views.undelivered_attempts(desk)
     assert gtdesk(gt.viewer, "gtnet", "peers") == 0
     assert "https://***@peer.example.org" in capsys.readouterr().out
+
+
+@only_old
+def test_what_v0_36_leaves_unwritten_is_read_from_its_messages(gt):
+    def record(*messages):
+        for direction, code in messages:
+            gt.sql(
+                "INSERT INTO gt_net_message (id_gt_net, send_recv, message_code)"
+                " VALUES (2, %s, %s)",
+                *(direction, code),
+            )
+
+    switched_off = "INSERT INTO gt_net_config_entity (id_gt_net_entity, exchange) VALUES (1, 0)"
+    undo = "DELETE FROM gt_net_config_entity; DELETE FROM gt_net_message WHERE id_gt_net = 2"
+    with gt.changed(switched_off, undo), Desk.open(gt.viewer) as desk:
+        record((1, 50), (0, 52), (1, 54), (1, 50))
+        assert gtnet_views.peer_rows(desk)[1].granted == []
+        record((0, 52))
+        assert gtnet_views.peer_rows(desk)[1].granted == [ExchangeKind.LAST_PRICE]
+        received = [each for each in gtnet_views.threads(desk) if each.direction == 1]
+        assert [each.delivery for each in received] == [Delivery.DELIVERED] * 3
 
 
 def test_the_documented_grants_show_no_hash_and_no_token(gt):

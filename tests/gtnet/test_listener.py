@@ -127,7 +127,7 @@ def test_envelopes_past_a_limit_are_refused_before_anything_is_stored(host):
 def test_hub_mode_look_ups_and_server_lists_get_the_protocols_refusals(host):
     assert host.outcome(62, payload={"securities": []}) == (23, "NOT_PUSH_OPEN")
     assert host.outcome(90)[0] == host.outcome(94)[0] == 93
-    assert host.outcome(85) == (23, "NO_HANDLER")
+    assert host.outcome(86) == (23, "NO_HANDLER")
     assert host.outcome(10)[0] == 12
 
 

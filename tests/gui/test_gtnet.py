@@ -12,7 +12,15 @@ from gtdesk.gtnet.codes import AttemptStatus
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.gtnet.details import PeerDetails
 from gtdesk.gui.gtnet.view import CLOCK_WATCH_MILLISECONDS
-from tests.support.gtnet import add_pair, address_of, join, listening
+from tests.support.gtnet import (
+    add_pair,
+    address_of,
+    befriend,
+    envelope,
+    join,
+    listening,
+    with_parameters,
+)
 from tests.support.gtnet_window import expanded
 from tests.support.running import all_tasks, eventually, work_off_here
 from tests.support.servers import free_port
@@ -223,3 +231,31 @@ async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attemp
             await select_row(view.table, view.table.rows[-1].id)
             actions = (view.set_up, view.add_peer, *view.peer_menu.actions())
             assert not any(action.isEnabled() for action in actions)
+
+
+async def test_what_a_peer_has_announced_is_taken_back_by_hand(local_desk):
+    join(local_desk)
+    address = f"http://127.0.0.1:{free_port()}"
+    peer_id = befriend(local_desk, address)
+    old = {"waitDaysApply": 0, "message": None}
+    with listening(local_desk) as post:
+        for day in ("2099-01-05", "2099-01-06"):
+            times = with_parameters(fromDateTime=f"{day}T10:00", toDateTime=f"{day}T11:00")
+            post(envelope(address, 24, **old, **times))
+        post(envelope(address, 25, **old, **with_parameters(closeStartDate="2099-02-01")))
+        post(envelope(address, 26, **old))
+    async with open_window(local_desk, runs_engine=False) as window:
+        view = go_to(window, "gtnet").current
+        details = await expanded(view, peer_id)
+        assert "Has cancelled one of its windows" in cells(view.table, "remark")[1]
+        assert details.currentWidget() is details.windows
+        await eventually(lambda: len(details.windows.rows) == 2)
+        await select_row(details.windows, details.windows.rows[0].id)
+        details.remove_window.trigger()
+        click(await dialog(window, QMessageBox), "Remove")
+        await eventually(lambda: len(details.windows.rows) == 1)
+        assert "Has cancelled" not in cells(view.table, "remark")[1]
+
+        await trigger(view.peer_menu, "Remove closing date")
+        click(await dialog(window, QMessageBox), "Keep in service")
+        await eventually(lambda: "Closes on" not in cells(view.table, "remark")[1])

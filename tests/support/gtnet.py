@@ -115,24 +115,37 @@ def peer_row(desk, peer_id):
     return next(row for row in gtnet_views.peer_rows(desk) if row.id == peer_id)
 
 
-def add_security(desk, isin=ISIN, *, closes=(), source=Source.CONNECTOR, quote=None, **columns):
+def add_security(desk, isin=ISIN, **options):
     """On the Swiss exchange. `closes` maps days to prices, and `quote` is a time and a price."""
     with desk.store.write() as db:
-        added = insert(instrument).values(kind="S", **columns).returning(instrument.c.id)
-        security_id = db.scalar(added)
-        db.execute(
-            insert(security).values(
-                id=security_id,
-                name=f"Fund {isin}",
-                isin=isin,
-                currency="CHF",
-                exchange_id=db.scalar(select(exchange.c.id).filter_by(mic="XSWX")),
-                asset_class_id=db.scalar(select(asset_class.c.id).limit(1)),
-                active_from=date(2015, 1, 5),
-                active_until=date(2099, 1, 1),
-            )
+        return _insert_security(db, isin, **options)
+
+
+def add_securities(desk, count, **options):
+    """Returns them as the protocol names them."""
+    isins = [f"LU{number:010}" for number in range(count)]
+    with desk.store.write() as db:
+        for isin in isins:
+            _insert_security(db, isin, **options)
+    return [{"isin": isin, "currency": "CHF"} for isin in isins]
+
+
+def _insert_security(db, isin, *, closes=(), source=Source.CONNECTOR, quote=None, **columns):
+    added = insert(instrument).values(kind="S", **columns).returning(instrument.c.id)
+    security_id = db.scalar(added)
+    db.execute(
+        insert(security).values(
+            id=security_id,
+            name=f"Fund {isin}",
+            isin=isin,
+            currency="CHF",
+            exchange_id=db.scalar(select(exchange.c.id).filter_by(mic="XSWX")),
+            asset_class_id=db.scalar(select(asset_class.c.id).limit(1)),
+            active_from=date(2015, 1, 5),
+            active_until=date(2099, 1, 1),
         )
-        _price(db, security_id, closes, source, quote)
+    )
+    _price(db, security_id, closes, source, quote)
     return security_id
 
 

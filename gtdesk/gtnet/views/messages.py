@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, select, true
 
 from gtdesk import clock, formats
 from gtdesk.gtnet import parameters
@@ -30,6 +31,12 @@ from gtdesk.store.schema.gtnet_messages import attempt, message_parameter, peer_
 MOST_MESSAGES = 2000
 
 _MESSAGE = peer_message.c
+
+IS_CUT_SYNC_REPLY = (
+    (_MESSAGE.code == MessageCode.SYNC_REPLY)
+    & (_MESSAGE.direction == Direction.SENT)
+    & _MESSAGE.wording.is_not(None)
+)
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,6 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
             row.id if is_ours else row.their_id,
         ) in cancelled
         is_standing = is_ours and subject in CANCELLATIONS and not is_cancelled
-        has_failed = row.id in lapsed and row.delivery == Delivery.PENDING
         roots[row.id] = roots.get(row.answers_id, row.id)
         members[roots[row.id]].append(
             MessageRow(
@@ -114,7 +120,7 @@ def threads(db: Connection, peer_id: int | None, *, as_admin: bool) -> list[Mess
                 detail=in_words(given[row.id]),
                 is_for_admins=bool(row.visibility),
                 is_read=is_ours or row.is_read,
-                delivery=Delivery.FAILED if has_failed else Delivery(row.delivery),
+                delivery=_delivery(row, has_lapsed=row.id in lapsed),
                 is_open=bool(row.is_open),
                 is_cancelled=is_cancelled,
                 can_be_cancelled=is_standing and not has_begun(given[row.id], clock.now()),
@@ -164,6 +170,14 @@ def in_words(given: Parameters) -> str:
     if MessageParameter.KINDS in given:
         return ", ".join(kind.label for kind in parameters.kinds(given))
     return ""
+
+
+def _delivery(row: Row[Any], *, has_lapsed: bool) -> Delivery:
+    """GT leaves the status of a received message at Pending."""
+    if row.direction == Direction.RECEIVED:
+        return Delivery.DELIVERED
+    stored = Delivery(row.delivery)
+    return Delivery.FAILED if has_lapsed and stored is Delivery.PENDING else stored
 
 
 def _shown(as_admin: bool) -> ColumnElement[bool]:

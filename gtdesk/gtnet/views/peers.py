@@ -4,13 +4,21 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 
 from gtdesk import clock
-from gtdesk.gtnet.codes import Accepts, Direction, ExchangeKind, OnlineStatus, ServiceState
+from gtdesk.gtnet import parameters
+from gtdesk.gtnet.codes import (
+    Accepts,
+    Direction,
+    ExchangeKind,
+    MessageCode,
+    OnlineStatus,
+    ServiceState,
+)
 from gtdesk.gtnet.settings import OWN_ID
 from gtdesk.gtnet.views.features import features_of, if_present
-from gtdesk.gtnet.views.messages import is_open_request, is_unread
+from gtdesk.gtnet.views.messages import IS_CUT_SYNC_REPLY, is_open_request, is_unread, parameters_of
 from gtdesk.store.masking import masked
 from gtdesk.store.schema.gtnet import peer, peer_config, peer_link, service, terms
 from gtdesk.store.schema.gtnet_messages import maintenance, peer_message
@@ -58,6 +66,8 @@ class PeerRow:
     awaited: int
     unread: int
     is_in_maintenance: bool
+    has_unmatched_cancellation: bool
+    lacks_offers: bool  # our reply to its last sync was cut short
     services: tuple[ServiceRow, ...]
     windows: tuple[MaintenanceWindow, ...]
 
@@ -84,6 +94,8 @@ def peer_rows(db: Connection, *, as_admin: bool) -> list[PeerRow]:
     unread = Counter(db.scalars(select(peer_message.c.peer_id).where(is_unread(as_admin=as_admin))))
     services, own_id, now = _services(db), OWN_ID.read(db), clock.now()
     windows = _windows(db) if has.maintenance else {}
+    unmatched = {row.peer_id for row in db.execute(unmatched_cancellations())} if has.links else ()
+    cut_short = set(db.scalars(select(peer_message.c.peer_id).where(IS_CUT_SYNC_REPLY)))
     rows = [
         PeerRow(
             id=row.id,
@@ -106,6 +118,8 @@ def peer_rows(db: Connection, *, as_admin: bool) -> list[PeerRow]:
             awaited=open_requests[row.id, Direction.SENT],
             unread=unread[row.id],
             is_in_maintenance=any(w.starts_at <= now <= w.ends_at for w in windows.get(row.id, ())),
+            has_unmatched_cancellation=row.id in unmatched,
+            lacks_offers=row.id in cut_short,
             services=tuple(services[row.id]),
             windows=tuple(windows.get(row.id, ())),
         )
@@ -114,8 +128,43 @@ def peer_rows(db: Connection, *, as_admin: bool) -> list[PeerRow]:
     return sorted(rows, key=lambda row: (not row.is_own, row.address))
 
 
+def unmatched_cancellations() -> Select[int, int]:
+    """The id and peer of each cancellation that names no window, once for each that it may mean."""
+    return (
+        select(peer_message.c.id, peer_message.c.peer_id)
+        .join(maintenance, maintenance.c.peer_id == peer_message.c.peer_id)
+        .where(
+            peer_message.c.code == MessageCode.MAINTENANCE_CANCELLED,
+            peer_message.c.cancels_id.is_(None),
+            peer_message.c.id > maintenance.c.message_id,
+            maintenance.c.ends_at >= clock.now(),
+        )
+    )
+
+
+def _last_accepted(db: Connection) -> set[tuple[int, ExchangeKind]]:
+    """The peers and kinds whose newest message accepts the exchange rather than revokes it.
+
+    After a revocation V0.36.5 never switches its flag back on, though it exchanges again. An
+    account that may not read the parameters sees each message as being about all kinds.
+    """
+    about_exchanges = peer_message.c.code.in_(
+        (MessageCode.DATA_REQUEST, MessageCode.DATA_ACCEPTED, MessageCode.DATA_REVOKED)
+    )
+    given = parameters_of(db, about_exchanges)
+    messages = select(*peer_message.c["id", "peer_id", "code", "answers_id"]).where(about_exchanges)
+    accepted: set[tuple[int, ExchangeKind]] = set()
+    for row in db.execute(messages.order_by(peer_message.c.id)):
+        if row.code == MessageCode.DATA_ACCEPTED:
+            accepted |= {(row.peer_id, kind) for kind in parameters.kinds(given[row.answers_id])}
+        elif row.code == MessageCode.DATA_REVOKED:
+            accepted -= {(row.peer_id, kind) for kind in parameters.kinds(given[row.id])}
+    return accepted
+
+
 def _services(db: Connection) -> dict[int, list[ServiceRow]]:
     found = defaultdict(list)
+    accepted = set() if features_of(db).attempt_status else _last_accepted(db)
     query = select(service, terms).select_from(service.outerjoin(terms)).order_by(service.c.kind)
     for row in db.execute(query):
         has_terms = row.service_id is not None
@@ -126,7 +175,7 @@ def _services(db: Connection) -> dict[int, list[ServiceRow]]:
                 Accepts(row.accepts),
                 ServiceState(row.state),
                 row.limit,
-                bool(row.is_granted),
+                bool(row.is_granted) or (has_terms and (row.peer_id, row.kind) in accepted),
                 row.priority,
                 bool(row.supplier_log) if has_terms else None,
                 bool(row.consumer_log) if has_terms else None,

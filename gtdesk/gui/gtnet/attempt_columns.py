@@ -16,6 +16,7 @@ STATUS_BADGES = {
     AttemptStatus.DELIVERED: Badge("check-circle", Tone.GOOD),
     AttemptStatus.OUT_OF_SERVICE: Badge("power-plug-off-outline", Tone.MUTED),
     AttemptStatus.EXPIRED: Badge("timer-sand-complete", Tone.MUTED),
+    AttemptStatus.REFUSED: Badge("close-circle", Tone.BAD),
 }
 DELIVERY_BADGES = {
     Delivery.PENDING: Badge("clock-outline", Tone.WARNING),

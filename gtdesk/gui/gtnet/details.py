@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QWidget
 from gtdesk.desk import gtnet, gtnet_views
 from gtdesk.desk.gtnet_views import Standing
 from gtdesk.gtnet.views.peers import MaintenanceWindow, PeerRow, ServiceRow
-from gtdesk.gui import timers
+from gtdesk.gui import dialogs, timers
 from gtdesk.gui.gtnet import setup_forms
 from gtdesk.gui.gtnet.attempt_columns import ATTEMPTS
 from gtdesk.gui.gtnet.threads import ThreadTable
@@ -89,7 +89,13 @@ class PeerDetails(QTabWidget):
         actions = self.threads.answer_action, self.threads.cancel_action, self.threads.delete_action
         self._add("threads", self.threads, *actions)
         self.windows = self._table("windows", _("Maintenance windows"), WINDOWS)
-        self._add("windows", self.windows)
+        self.remove_window = self.windows.add_row_action(
+            _("Remove"),
+            self._remove_window,
+            when=lambda rows: len(rows) == 1 and standing().can_manage and not peer.is_own,
+            icon="delete-outline",
+        )
+        self._add("windows", self.windows, self.remove_window)
         self.attempts = None
         if gtnet_views.is_administrator(live.desk):
             attempts = self.attempts = self._table("attempts", _("Delivery attempts"), ATTEMPTS)
@@ -102,7 +108,9 @@ class PeerDetails(QTabWidget):
             self._add("attempts", attempts, retry)
         self._refresher = Refresher(self, live, self._refresh)
         timers.every(self, CLOCK_WATCH_MILLISECONDS, self._refresher.request)
-        if peer.to_answer or peer.unread:
+        if peer.has_unmatched_cancellation:
+            self.setCurrentWidget(self.windows)
+        elif peer.to_answer or peer.unread:
             self.setCurrentWidget(self.threads)
         self.currentChanged.connect(self._show_tools)
         self._show_tools()
@@ -132,6 +140,12 @@ class PeerDetails(QTabWidget):
         for index, (_name, _table, buttons) in enumerate(self._areas):
             for button in buttons:
                 button.setVisible(index == self.currentIndex())
+
+    async def _remove_window(self, rows: list[MaintenanceWindow]) -> None:
+        question = _("Remove this maintenance window?")
+        detail = _("This desk then calls the peer during that time too. The peer is not told.")
+        if await dialogs.confirm(self, question, detail, _("Remove")):
+            await self._live.call(gtnet.remove_window, rows[0].id)
 
     async def _refresh(self) -> None:
         peer = self._peer

@@ -33,6 +33,8 @@ def _remark(row: PeerRow) -> str:
         row.unread and counted("{n} unread message", "{n} unread messages", row.unread),
         row.reconnect_asked_at and _("Asks for a new handshake"),
         row.violations >= MOST_VIOLATIONS and _("Blocked for oversized requests"),
+        row.has_unmatched_cancellation and _("Has cancelled one of its windows: remove that one"),
+        row.lacks_offers and _("Cannot read all that we offer"),
         row.awaited and _("Answer expected"),
         is_peer and not row.handshake_at and _("No handshake yet"),
         row.closes_on and _("Closes on {day}").format(day=row.closes_on),

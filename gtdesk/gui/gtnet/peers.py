@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from gtdesk.desk import gtnet, gtnet_views
+from gtdesk.gtnet.codes import OnlineStatus
 from gtdesk.gtnet.views.peers import PeerRow
 from gtdesk.gui import dialogs
 from gtdesk.gui.gtnet import message_forms, setup_forms
@@ -104,6 +105,12 @@ class PeersView(GtnetView):
             lambda row: live.call(gtnet.unblock, row.id),
             lambda row: row.violations,
         )
+        self._for_one(_("Remove closing date"), self._keep, lambda row: row.closes_on)
+        self._for_one(
+            _("Put back in service"),
+            self._keep,
+            lambda row: row.status is OnlineStatus.OUT_OF_SERVICE,
+        )
         self._for_one(_("Edit…"), self._edit, lambda row: True, needs_gtnet=False)
         self._for_one(_("Delete"), self._delete, lambda row: True, needs_gtnet=False)
 
@@ -183,6 +190,12 @@ class PeersView(GtnetView):
         )
         if await dialogs.confirm(self, question, detail, _("Allow")):
             await self.live.call(gtnet.allow_new_handshake, row.id)
+
+    async def _keep(self, row: PeerRow) -> None:
+        question = _("Keep {peer} in service?").format(peer=row.address)
+        detail = _("Its announced discontinuation is forgotten, and this desk goes on calling it.")
+        if await dialogs.confirm(self, question, detail, _("Keep in service")):
+            await self.live.call(gtnet.keep_in_service, row.id)
 
     async def _edit(self, row: PeerRow | None) -> None:
         if (peer_id := await setup_forms.edit_peer(self.live, row)) is not None:

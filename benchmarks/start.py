@@ -18,7 +18,8 @@ from statistics import median
 
 from gtdesk.desk import Desk
 from gtdesk.desk.importing import import_file
-from gtdesk.paths import RESOURCES
+from tests.support import FAMILY
+from tests.support.family import DRIFTED_DUMP
 from tests.support.running import work_off_here
 from tests.support.screen import Screen, private_environment, virtual_screen, wait_until
 
@@ -60,21 +61,24 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, virtual_screen() as screen:
         home = Path(folder)
         with Desk.open(home / "desk.db", offline=True) as desk:
-            import_file(desk, RESOURCES / "sample" / "family.sql.gz")
+            import_file(desk, FAMILY / DRIFTED_DUMP)
             work_off_here(desk)
         empty_window = [sys.executable, "-c", EMPTY_WINDOW]
         desk_window = [str(given.program), "--db", str(home / "desk.db"), "--offline"]
+        demo = [str(given.program), "demo"]
         rounds = [
             seconds_until([Screen.is_painted], empty_window, screen, home)
             + seconds_until(
                 [Screen.is_painted, Screen.shows_an_executed_task], desk_window, screen, home
             )
+            + seconds_until([Screen.shows_an_executed_task], demo, screen, home)
             for _round in range(1 + given.repeat)
         ]
-    empty, painted, rows = map(median, zip(*rounds[1:], strict=True))
+    empty, painted, rows, sample = map(median, zip(*rounds[1:], strict=True))
     print(f"empty PySide6 window  {empty * 1000:5.0f} ms")
     print(f"first paint           {painted * 1000:5.0f} ms  {painted / empty:.1f}x (at most 3x)")
     print(f"monitor with rows     {rows * 1000:5.0f} ms  {rows / empty:.1f}x")
+    print(f"sample with rows      {sample * 1000:5.0f} ms  {sample / empty:.1f}x")
     sys.exit(painted / empty > TARGET)
 
 

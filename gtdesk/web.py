@@ -21,12 +21,15 @@ from gtdesk.i18n import _
 
 # While this variable is set, every host but this computer counts as offline.
 LOOPBACK_ONLY = "GTDESK_LOOPBACK_ONLY"
+STAND_IN_DOMAIN = ".sample.example"
 CONNECT_SECONDS = 10.0
 # The `mounts` of a client whose requests hold a secret, which a proxy could read.
 PLAIN_HTTP_WITHOUT_PROXY = {"http://": None}
 MEGABYTE = 1024 * 1024
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log whole addresses, with keys
+
+_stand_in: httpx.BaseTransport | None = None
 
 
 class WebError(DeskError):
@@ -65,8 +68,7 @@ class HttpClient(httpx.Client):
             timeout=httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
             event_hooks={"request": [lambda request: check_allowed(request.url.host)]},
             verify=certificates(),
-            trust_env=not os.environ.get(LOOPBACK_ONLY),  # a proxy is another host
-            **options,
+            **options | route(),
         )
         self.headers["User-Agent"] = f"GT-Desk/{version('gtdesk')}"
         self._seconds = seconds
@@ -142,9 +144,28 @@ def timed_out(host: str) -> TimedOut:
     return TimedOut(_("{host} did not answer in time.").format(host=host))
 
 
+def use_stand_in(transport: httpx.BaseTransport) -> None:
+    """From now on this process reaches no host, and `transport` answers for the sample's.
+
+    It is meant for the workers of the sample, which run no other store's tasks.
+    """
+    global _stand_in
+    _stand_in = transport
+
+
+def route() -> dict[str, Any]:
+    """The options of an httpx client that decide which way its requests take."""
+    if _stand_in is not None:
+        return {"transport": _stand_in, "trust_env": False}
+    return {"trust_env": not os.environ.get(LOOPBACK_ONLY)}  # a proxy is another host
+
+
 def check_allowed(host: str) -> None:
     """Also for connections that are not made by a `HttpClient`, before they are made."""
-    if os.environ.get(LOOPBACK_ONLY) and not hosts.is_loopback(host):
+    if _stand_in is not None:
+        if not host.endswith(STAND_IN_DOMAIN):
+            raise WebError(_("The sample does not contact {host}.").format(host=host))
+    elif os.environ.get(LOOPBACK_ONLY) and not hosts.is_loopback(host):
         raise Offline(host)
 
 

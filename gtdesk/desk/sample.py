@@ -1,34 +1,31 @@
 """A throw-away desk with sample data."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gtdesk.desk.automatic_backups import back_up_if_due
 from gtdesk.desk.desk import Desk
-from gtdesk.i18n import _
-from gtdesk.paths import RESOURCES
-from gtdesk.queue import Cause, rows
-from gtdesk.queue.entities import CLIENT
+from gtdesk.sample import models, story
 from gtdesk.store.scratch import scratch_folder
-from gtdesk.tasks.ledger import REBUILD_HOLDINGS
 
-MISSING_CLIENT_ID = 99
+TASK_SOURCES = ("gtdesk.sample.tasks",)
 
 
 @contextmanager
 def sample_desk() -> Iterator[Desk]:
-    """Four clients, two of them with damaged holdings, and a task that is bound to fail."""
-    from gtdesk.desk.importing import import_file
-    from gtdesk.gtnet.sample import add_sample_traffic
-
+    """It is offline for good. Its tasks run all the same, against stand-ins."""
     with (
         scratch_folder() as folder,
-        Desk.open(folder / "sample.db", offline=True) as desk,
+        Desk.open(folder / "sample.db", offline=True, task_sources=TASK_SOURCES) as desk,
     ):
-        import_file(desk, RESOURCES / "sample" / "family.sql.gz")
-        with desk.store.write() as db:
-            note = _("Sample: a rebuild for a client that does not exist")
-            rows.enqueue(
-                db, REBUILD_HOLDINGS, CLIENT, MISSING_CLIENT_ID, cause=Cause.PERSON, note=note
-            )
-            add_sample_traffic(db)
-        yield desk
+        story.fill(desk.store, desk.catalogue)
+        back_up_if_due(desk)  # or its lack would be a problem until the engine has started
+        with desk.read() as db:
+            keys = models.key_variables(db)
+        os.environ.update(keys)  # the keyring would keep them after the sample is gone
+        try:
+            yield desk
+        finally:
+            for name in keys:
+                os.environ.pop(name, None)

@@ -43,6 +43,7 @@ class LastRun:
     started_at: datetime
     summary: str | None
     is_open_failure: bool  # a failure that is neither resolved nor acknowledged
+    is_partial: bool
 
 
 @dataclass(frozen=True)
@@ -158,5 +159,12 @@ def _last_run(db: Connection, type_: TaskType) -> LastRun | None:
     for run in history.of_type(db, type_.id, 1):
         attention = failures.attention_of(db, [run.task_id]) if run.state in FAILURES else {}
         is_open_failure = attention.get(run.task_id) is Attention.OPEN
-        return LastRun(run.task_id, run.state, run.started_at, run.summary, is_open_failure)
+        return LastRun(
+            run.task_id,
+            run.state,
+            run.started_at,
+            run.summary,
+            is_open_failure,
+            bool(run.is_partial),
+        )
     return None

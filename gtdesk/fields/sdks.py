@@ -63,7 +63,7 @@ class ModelClient:
             http_client=self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
                 mounts=web.PLAIN_HTTP_WITHOUT_PROXY,
-                trust_env=not os.environ.get(web.LOOPBACK_ONLY),
+                **web.route(),
             ),
         )
 
@@ -79,7 +79,7 @@ class ModelClient:
             raise NoAnswer(reason.format(status=status), is_lasting=status in (401, 403)) from None
         except self._sdk.APITimeoutError:
             raise no_answer_in_time() from None
-        except (self._sdk.APIConnectionError, web.Offline):
+        except (self._sdk.APIConnectionError, web.WebError):
             raise NoAnswer(_("{host} cannot be reached.").format(host=host)) from None
         except Exception:  # the SDKs do not check a reply's shape, so anything can go wrong
             raise NoAnswer(_("The reply cannot be read.")) from None

@@ -1,4 +1,4 @@
-"""Invented traffic for the demo. Its peers have no tokens, so none of them can ever be called."""
+"""Invented traffic for the demo. Its peers' addresses are in a domain that no server can have."""
 
 import random
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, insert, select, update
 
 from gtdesk import clock
-from gtdesk.gtnet import journal, outbox, own, parameters, peers, switches
+from gtdesk.gtnet import journal, outbox, own, parameters, peers, switches, tokens
 from gtdesk.gtnet.codes import (
     PRICE_KINDS,
     Accepts,
@@ -17,7 +17,7 @@ from gtdesk.gtnet.codes import (
     OnlineStatus,
     ServiceState,
 )
-from gtdesk.gtnet.settings import OWN_ID
+from gtdesk.gtnet.settings import IS_USED, OWN_ID
 from gtdesk.gtnet.wire import Content, wrapped
 from gtdesk.i18n import _
 from gtdesk.store.schema import gtnet as tables
@@ -49,6 +49,14 @@ def add_sample_traffic(db: Connection) -> None:
     journal.record_received(db, healthy, answer, clock.now(), answers=question)
     _add_offers(db, healthy)
     _add_log(db, {healthy: 0, down: 6})
+
+
+def switch_on(db: Connection) -> None:
+    """With tokens for the peers in service, so that their stand-ins can be called."""
+    IS_USED.write(db, True)
+    for peer in peers.every_peer(db):
+        if peer.status is not OnlineStatus.OUT_OF_SERVICE:
+            tokens.establish(db, peer.id, issued=tokens.generate(), theirs=tokens.generate())
 
 
 def _add_peer(db: Connection, town: str, status: OnlineStatus) -> int:

@@ -14,7 +14,7 @@ from gtdesk.queue import failures, kinds
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.codes import FAILURES, State
 from gtdesk.queue.diagnosis import diagnose
-from gtdesk.queue.listing import first_line
+from gtdesk.queue.listing import first_line, status_label
 from gtdesk.queue.selection import is_among
 from gtdesk.queue.task import TaskType
 from gtdesk.store.records import records
@@ -23,7 +23,7 @@ from gtdesk.store.schema.tasks import task, task_run
 
 _NUMBER = re.compile(r"\d+")
 RUN_FIELDS = ("type_id", "entity", "entity_id", "state", "started_at", "ended_at")
-_RUNS = select(task_run.c.task_id, *task_run.c[RUN_FIELDS], task_run.c.summary)
+_RUNS = select(task_run.c.task_id, *task_run.c[RUN_FIELDS], *task_run.c["summary", "is_partial"])
 _TASKS = select(task.c.id.label("task_id"), *task.c[RUN_FIELDS], failures.GT_CAUSE.label("summary"))
 
 
@@ -36,6 +36,11 @@ class PastRun(NamedTuple):
     started_at: datetime
     ended_at: datetime | None
     summary: str
+    is_partial: bool | None = None
+
+    @property
+    def status(self) -> str:
+        return status_label(self.state, self.is_partial)
 
     @property
     def duration(self) -> timedelta:

@@ -81,7 +81,7 @@ class TaskRow:
 
     @property
     def status(self) -> str:
-        return _("Executed in part") if self.is_partial else self.state.label
+        return status_label(self.state, self.is_partial)
 
     @property
     def age(self) -> timedelta | None:
@@ -221,6 +221,10 @@ def _task_rows(db: Connection, catalogue: Catalogue, rows: Sequence[Any]) -> lis
         )
         for row in rows
     ]
+
+
+def status_label(state: State, is_partial: bool | None) -> str:
+    return _("Executed in part") if is_partial else state.label
 
 
 def first_line(text: str | None) -> str:

@@ -195,7 +195,12 @@ async def test_the_demo_shows_every_status_and_a_log_and_a_viewer_gets_no_attemp
             assert shown == {AttemptStatus(code).label for code in range(6)}
             summary = page.current.ui.summary
             await eventually(lambda: summary.text() == "3 attempts are open.")
-            assert not page.current.retry.isEnabled()
+            assert page.current.retry.isEnabled()
+            tries = dict(
+                zip(cells(page.current.table, "status"), page.current.table.rows, strict=True)
+            )
+            assert tries["Retryable failure"].next_try_at <= clock.now()
+            assert tries["Expired"].next_try_at is None
             clock.set_offset(today + timedelta(days=6))
             let_a_minute_pass(page.current)
             await eventually(lambda: summary.text() == "1 attempt is open.")

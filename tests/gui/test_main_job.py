@@ -163,8 +163,8 @@ async def test_the_sample_has_drift_and_a_failure_and_leaves_the_own_store_alone
         sample_store = Path(workspace(window).live.desk.store.address)
         table = go_to(window, "monitor").table
         await eventually(lambda: "Failed" in cells(table, "state"))
-        view = go_to(window, "holdings").current
-        await eventually(lambda: "30 entries deviate" in view.ui.verdict.text())
+        problems = go_to(window, "problems").table
+        await eventually(lambda: "HOLDINGS_DEVIATE" in [row.kind for row in problems.rows])
 
         click(window, "Leave the sample")
 

@@ -11,7 +11,7 @@ from gtdesk.desk.insights import Timeline
 from gtdesk.generated.insight import Ui_Insight
 from gtdesk.gui.insights.lanes import LaneChart, Span
 from gtdesk.gui.live_desk import LiveDesk, Refresher
-from gtdesk.gui.monitor.columns import STATE_BADGES
+from gtdesk.gui.monitor.columns import PARTIAL, STATE_BADGES
 from gtdesk.gui.monitor.filters import Period, PeriodBox
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import Placeholder
@@ -102,7 +102,8 @@ class TimelineView(QWidget):
         for run in timeline.runs.values():
             has_failed = run.state in FAILURES
             is_settled = has_failed and run.task_id not in timeline.news
-            tone = Tone.MUTED if is_settled else STATE_BADGES[run.state].tone
+            badge = PARTIAL if run.is_partial else STATE_BADGES[run.state]
+            tone = Tone.MUTED if is_settled else badge.tone
             end = run.started_at + run.duration
             by_type[run.type_id].append(Span(run.task_id, run.started_at, end, tone, has_failed))
         types = [self._live.desk.catalogue[type_id] for type_id in sorted(by_type)]
@@ -120,7 +121,7 @@ class TimelineView(QWidget):
             return
         facts = (
             self._live.desk.catalogue[run.type_id].label,
-            run.state.label,
+            run.status,
             formats.moment(run.started_at),
             formats.duration(run.duration),
             run.summary,

@@ -36,6 +36,7 @@ class TypeFilterDialog(QDialog):
             self._groups.append((group, [self.items[type_.id] for type_ in members]))
         self.ui.types.expandAll()
         self.search = SearchField(self._show_matches)
+        self.search.setMaximumWidth(self.maximumWidth())
         self.ui.page.insertWidget(1, self.search)
         self.search.setFocus()
         self.ui.types.itemChanged.connect(self._require_one)

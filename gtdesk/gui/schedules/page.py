@@ -8,7 +8,7 @@ from gtdesk.desk.schedules import ScheduleRow, ScheduleState
 from gtdesk.generated.schedules import Ui_Schedules
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
-from gtdesk.gui.monitor.columns import STATE_BADGES
+from gtdesk.gui.monitor.columns import PARTIAL, STATE_BADGES
 from gtdesk.gui.schedules.form import ScheduleForm
 from gtdesk.gui.stores import copies
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
@@ -16,6 +16,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, Banner, SearchField
 from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _, counted
+from gtdesk.queue.listing import status_label
 
 MINUTE_MILLISECONDS = 60_000
 SCHEDULE_BADGES = {
@@ -33,13 +34,15 @@ def _next_run(row: ScheduleRow) -> str:
 def _last_outcome(row: ScheduleRow) -> str:
     if (run := row.last_run) is None:
         return _("Has not run yet")
-    return f"{run.state.label} · {run.started_at.astimezone():%Y-%m-%d %H:%M}"
+    return (
+        f"{status_label(run.state, run.is_partial)} · {run.started_at.astimezone():%Y-%m-%d %H:%M}"
+    )
 
 
 def _last_badge(row: ScheduleRow) -> Badge | None:
     if (run := row.last_run) is None:
         return None
-    badge = STATE_BADGES[run.state]
+    badge = PARTIAL if run.is_partial else STATE_BADGES[run.state]
     return (
         Badge(badge.icon, Tone.MUTED)
         if badge.tone is Tone.BAD and not run.is_open_failure

@@ -92,7 +92,7 @@ class Banners(QWidget):
         )
         self.viewer.say(None if live.can_write else self._why_only_viewing())
         self.sample.say(
-            _("This is sample data. Try anything: it is thrown away when you leave.")
+            _("This sample is invented, and stand-ins answer its tasks. Try anything.")
             if is_sample
             else None
         )

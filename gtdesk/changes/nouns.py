@@ -152,6 +152,7 @@ NOUNS: dict[Table[Any], Noun] = {
     ),
     settings.parameter: _SETTING,
     settings.desk_setting: _SETTING,
+    settings.csv_mapping: Noun(N_("Mapping"), lambda n: counted("{n} mapping", "{n} mappings", n)),
     schedules.schedule: Noun(
         N_("Schedule"), lambda n: counted("{n} schedule", "{n} schedules", n), ("type_id",)
     ),

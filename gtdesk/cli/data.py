@@ -24,12 +24,27 @@ def import_file(
     replace: Annotated[
         bool, typer.Option("--replace", help="Discard the store’s GT data, after a backup.")
     ] = False,
+    server_zone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ZONE", help="For a V0.36 dump: its database’s zone, as Asia/Tokyo or +09:00."
+        ),
+    ] = None,
 ) -> None:
     """Import a GT export or a dump of its database, and queue what must follow."""
     from gtdesk.desk import importing
+    from gtdesk.i18n import _
+    from gtdesk.imports.server_zone import ZoneNeeded
 
-    with _progress_bar() as show:
-        summary = importing.import_file(open_desk(context), file, replace=replace, on_progress=show)
+    desk = open_desk(context)
+    try:
+        with _progress_bar() as show:
+            summary = importing.import_file(
+                desk, file, replace=replace, server_zone=server_zone, on_progress=show
+            )
+    except ZoneNeeded as cause:
+        advice = _("Name that zone with --server-zone, such as Europe/Zurich, +09:00 or UTC.")
+        raise ZoneNeeded(f"{cause} {advice}") from None
     typer.echo("\n".join(summary.lines))
 
 

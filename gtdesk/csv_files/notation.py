@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from enum import StrEnum
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gtdesk import clock
 from gtdesk.csv_files.table import CsvLine, CsvTable
@@ -43,6 +43,12 @@ class BadCell(DeskError):
     """One line cannot be used. Any other `DeskError` is about the whole file."""
 
 
+class _WrittenNumber(NamedTuple):
+    readings: dict[DecimalMark, float]
+    sign: str  # of a currency
+    multiple: float
+
+
 Way = TypeVar("Way", DecimalMark, DateOrder)
 Value = TypeVar("Value")
 
@@ -53,6 +59,13 @@ _NUMBERS = {
     )
     for way, mark, grouping in ((DecimalMark.POINT, ".", ","), (DecimalMark.COMMA, ",", "."))
 }
+_NO_VALUE = re.compile(r"|[-–—.]+|#?n/?a|null|nan|none", re.IGNORECASE)
+_SIGN = r"(?:[A-Z]{1,2} ?)?\$|[€£¥₹]|[A-Z]{2}[A-Za-z]|S?Fr\."
+_WITH_SIGN = re.compile(rf"([-−–+(]?) ?({_SIGN}) ?([-−–+(]?[\d.,].*)|(.*[\d)-]) ?({_SIGN})(\)?)")
+_CURRENCIES = {"€": "EUR", "£": "GBP", "¥": "JPY|CNY", "₹": "INR", "Fr.": "CHF", "SFr.": "CHF"}
+_DOLLARS = "..D|ARS|BRL|CLP|COP|MXN"
+_LONGEST_WITH_SIGN = 60
+_MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 _NEGATIVE = re.compile(r"[-−–](.*)|(.*)-|\((.*)\)")
 _TIME = re.compile(
     r"(?:,? |T)(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([AP]M)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?$"
@@ -83,35 +96,56 @@ _MONTHS = {
 
 
 class CellParser:
-    """Reads the date column and the number columns of one table."""
+    """Reads the date and number columns of one table."""
 
     def __init__(
-        self, table: CsvTable, date_key: str, number_keys: Collection[str], given: Notation
+        self,
+        table: CsvTable,
+        date_keys: Collection[str],
+        number_keys: Collection[str],
+        given: Notation,
+        *,
+        has_points: bool = False,
     ) -> None:
-        self._date_key = date_key
+        """`has_points` says that the program which wrote this header uses a decimal point."""
         numbers = {line.cells[key] for line in table.lines for key in number_keys}
-        self._numbers = {text: _number_readings(text) for text in numbers}
-        dates = {line.cells[date_key] for line in table.lines}
+        self._numbers = {text: _written_number(text) for text in numbers}
+        readings = {text: number.readings for text, number in self._numbers.items()}
+        dates = {line.cells[key] for line in table.lines for key in date_keys}
         self._moments = {text: _moment_readings(text) for text in dates}
-        self._marks = {given.decimal_mark} if given.decimal_mark else _proven(self._numbers)
+        self._marks = {given.decimal_mark} if given.decimal_mark else _proven(readings)
         self._orders = {given.date_order} if given.date_order else _proven(self._moments)
         # Whoever separates cells by commas and has none in a number writes decimals with a point.
-        if table.separator == "," and not self._marks and not any("," in each for each in numbers):
+        has_points |= table.header.separator == ","
+        if has_points and not self._marks and not any("," in each for each in numbers):
             self._marks = {DecimalMark.POINT}
 
-    def number(self, line: CsvLine, key: str) -> float | None:
-        """None for an empty cell."""
-        if not (text := line.cells[key]):
-            return None
-        unclear = _("Line {line}: {text} can be read in two ways. Choose the decimal mark.")
-        value = _settled(self._numbers[text], self._marks, _about(line, text, unclear))
-        if value is None:
-            raise BadCell(_("“{text}” is not a number.").format(text=quoted(text)))
+    def number(self, line: CsvLine, key: str, currency: str | None = None) -> float | None:
+        """None for a cell that is empty or says so.
+
+        Money may have the sign of its `currency`, or any sign if that is unknown and so empty.
+        """
+        text = line.cells[key]
+        number = self._numbers[text]
+        if number.multiple != 1 or (number.sign and currency is None):
+            raise _no_number(text)
+        value = self._value(line, text)
+        if currency and number.sign and not _is_sign_of(number.sign, currency):
+            raise BadCell(
+                _("“{text}” is not in {currency}.").format(text=quoted(text), currency=currency)
+            )
         return value
 
-    def moment(self, line: CsvLine) -> datetime:
+    def count(self, line: CsvLine, key: str) -> int | None:
+        """A whole number, which may be shortened as in 444.03K."""
+        if self._numbers[text := line.cells[key]].sign:
+            raise _no_number(text)
+        value = self._value(line, text)
+        return None if value is None else round(value * self._numbers[text].multiple)
+
+    def moment(self, line: CsvLine, key: str) -> datetime:
         """The date and time as written, whatever zone follows. Without a time it is 00:00."""
-        if not (text := line.cells[self._date_key]):
+        if not (text := line.cells[key]):
             raise BadCell(_("The date is missing."))
         unclear = _("Line {line}: {text} can be read in two ways. Choose the order of dates.")
         value = _settled(self._moments[text], self._orders, _about(line, text, unclear))
@@ -129,11 +163,32 @@ class CellParser:
             )
         return value
 
+    def _value(self, line: CsvLine, text: str) -> float | None:
+        if _NO_VALUE.fullmatch(text):
+            return None
+        unclear = _("Line {line}: {text} can be read in two ways. Choose the decimal mark.")
+        value = _settled(self._numbers[text].readings, self._marks, _about(line, text, unclear))
+        if value is None:
+            raise _no_number(text)
+        return value
 
-def quoted(text: str) -> str:
+
+def quoted(text: str, length: int = QUOTED_LENGTH) -> str:
     """A cell's text, shortened and cleaned for use in a message."""
-    shown = "".join(sign if sign.isprintable() else " " for sign in text[:QUOTED_LENGTH])
-    return shown + "…" * (len(text) > QUOTED_LENGTH)
+    shown = "".join(sign if sign.isprintable() else " " for sign in text[:length])
+    return shown + "…" * (len(text) > length)
+
+
+def _no_number(text: str) -> BadCell:
+    return BadCell(_("“{text}” is not a number.").format(text=quoted(text)))
+
+
+def _is_sign_of(sign: str, currency: str) -> bool:
+    if sign.endswith("$"):  # as in US$
+        return bool(re.fullmatch(_DOLLARS, currency)) and (
+            len(sign) == 1 or sign[:-1].strip() in currency
+        )
+    return currency in _CURRENCIES.get(sign, sign).split("|")
 
 
 def _about(line: CsvLine, text: str, sentence: str) -> Callable[[], str]:
@@ -154,8 +209,18 @@ def _settled(
     return next(iter(values), None)
 
 
+def _written_number(text: str) -> _WrittenNumber:
+    text, sign = unicodedata.normalize("NFKC", text), ""
+    if len(text) <= _LONGEST_WITH_SIGN and (found := _WITH_SIGN.fullmatch(text)):
+        sign = found[2] or found[5]
+        text = "".join(found[group] or "" for group in (1, 3, 4, 6))
+    multiple = _MULTIPLES.get(text[-1:], 1)
+    readings = _number_readings(text if multiple == 1 else text[:-1])
+    fitting = {way: value for way, value in readings.items() if abs(value) * multiple < LARGEST}
+    return _WrittenNumber(fitting, sign, multiple)
+
+
 def _number_readings(text: str) -> dict[DecimalMark, float]:
-    text = unicodedata.normalize("NFKC", text)
     negative = _NEGATIVE.fullmatch(text)
     digits = "".join(negative.groups("")) if negative else text.removeprefix("+")
     readings = {}
@@ -163,8 +228,7 @@ def _number_readings(text: str) -> dict[DecimalMark, float]:
         if (found := pattern.fullmatch(digits)) and (found["whole"] or found["fraction"]):
             whole = re.sub(r"\D", "", found["whole"])
             value = float(f"{whole}.{found['fraction'] or 0}{found['power'] or ''}")
-            if value < LARGEST:
-                readings[way] = -value if negative else value
+            readings[way] = -value if negative else value
     return readings
 
 

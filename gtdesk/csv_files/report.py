@@ -1,13 +1,13 @@
 """What becomes of each line of an imported file."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 from gtdesk import formats
 from gtdesk.codes import Code
-from gtdesk.csv_files.table import LineProblem
 from gtdesk.i18n import N_, _, counted
 
 
@@ -18,17 +18,35 @@ class LineVerdict(Code):
     DIFFERS = 3, N_("Differs")
     KNOWN = 4, N_("Already there")
     CORRECTS = 5, N_("Corrects")
+    PASSED_OVER = 6, N_("Passed over")
+
+
+class Place(NamedTuple):
+    file: int  # its number in a ZIP file, otherwise 0
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else str(self.line)
+
+
+@dataclass(frozen=True)
+class LineQuestion:
+    """What the user can say about a line. Without choices, the answer is a number."""
+
+    label: str
+    choices: Mapping[str, str] = field(default_factory=dict)  # the text of each answer
 
 
 @dataclass(frozen=True)
 class LineReport:
-    line: int
+    place: Place
     verdict: LineVerdict
     remark: str = ""
     day: date | None = None
     subject: str = ""
     value: float | None = None  # an amount or a close
     currency: str = ""
+    question: LineQuestion | None = None
 
     @property
     def figure(self) -> str:
@@ -38,9 +56,9 @@ class LineReport:
 
 
 class ImportReport:
-    def __init__(self, read: Iterable[LineReport], unread: Iterable[LineProblem]) -> None:
-        problems = (LineReport(number, LineVerdict.PROBLEM, text) for number, text in unread)
-        self.lines = sorted([*read, *problems], key=lambda each: each.line)
+    def __init__(self, lines: Iterable[LineReport], notes: Sequence[str] = ()) -> None:
+        self.lines = sorted(lines, key=lambda each: each.place)
+        self.notes = list(notes)  # sentences about the whole file
         self._counts = Counter(each.verdict for each in self.lines)
 
     @property
@@ -57,7 +75,7 @@ class ImportReport:
     @property
     def summary(self) -> str:
         counts = (self._counts[each] for each in LineVerdict)
-        problems, new, replacing, differing, known, correcting = counts
+        problems, new, replacing, differing, known, correcting, passed_over = counts
         parts = (
             new and counted("{n} line is new", "{n} lines are new", new),
             correcting
@@ -75,9 +93,12 @@ class ImportReport:
                 differing,
             ),
             known and counted("{n} line is already there", "{n} lines are already there", known),
+            passed_over
+            and counted("{n} line is passed over", "{n} lines are passed over", passed_over),
             problems and counted("{n} line has a problem", "{n} lines have a problem", problems),
         )
-        return ", ".join(part for part in parts if part) or _("There is no line below the header")
+        counted_lines = ", ".join(part for part in parts if part)
+        return "\n".join([counted_lines or _("There is no line below the header"), *self.notes])
 
     @property
     def outcome(self) -> str:

@@ -4,29 +4,68 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, grouped
 
-MOST_MEGABYTES = 10
 MOST_LINES = 50_000
 LAST_HEADER_LINE = 50
-
-Headings = Mapping[str, Sequence[str]]  # by a column's key, what it may be called, the best first
 
 _LONGEST_HEADER = 10_000
 _SEPARATORS = ";,\t|"
 _TOTALS = ("total", "sum", "summe", "gesamt")
 
 
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The headings by which a kind of file is known."""
+
+    headings: Mapping[str, Sequence[str]]  # by a column's key, what it may be called, best first
+    required: Collection[str]
+    is_mapped: bool = False  # by a user, who has told equal headings apart
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    cells: list[str]
+
+    @property
+    def titles(self) -> list[str]:
+        """As written, but a second “Currency” is “Currency (2)”."""
+        seen: Counter[str] = Counter()
+        titles = []
+        for cell in self.cells:
+            seen[name := normalized(cell)] += 1
+            titles.append(f"{cell} ({seen[name]})" if name and seen[name] > 1 else cell)
+        return titles
+
+    @property
+    def signature(self) -> str:
+        """What the next file of the same source has in common with this one."""
+        return " ".join(filter(None, map(normalized, self.cells)))
+
+    def places(self, layout: Layout) -> dict[str, int]:
+        """By its key, the index of each column that is there."""
+        names = [normalized(title) for title in self.titles]
+        return {
+            key: names.index(name)
+            for key, headings in layout.headings.items()
+            for name in map(normalized, reversed(headings))
+            if name in names
+        }
+
+
 class CsvLine(NamedTuple):
     number: int  # as an editor counts
-    cells: Mapping[str, str]  # for every key of the headings; empty where the file has no column
+    cells: Mapping[str, str]  # every key gives a text, empty where the file has no such column
+    is_short: bool = False  # its last cells are left off, unless one before them is missing
 
 
 class LineProblem(NamedTuple):
@@ -36,70 +75,93 @@ class LineProblem(NamedTuple):
 
 @dataclass(frozen=True)
 class CsvTable:
-    separator: str
+    header: Header
+    layout: Layout
+    keys: Collection[str]  # of the columns that are there
     lines: list[CsvLine]
     problems: list[LineProblem]  # of the lines whose cells do not fit the header
 
 
-def text_in(path: Path) -> str:
-    limit = MOST_MEGABYTES * 1_000_000
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise DeskError(
-            _("{file} cannot be read: {cause}.").format(file=path.name, cause=error.strerror)
-        ) from None
-    if len(content) > limit:
-        raise DeskError(_("A CSV file may have at most {limit} MB.").format(limit=MOST_MEGABYTES))
-    return decoded(content)
+class UnknownHeadings(DeskError):
+    """No line of the file is the header of a known layout."""
 
 
-def decoded(content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise DeskError(_("This file is not text. Unpack it, or save it as CSV in UTF-8."))
-    return str(text)
+class _Cells(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        return ""
 
 
-def read_table(
-    text: str, headings: Headings, required: Collection[str], most_lines: int = MOST_LINES
-) -> CsvTable:
-    """Passes over what is above the header, and over empty rows, totals and unknown columns."""
-    source = io.StringIO(text.removeprefix("\ufeff"), newline=None)
-    try:
-        header_line, separator, header = _find_header(source, headings, required)
-        rows = list(islice(_rows(source, separator, header_line, header), most_lines + 1))
-    except csv.Error:
-        raise DeskError(_("A cell is too long. Is a quotation mark left open?")) from None
-    if len(rows) > most_lines:
-        raise DeskError(
-            _("The file may have at most {limit} lines.").format(limit=grouped(most_lines))
-        )
-    places = _places(header, headings)
+def read_table(text: str, layouts: Sequence[Layout], most_lines: int = MOST_LINES) -> CsvTable:
+    """In the first layout that fits.
+
+    Passes over what is above the header, and over empty rows, totals and unknown columns.
+    """
+    header, layout = find_header(text, layouts)
+    rows = rows_below(text, header, most_lines)
+    places = header.places(layout)
+    names = [normalized(cell) for cell in header.cells]
     for key, place in places.items():
-        if header.count(header[place]) > 1:
-            raise DeskError(_("The column {name} occurs twice.").format(name=headings[key][0]))
+        if names.count(names[place]) > 1 and not layout.is_mapped:
+            twice = _("The column {name} occurs twice.")
+            raise UnknownHeadings(twice.format(name=layout.headings[key][0]))
 
-    width = len(_trimmed(header))
-    is_even = len({len(cells) for _number, cells in rows}) == 1  # may all end with a separator
-    table = CsvTable(separator, [], [])
+    width, separator = len(_trimmed(names)), header.separator
+    lengths = Counter(len(cells) for _number, cells in rows)
+    is_even = len(lengths) == 1  # they may all end with a separator
+    table = CsvTable(header, layout, places.keys(), [], [])
     for number, cells in rows:
-        if any("\n" in cell and separator in cell for cell in cells):
+        is_short = len(cells) < width
+        is_last = number == rows[-1][0] and not text.endswith(("\n", "\r"))
+        is_cut_off = is_short and is_last and lengths[len(cells)] == 1
+        is_long = len(cells) > len(names) and not (is_even and len(_trimmed(cells)) <= width)
+        if any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
             table.problems.append(LineProblem(number, _("A quotation mark is left open.")))
-        elif width <= len(cells) <= len(header) or (
-            is_even and len(_trimmed(cells)) <= width <= len(cells)
-        ):
-            known = {key: cells[place] for key, place in places.items()}
-            table.lines.append(CsvLine(number, dict.fromkeys(headings, "") | known))
-        else:
+        elif is_long or is_cut_off:
             misfit = _("The header has {expected} columns, but this line has {actual}.")
             table.problems.append(
                 LineProblem(number, misfit.format(expected=width, actual=len(cells)))
             )
+        else:
+            known = _Cells({key: cells[at] for key, at in places.items() if at < len(cells)})
+            table.lines.append(CsvLine(number, known, is_short))
     return table
+
+
+def find_header(text: str, layouts: Sequence[Layout]) -> tuple[Header, Layout]:
+    """If none fits, `UnknownHeadings` names what the first layout lacks."""
+    first = layouts[0]
+    lacking = list(first.required)
+    for header in _possible_headers(text):
+        for layout in layouts:
+            places = header.places(layout)
+            if not (absent := [key for key in layout.required if key not in places]):
+                return header, layout
+            if layout is first:
+                lacking = min(lacking, absent, key=len)
+    raise UnknownHeadings(
+        _("The file needs a header line with these columns: {names}.").format(
+            names=", ".join(first.headings[key][0] for key in lacking)
+        )
+    )
+
+
+def likely_header(text: str) -> Header | None:
+    """For a file of no known layout: the first line with the most cells that start as a word."""
+
+    def words(header: Header) -> int:
+        return sum(normalized(cell)[:1].isalpha() for cell in header.cells)
+
+    best = max(_possible_headers(text), key=words, default=None)
+    return best if best and words(best) > 1 else None
+
+
+def rows_below(text: str, header: Header, most: int = MOST_LINES) -> list[tuple[int, list[str]]]:
+    """With their line numbers."""
+    with _reporting():
+        rows = list(islice(_rows(text, header), most + 1))
+    if len(rows) > most:
+        raise DeskError(_("The file may have at most {limit} lines.").format(limit=grouped(most)))
+    return rows
 
 
 def normalized(text: str) -> str:
@@ -107,49 +169,39 @@ def normalized(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def _find_header(
-    source: Iterator[str], headings: Headings, required: Collection[str]
-) -> tuple[int, str, list[str]]:
-    lacking = list(required)
-    for number, line in enumerate(islice(source, LAST_HEADER_LINE), 1):
+def _lines(text: str) -> Iterator[str]:
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None)
+
+
+def _possible_headers(text: str) -> Iterator[Header]:
+    for number, line in enumerate(islice(_lines(text), LAST_HEADER_LINE), 1):
         for separator in _SEPARATORS:
-            cells = next(
-                csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
-            )
-            header = [normalized(cell) for cell in cells]
-            places = _places(header, headings)
-            lacking = min(lacking, [key for key in required if key not in places], key=len)
-            if not lacking:
-                return number, separator, header
-    raise DeskError(
-        _("The file needs a header line with these columns: {names}.").format(
-            names=", ".join(headings[key][0] for key in lacking)
-        )
-    )
+            start = [line[:_LONGEST_HEADER]]
+            with _reporting():
+                cells = next(csv.reader(start, delimiter=separator, skipinitialspace=True))
+            yield Header(number, separator, [cell.strip() for cell in cells])
 
 
-def _places(header: list[str], headings: Headings) -> dict[str, int]:
-    return {
-        key: header.index(name)
-        for key, names in headings.items()
-        for name in map(normalized, reversed(names))
-        if name in header
-    }
-
-
-def _rows(
-    source: Iterator[str], separator: str, header_line: int, header: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    first_heading = next(filter(None, header))
-    number = header_line + 1
+def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    below = islice(_lines(text), header.line, None)
+    reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True)
+    first_heading = next(filter(None, map(normalized, header.cells)))
+    number = header.line + 1
     for row in reader:
         cells = [cell.strip() for cell in row]
         first = next(filter(None, cells), None)
         if first is not None and normalized(first) not in (first_heading, *_TOTALS):
             yield number, cells
-        number = header_line + reader.line_num + 1
+        number = header.line + reader.line_num + 1
 
 
 def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max(place for place, cell in enumerate(cells, 1) if cell)]
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except csv.Error:
+        raise DeskError(_("A cell is too long. Is a quotation mark left open?")) from None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gtdesk.desk.desk import Desk
 from gtdesk.ledger import accounts, owners
-from gtdesk.queue.entities import PORTFOLIO
+from gtdesk.queue.entities import CLIENT, PORTFOLIO
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,8 @@ class AccountChoice:
     portfolio_id: int
     name: str
     currency: str | None  # None for a security account
+    portfolio_name: str
+    client_name: str
     portfolio: str  # with its client
 
     @property
@@ -24,6 +26,7 @@ class AccountChoice:
 def account_choices(desk: Desk) -> list[AccountChoice]:
     with desk.store.read() as db:
         portfolios, titles = owners.all_portfolios(db), PORTFOLIO.names(db)
+        clients = CLIENT.names(db)
         found = [
             AccountChoice(
                 id=id_,
@@ -31,6 +34,8 @@ def account_choices(desk: Desk) -> list[AccountChoice]:
                 portfolio_id=each.portfolio_id,
                 name=each.name,
                 currency=each.currency,
+                portfolio_name=portfolios[each.portfolio_id].name,
+                client_name=clients[portfolios[each.portfolio_id].client_id],
                 portfolio=titles[each.portfolio_id],
             )
             for id_, each in accounts.all_accounts(db).items()

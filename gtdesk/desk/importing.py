@@ -9,15 +9,18 @@ from sqlalchemy import Connection
 
 from gtdesk.abilities import Ability
 from gtdesk.changes import history
+from gtdesk.csv_files.files import is_csv
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk, seed_defaults
 from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file, swap
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.copies import adopt_import
 from gtdesk.i18n import N_, _, counted
+from gtdesk.imports.carrying_over import carry_over
 from gtdesk.imports.child_process import stage_in_process
 from gtdesk.imports.refusal import UnusableFile
-from gtdesk.imports.staging import Contents, stage
+from gtdesk.imports.server_zone import zone_named
+from gtdesk.imports.staging import Contents, securities_without_prices, stage
 from gtdesk.imports.unfinished import end_unfinished
 from gtdesk.ledger import invalidation
 from gtdesk.market import adjustment, feeds
@@ -25,7 +28,7 @@ from gtdesk.market.codes import Feed
 from gtdesk.queue import TaskType
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import ReadOnlyStore
-from gtdesk.store.copying import count_rows
+from gtdesk.store.copying import count_rows, scratch_database
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.base import Origin, origin_of
 from gtdesk.store.schema.bookings import transaction
@@ -73,6 +76,13 @@ class ImportSummary:
                     data=self.discarded, file=self.backup
                 )
             )
+        if (kept := contents.kept).connectors or kept.closes:
+            lines.append(
+                _("Kept {closes}, and the connectors of {instruments}.").format(
+                    closes=counted("{n} close", "{n} closes", kept.closes),
+                    instruments=counted("{n} instrument", "{n} instruments", kept.connectors),
+                )
+            )
         return [*lines, *self._cautions(), *next_steps(self.ended_tasks, self.queued)]
 
     def _cautions(self) -> list[str]:
@@ -90,6 +100,40 @@ class ImportSummary:
                     "Corrected {n} average opening price that GT gets wrong in a margin position.",
                     "Corrected {n} average opening prices that GT gets wrong in margin positions.",
                     contents.corrected_averages,
+                )
+            )
+        if contents.kept.with_other_splits:
+            cautions.append(
+                counted(
+                    "The closes of {n} security were not kept, as the export has other splits.",
+                    "The closes of {n} securities were not kept, as the export has other splits.",
+                    contents.kept.with_other_splits,
+                )
+            )
+        if contents.times_on_other_days:
+            cautions.append(
+                counted(
+                    "The time of {n} transaction is still not on its booking day. Is the time zone"
+                    " right?",
+                    "The times of {n} transactions are still not on their booking days. Is the time"
+                    " zone right?",
+                    contents.times_on_other_days,
+                )
+            )
+        if contents.shared_values:
+            cautions.append(
+                counted(
+                    "{n} value of a shared field now belongs to the field’s owner alone.",
+                    "{n} values of shared fields now belong to each field’s owner alone.",
+                    contents.shared_values,
+                )
+            )
+        if contents.ownerless_values:
+            cautions.append(
+                counted(
+                    "Left out {n} value of a shared field that has no user here.",
+                    "Left out {n} values of shared fields that have no user here.",
+                    contents.ownerless_values,
                 )
             )
         if not contents.has_end_mark:
@@ -136,12 +180,9 @@ def would_discard(desk: Desk) -> str | None:
         data = describe_data(db)
     return data and _(
         "The import discards {data}, with all other GT data in this store. Settings and"
-        " schedules of the desk are kept, and a backup is made first."
+        " schedules of the desk are kept, and a backup is made first. A personal export also keeps"
+        " the connectors and prices of the same instruments."
     ).format(data=data)
-
-
-def is_csv(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv")
 
 
 def import_file(
@@ -149,12 +190,14 @@ def import_file(
     path: Path | str,
     *,
     replace: bool = False,
+    server_zone: str | None = None,
     on_progress: OnProgress | None = None,
     is_cancelled: IsCancelled | None = None,
     in_child_process: bool = False,
 ) -> ImportSummary:
     """Make the file's data the store's, and queue what must follow.
 
+    `server_zone` is the answer to `ZoneNeeded`: the time zone of the dumped database.
     The callbacks are called on the calling thread, also with `in_child_process`.
     After a `DeskError` or `Cancelled` the store is as it was.
     """
@@ -164,17 +207,22 @@ def import_file(
     if is_csv(Path(path)):
         raise DeskError(_("Use gtdesk csv transactions or gtdesk csv prices for a CSV file."))
     with desk.store.read() as db:
-        _discardable(db, replace)
+        has_data = _discardable(db, replace)
     path, reporter = Path(path), SwapProgress(on_progress, is_cancelled)
+    zone = None if server_zone is None else zone_named(server_zone)
     with staging_file() as staging:
         try:
             contents = (stage_in_process if in_child_process else stage)(
-                path, staging, reporter.reading
+                path, staging, reporter.reading, zone=zone
             )
         except UnusableFile as refusal:
             raise UnusableFile(
                 _("{file} was not imported. {cause}").format(file=path.name, cause=refusal)
             ) from None
+        if has_data and contents.is_export:
+            with desk.store.read() as db, scratch_database(staging) as staged:
+                contents.kept = carry_over(db, staged)
+                contents.securities_without_prices = securities_without_prices(staged)
         return import_staged(desk, staging, contents, path.name, replace=replace, reporter=reporter)
 
 

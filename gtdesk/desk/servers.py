@@ -50,7 +50,6 @@ def copy_to(
     from gtdesk.attached import copying
     from gtdesk.attached.child_process import read_in_process
     from gtdesk.desk.importing import import_staged
-    from gtdesk.imports.staging import GT_TABLES
 
     desk.require(Ability.COPY)
     database, reporter = _server(desk).database, SwapProgress(on_progress, is_cancelled)
@@ -61,6 +60,7 @@ def copy_to(
             )
         )
     database.require(Ability.COPY)
+    lacking = copying.left_out(database.server, database.features)
     with staging_file() as staging:
         source, progress = (database.server, database.features, staging), reporter.reading_server
         if in_child_process:
@@ -78,7 +78,7 @@ def copy_to(
         except BaseException:
             path.unlink(missing_ok=True)
             raise
-    if lacking := database.features.lacking(GT_TABLES.values()):
+    if lacking:
         lines.append(
             _("The server lacks these tables, or the account may not read them: {tables}.").format(
                 tables=", ".join(lacking)

@@ -7,7 +7,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -23,8 +23,11 @@ POLL_SECONDS = 0.1
 Result = TypeVar("Result")
 
 
-def stage_in_process(path: Path, staging: Path, progress: Progress) -> Contents:
-    return run_in_process(partial(stage, path, staging), progress, scratch=staging.parent)
+def stage_in_process(
+    path: Path, staging: Path, progress: Progress, *, zone: tzinfo | None = None
+) -> Contents:
+    work = partial(stage, path, staging, zone=zone)
+    return run_in_process(work, progress, scratch=staging.parent)
 
 
 def run_in_process(

@@ -8,7 +8,7 @@ from functools import lru_cache
 from gtdesk.i18n import _
 from gtdesk.imports.dialects import DUMP, EXPORT, Dialect
 from gtdesk.imports.refusal import UnusableFile, excerpt, unusable_at
-from gtdesk.imports.statements import SqlStatement
+from gtdesk.imports.statements import SqlStatement, foreign
 from gtdesk.store.schema.users import user_role
 
 BATCH_ROWS = 5000
@@ -23,12 +23,18 @@ _INSERT = re.compile(
 _ANY_INSERT = re.compile(r"(?:^|;)[ \t]*+(?:INSERT|REPLACE)\s", re.IGNORECASE | re.MULTILINE)
 _CREATE_TABLE = re.compile(rf"CREATE TABLE (?:IF NOT EXISTS )?{_NAME}\s*\(", re.IGNORECASE)
 _COLUMN_DEFINITION = re.compile(r"""^[ \t]*+(?:[`"]([^`"\n]+)[`"]|([a-z_][a-z0-9_]*)) """, re.M)
+_DELETION = re.compile(r"(?:DELETE|TRUNCATE)\b", re.IGNORECASE)
+_EMPTYING = re.compile(rf"(?:DELETE FROM|TRUNCATE(?: TABLE)?) {_NAME};", re.IGNORECASE)
 _GRANT = re.compile(
     rf"INSERT INTO {user_role.name} \([\w, ]+\) SELECT \w+, (?P<user>\d{{1,9}}) FROM \w+"
     r" WHERE \w+ IN ?\((?P<roles>[^)]*)\);"
 )
 _EXPORT_OPENING = "SET @old_sql_mode = @@SESSION"
-_DUMP_OPENING, _DUMP_CLOSING = "SET @OLD_SQL_MODE=", "SET SQL_MODE=@OLD_SQL_MODE"
+_DUMP_OPENING = "SET @OLD_SQL_MODE="
+_DUMP_CLOSING = re.compile(r"SET SQL_MODE=(?:IFNULL\()?@OLD_SQL_MODE")
+_SETS_UTC = re.compile(r"""SET TIME_ZONE ?= ?['"]\+00:00""", re.IGNORECASE)
+# Dump tools write a binary value or a bit in these ways too.
+_ENCODED = r"[bBxX]'\w*+'|_binary 0x\w*+|UNHEX\('\w*+'\)|CONV\('[01]++', 2, 10\) \+ 0"
 
 
 @dataclass(frozen=True)
@@ -82,9 +88,9 @@ class Insert:
 @lru_cache(maxsize=256)
 def _row_pattern(dialect: Dialect, wanted: tuple[bool, ...]) -> re.Pattern[str]:
     """One match per row is several times faster than one per value."""
-    value = rf"{dialect.string}|[\w.+-]++"
-    values = ", *+".join(f"({value})" if is_wanted else f"(?:{value})" for is_wanted in wanted)
-    return re.compile(rf"\({values}\)\s*+(?:,\s*+(?=\()|;\s*+\Z)", re.ASCII)
+    value = rf"{dialect.string}|[\w.+-]++(?!['(]| 0x)|{_ENCODED}"
+    values = r",\s*+".join(f"({value})" if is_wanted else f"(?:{value})" for is_wanted in wanted)
+    return re.compile(rf"\(\s*+{values}\s*+\)\s*+(?:,\s*+(?=\()|;\s*+\Z)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,9 @@ class Script:
         self.dialect = DUMP
         self.grant: Grant | None = None
         self.has_end_mark = False
+        self.has_utc_times = False  # the dump has converted its TIMESTAMP columns
         self._is_inside_dump = False
+        self._filled: set[str] = set()
         self._database: str | None = None
         self._definitions: dict[str, tuple[str, ...]] = {}
 
@@ -126,6 +134,7 @@ class Script:
         if (swallowed := statement.text.find("\nINSERT ")) >= 0:
             raise _unreadable(statement, swallowed)
         table = _bare(head["table"])
+        self._filled.add(table)
         columns = self._definitions.get(table)
         if head["columns"] is not None:
             columns = tuple(map(_bare, head["columns"].split(",", MOST_COLUMNS)))
@@ -146,14 +155,20 @@ class Script:
             self._definitions[_bare(creation["table"])] = tuple(
                 _bare(quoted or plain) for quoted, plain in definitions
             )
+        elif _DELETION.match(text):
+            # A dump may empty a table before it fills it. Any other deletion would be lost.
+            if not (emptying := _EMPTYING.match(text)) or _bare(emptying["table"]) in self._filled:
+                raise foreign(statement.line, text)
         elif text.startswith("USE "):
             self._database = _bare(text[4:].rstrip("; \t\n"))
         elif text.startswith(_EXPORT_OPENING):
             self.dialect = EXPORT
         elif _DUMP_OPENING in text:
             self._is_inside_dump = True
-        elif _DUMP_CLOSING in text:
+        elif _DUMP_CLOSING.search(text):
             self._is_inside_dump, self.has_end_mark = False, True
+        elif _SETS_UTC.search(text):
+            self.has_utc_times = True
         if stray := _ANY_INSERT.search(text, grant.end() - 1 if grant else 0):
             raise _unreadable(statement, stray.start())
 

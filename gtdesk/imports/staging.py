@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from sqlalchemy import Connection, Table, delete, exists, func, insert, literal,
 from sqlalchemy.exc import IntegrityError
 
 from gtdesk.i18n import _
-from gtdesk.imports import alert_nodes, gt_version, references
+from gtdesk.imports import alert_nodes, gt_version, references, server_zone, shared_fields
 from gtdesk.imports.dialects import EXPORT
 from gtdesk.imports.refusal import UnusableFile, unusable_at
 from gtdesk.imports.script import Grant, Insert, Script
@@ -33,6 +34,14 @@ from gtdesk.store.schema.users import client, role, user, user_role
 Progress = Callable[[float], None]  # may raise to give up
 
 GT_TABLES = {t.name: t for t in metadata.sorted_tables if origin_of(t) is Origin.GT}
+READ_TABLES = GT_TABLES | shared_fields.TABLES
+
+
+@dataclass
+class Kept:
+    connectors: int = 0  # the instruments that have kept one
+    closes: int = 0
+    with_other_splits: int = 0  # the securities whose closes do not fit the export
 
 
 @dataclass
@@ -48,17 +57,30 @@ class Contents:
     rows: int = 0
     securities_without_prices: int = 0
     corrected_averages: int = 0
+    times_on_other_days: int = 0  # after their conversion from the server's zone
+    shared_values: int = 0
+    ownerless_values: int = 0
+    kept: Kept = field(default_factory=Kept)  # of the store that the file replaces
     skipped_tables: set[str] = field(default_factory=set)
     skipped_columns: set[str] = field(default_factory=set)
     loose_rows: Counter[str] = field(default_factory=Counter)  # see `references.settle_export`
     switched_off_nodes: set[int] = field(default_factory=set)
 
 
-def stage(path: Path, staging: Path, progress: Progress = lambda fraction: None) -> Contents:
-    """Create `staging` from the export or dump at `path`, or raise a `UnusableFile`."""
+def stage(
+    path: Path,
+    staging: Path,
+    progress: Progress = lambda fraction: None,
+    *,
+    zone: tzinfo | None = None,
+) -> Contents:
+    """Create `staging` from the export or dump at `path`, or raise `UnusableFile`.
+
+    `zone` is that of the dumped database. If it is needed and not given, this raises `ZoneNeeded`.
+    """
     contents, script = Contents(), Script()
     with scratch_database(staging) as db:
-        metadata.create_all(db)
+        create_tables(db)
         with open_sql(path, progress) as read:
             _load_all(db, script.inserts(statements(read)), contents)
         gt_version.refuse_too_old(contents.version)
@@ -72,8 +94,15 @@ def stage(path: Path, staging: Path, progress: Progress = lambda fraction: None)
             contents.loose_rows = references.settle_export(db)
         if dangling := references.first_dangling(db):
             raise _dangling_refusal(path, dangling, lambda fraction: progress(1))
+        if script.has_utc_times and (contents.version or ()) < server_zone.WITHOUT_TIMESTAMPS:
+            contents.times_on_other_days = server_zone.settle(db, zone)
         adapt(db, contents)
     return contents
+
+
+def create_tables(db: Connection) -> None:
+    metadata.create_all(db)
+    shared_fields.create_tables(db)
 
 
 def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> None:
@@ -81,14 +110,14 @@ def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> 
     for found in inserts:
         if found.table == gt_migration.name:
             _note_version(found, contents)
-        elif found.table in GT_TABLES:
+        elif found.table in READ_TABLES:
             databases.add(found.database)
             if len(databases) > 1:
                 raise unusable_at(
                     found.statement.line, _("The dump holds several databases; dump only GT’s.")
                 )
             try:
-                _load(db, GT_TABLES[found.table], found, contents)
+                _load(db, READ_TABLES[found.table], found, contents)
                 contents.switched_off_nodes |= alert_nodes.switched_off_in(found)
             except UnusableFile:
                 _blame_version(inserts, contents)
@@ -179,12 +208,17 @@ def adapt(db: Connection, contents: Contents) -> None:
     contents.corrected_averages = correct_averages(db)
     settle(db, UNSETTLED)
     alert_nodes.switch_off_below(db, contents.switched_off_nodes)
+    contents.shared_values, contents.ownerless_values = shared_fields.give_to_owners(db)
     for table in GT_TABLES.values():
         _mask_token_parameters(db, table)
     contents.rows = sum(count_rows(db, table) for table in GT_TABLES.values())
     contents.has_holdings = any(count_rows(db, table) for table in (balance, deposit, position))
+    contents.securities_without_prices = securities_without_prices(db)
+
+
+def securities_without_prices(db: Connection) -> int:
     traded = transaction.c.security_id
-    contents.securities_without_prices = db.execute(
+    return db.execute(
         select(func.count(traded.distinct())).where(
             ~exists().where(price.c.instrument_id == traded),
             ~exists().where(period_price.c.security_id == traded),

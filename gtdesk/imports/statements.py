@@ -17,7 +17,8 @@ BLOCK = 2**20
 
 _GAP = re.compile(r"(?:[\s\ufeff]++|(?:--|#)[^\n]*+\n|/\*[^\n;]*\*/[ \t]*+\n)*+")
 _OPENING = re.compile(
-    r"--|#|/\*|(?:INSERT|REPLACE|CREATE|DROP|ALTER|SET|USE|LOCK|UNLOCK|START|BEGIN|COMMIT|DELIMITER)\b",
+    r"--|#|/\*|(?:INSERT|REPLACE|CREATE|DROP|ALTER|SET|USE|LOCK|UNLOCK|START|BEGIN|COMMIT|DELIMITER"
+    r"|CHANGE|STOP|FLUSH|TRUNCATE|DELETE)\b",
     re.IGNORECASE,
 )
 _LONGEST_OPENING = len("DELIMITER ")
@@ -46,7 +47,7 @@ def statements(read: Read) -> Iterator[SqlStatement]:
         end = (_END_OF_ROUTINES if is_routine else _END).search(buffer, start)
         is_judgeable = end or pending > _LONGEST_OPENING or (at_end and pending and not any_found)
         if is_judgeable and not _OPENING.match(buffer, start):
-            raise _foreign(line, buffer[start : start + 100])
+            raise foreign(line, buffer[start : start + 100])
         if (end.end() - start if end else pending) > LONGEST_STATEMENT:
             raise _too_long(line)
         if end:
@@ -65,7 +66,7 @@ def statements(read: Read) -> Iterator[SqlStatement]:
             return
 
 
-def _foreign(line: int, text: str) -> UnusableFile:
+def foreign(line: int, text: str) -> UnusableFile:
     return unusable_at(
         line,
         _("“{text}” is not part of a GT export or a MariaDB dump.").format(

@@ -25,6 +25,8 @@ UNSETTLED = -1
 _SQLITE = sqlite.dialect()
 _ZERO_DATE = "'0000-00-00"
 _TRUTHS = {"false": 0, "true": 1}
+_HEXADECIMAL = re.compile(r"(?:(?:_binary )?0x|[xX]'|UNHEX\(')(\w*)")
+_BITS = re.compile(r"(?:[bB]|CONV\()'([01]+)'")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -112,23 +114,26 @@ def _parser(column: Column[Any], kind: type, dialect: Dialect) -> Callable[[str]
     bound = 2**63 if isinstance(column.type, BigInteger) else 2**31
 
     def integer(literal: str) -> int:
-        number = truths[literal] if literal in truths else int(literal)
+        if bits := _BITS.match(literal):
+            number = int(bits[1], 2)
+        else:
+            number = truths[literal] if literal in truths else int(literal.strip("'"))
         if not -bound <= number < bound:
             raise ValueError
         return number
 
     def real(literal: str) -> float:
-        if not math.isfinite(number := float(literal)):
+        if not math.isfinite(number := float(literal.strip("'"))):
             raise ValueError
         return number
 
     def binary(literal: str) -> bytes:
-        if literal.startswith("0x"):
-            return bytes.fromhex(literal[2:])
+        if digits := _HEXADECIMAL.match(literal):
+            return bytes.fromhex(digits[1])
         return dialect.unquoted(literal).encode(errors="surrogateescape")
 
     def text(literal: str) -> str:
-        if literal.startswith("0x"):
+        if _HEXADECIMAL.match(literal):
             return masked(binary(literal).decode())
         if _UNDECODED.search(literal):
             raise _Unusable(

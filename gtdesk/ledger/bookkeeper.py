@@ -45,26 +45,44 @@ class Bookkeeper:
         return self._write([], self.entries(draft))[0]
 
     def add_all(
-        self, drafts: Sequence[Draft], replacing: Mapping[int, int] | None = None
+        self,
+        drafts: Sequence[Draft],
+        replacing: Mapping[int, int] | None = None,
+        opened_by: Mapping[int, int] | None = None,
     ) -> list[Outcome]:
         """Book what can be booked, whatever its order, and return the outcome of each draft.
 
-        `replacing` gives, by a draft's index, the id of a transaction whose place it takes.
+        `replacing` gives, by a draft's index, the id of a transaction whose place it takes, and
+        `opened_by` the index of the draft that opens its margin position.
         """
-        replacing = replacing or {}
+        replacing, opened_by = replacing or {}, opened_by or {}
         outcomes: dict[int, Outcome] = {}
+
+        def attempt(index: int) -> Outcome:
+            draft = drafts[index]
+            if index in opened_by and isinstance(draft, SecurityDraft):
+                if not isinstance(opening_id := outcomes.get(opened_by[index]), int):
+                    return BookingRefused(_("The opening of this margin position is not booked."))
+                draft = replace(draft, opening_id=opening_id)
+            return self._attempt(draft, replacing.get(index))
+
         by_time = sorted(range(len(drafts)), key=lambda i: (drafts[i].day, drafts[i].time_of_day))
         for _day, indexes in groupby(by_time, key=lambda index: drafts[index].day):
             waiting = list(indexes)
             # A purchase may be listed before the deposit that pays for it.
             while waiting:
-                outcomes |= {i: self._attempt(drafts[i], replacing.get(i)) for i in waiting}
+                for index in waiting:
+                    outcomes[index] = attempt(index)
                 refused = [
                     index for index in waiting if isinstance(outcomes[index], BookingRefused)
                 ]
                 waiting = refused if len(refused) < len(waiting) else []
         left = (index for index in by_time if isinstance(outcomes[index], BookingRefused))
-        outcomes |= self._add_together({i: drafts[i] for i in left if i not in replacing})
+        plain = (index for index in left if index not in replacing and index not in opened_by)
+        outcomes |= self._add_together({index: drafts[index] for index in plain})
+        for index in by_time:
+            if index in opened_by and isinstance(outcomes[index], BookingRefused):
+                outcomes[index] = attempt(index)
         return [outcomes[index] for index in range(len(drafts))]
 
     def edit(self, transaction_id: int, draft: Draft) -> None:

@@ -35,7 +35,7 @@ def _columns(table: Any, prefix: str, tries: Setting[int]) -> _Columns:
     return _Columns(connector, symbol, failures, tries)
 
 
-_FEEDS = {
+FEED_COLUMNS = {
     Feed.HISTORY: _columns(instrument, "history", settings.HISTORY_TRIES),
     Feed.QUOTE: _columns(instrument, "quote", settings.QUOTE_TRIES),
     Feed.SPLITS: _columns(security, "split", settings.SPLIT_TRIES),
@@ -103,7 +103,7 @@ class Listing:
 
 def listings(db: Connection, feed: Feed, ids: Collection[int] | None = None) -> list[Listing]:
     """The pairs, if they have this feed, and then the securities, each by name."""
-    columns = _FEEDS[feed]
+    columns = FEED_COLUMNS[feed]
     tries = columns.tries.read(db)
     source = select(
         instrument.c.id,
@@ -141,7 +141,7 @@ def listing_of(db: Connection, feed: Feed, instrument_id: int | None) -> Listing
 def is_in_use(db: Connection, feed: Feed, connector_ids: Collection[str] = ()) -> bool:
     """Whether any instrument gets this feed from one of these connectors; by default, of ours."""
     connector_ids = connector_ids or list(all_connectors())
-    column = _FEEDS[feed].connector
+    column = FEED_COLUMNS[feed].connector
     return db.scalar(select(column).where(column.in_(connector_ids)).limit(1)) is not None
 
 
@@ -166,7 +166,7 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
             symbol = ""
         if (connector_id, symbol) == (listing.connector_id, listing.symbol):
             return False
-    columns = _FEEDS[listing.feed]
+    columns = FEED_COLUMNS[listing.feed]
     _update(db, listing, {columns.connector: connector_id, columns.symbol: symbol or None})
     reset(db, listing)
     return True
@@ -174,7 +174,7 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
 
 def record_failure(db: Connection, listing: Listing, cause: str, *, counts: bool) -> None:
     if counts:
-        failures = _FEEDS[listing.feed].failures
+        failures = FEED_COLUMNS[listing.feed].failures
         _update(db, listing, {failures: failures + 1})
     key = {"instrument_id": listing.id, "feed": int(listing.feed)}
     replace_row(db, feed_failure, key, failed_at=clock.now(), cause=cause)
@@ -188,18 +188,18 @@ def last_failures(db: Connection) -> dict[tuple[int, int], dict[str, Any]]:
 
 def reset(db: Connection, listing: Listing) -> None:
     if listing.failures:
-        _update(db, listing, {_FEEDS[listing.feed].failures: 0})
+        _update(db, listing, {FEED_COLUMNS[listing.feed].failures: 0})
     db.execute(delete(feed_failure).filter_by(instrument_id=listing.id, feed=int(listing.feed)))
 
 
 def is_unchanged(db: Connection, listing: Listing) -> bool:
     """Whether the feed still has the connector and symbol that a download was made with."""
-    columns = _FEEDS[listing.feed]
+    columns = FEED_COLUMNS[listing.feed]
     source = select(columns.connector, columns.symbol)
     now = db.execute(source.where(columns.connector.table.c.id == listing.id)).first()
     return now is not None and (now[0], now[1] or "") == (listing.connector_id, listing.symbol)
 
 
 def _update(db: Connection, listing: Listing, values: dict[Column[Any], Any]) -> None:
-    table = _FEEDS[listing.feed].connector.table
+    table = FEED_COLUMNS[listing.feed].connector.table
     db.execute(update(table).where(table.c.id == listing.id).values(values))

@@ -1,115 +1,132 @@
-"""Books the lines of a statement that are not booked yet, and says what became of each."""
+"""Books the lines of statements that are not booked yet, and says what became of each."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
-from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from gtdesk import formats
-from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
-from gtdesk.csv_files.table import LineProblem
+from gtdesk.csv_files.report import ImportReport, LineQuestion, LineReport, LineVerdict, Place
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
+from gtdesk.i18n import _, counted
 from gtdesk.ledger.bookkeeper import Bookkeeper
-from gtdesk.ledger.codes import TRADES, TRANSFERS, TransactionType
-from gtdesk.ledger.drafts import (
-    BookingRefused,
-    CashBooking,
-    Dividend,
-    Draft,
-    FinanceCost,
-    Overdraft,
-    Trade,
-    Transfer,
-)
+from gtdesk.ledger.drafts import BookingRefused, Draft, Overdraft, Trade
 from gtdesk.ledger.entries import Entry, legs_of
 from gtdesk.ledger.executions import same_execution
 from gtdesk.ledger.facts import Facts
 from gtdesk.questions import Question
-from gtdesk.statements.destination import Destination, MissingRecord
+from gtdesk.statements.answers import AnswerNeeded, Answers
+from gtdesk.statements.destination import Destination, MissingRecord, lacking
+from gtdesk.statements.drafting import LineDrafter, PlannedBooking
 from gtdesk.statements.duplicates import DuplicateFinder
 from gtdesk.statements.reading import BankStatement, StatementLine
+from gtdesk.statements.transfers import Legs, paired
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.clients import imported_line
-
-TransferLines = tuple[StatementLine, ...]  # one line, or a transfer's withdrawal and deposit
 
 
 class StatementReport(ImportReport):
     def __init__(
-        self,
-        read: Iterable[LineReport],
-        unread: Iterable[LineProblem],
-        lacking: list[MissingRecord],
-        overdrafts: list[str],
+        self, lines: Iterable[LineReport], notes: Sequence[str], lacking: list[MissingRecord]
     ) -> None:
-        super().__init__(read, unread)
+        super().__init__(lines, notes)
         self.lacking = lacking
-        self._overdrafts = overdrafts
-
-    @property
-    def summary(self) -> str:
-        return "\n".join([super().summary, *self._overdrafts])
 
 
 class Importer:
-    def __init__(self, db: Connection, books: Bookkeeper, destination: Destination) -> None:
+    """Books several files as one, since a portfolio's security accounts share its cash."""
+
+    def __init__(
+        self, db: Connection, books: Bookkeeper, files: Mapping[Destination, BankStatement]
+    ) -> None:
         self._db = db
         self._books = books
-        self._destination = destination
+        self._files = files
         self._facts = Facts(db)
-        self._duplicates = DuplicateFinder(db, destination, self._facts.precision)
-        self._reports: dict[int, LineReport] = {}
+        self._destinations = {item: place for place in files for item in files[place].items}
+        self._reports: dict[Place, LineReport] = {
+            each.place: each for statement in files.values() for each in statement.unread
+        }
 
-    def book(self, statement: BankStatement) -> StatementReport:
-        duplicates = self._duplicates.among(statement.items)
-        for item in statement.items:
-            if item.line in duplicates:
-                self._note(
-                    [item],
-                    LineVerdict.KNOWN,
-                    _("Transaction {id}").format(id=duplicates[item.line]),
-                )
-        drafts: dict[TransferLines, Draft] = {}
-        for legs in _paired(statement.items):
-            if new := tuple(item for item in legs if item.line not in duplicates):
+    def book(self, answers: Answers) -> StatementReport:
+        finders = [DuplicateFinder(self._db, each, self._facts.precision) for each in self._files]
+        duplicates: dict[StatementLine, int] = {}
+        for finder, statement in zip(finders, self._files.values(), strict=True):
+            duplicates |= finder.among(statement.items)
+        for item, id_ in duplicates.items():
+            self._note([item], LineVerdict.KNOWN, _("Transaction {id}").format(id=id_))
+        first, *others = self._files
+        if not others and (since := first.others_known_until(self._db)):
+            self._books.validator.allow_overdrafts(first.cash_currencies, since)
+        booked = self._add(self._planned(duplicates, answers), set(duplicates.values()))
+        for finder, place in zip(finders, self._files, strict=True):
+            finder.remember({i: it for i, it in booked.items() if self._destinations[it] is place})
+        missing = lacking(self._destinations)
+        return StatementReport(self._reports.values(), self._notes(), missing)
+
+    def _notes(self) -> list[str]:
+        lines = self._reports.values()
+        proposed = sum(bool(each.question) for each in lines if each.verdict is LineVerdict.NEW)
+        note = counted(
+            "{n} finance cost fits several positions. It goes to the latest unless you choose one.",
+            "{n} finance costs fit several positions. They go to the latest unless you choose.",
+            proposed,
+        )
+        return [note, *self._overdrafts()] if proposed else self._overdrafts()
+
+    def _planned(
+        self, duplicates: Mapping[StatementLine, int], answers: Answers
+    ) -> dict[Legs, PlannedBooking]:
+        drafter = LineDrafter(
+            self._db, self._facts, self._books.validator, self._destinations, duplicates, answers
+        )
+        planned = {}
+        for legs in paired(self._destinations):
+            if new := tuple(item for item in legs if item not in duplicates):
                 try:
-                    drafts[new] = self._draft(new, is_complete=len(legs) == 2)
+                    planned[new] = drafter.planned(new, is_complete=len(legs) == 2)
                 except BookingRefused as refusal:
-                    self._note(new, LineVerdict.PROBLEM, str(refusal))
+                    question = refusal.question if isinstance(refusal, AnswerNeeded) else None
+                    self._note(new, LineVerdict.PROBLEM, str(refusal), question)
+        return planned
 
-        booked: dict[int, StatementLine] = {}
-        place = self._destination
-        if since := place.others_known_until(self._db):
-            self._books.validator.allow_overdrafts(place.cash_currencies, since)
-        planned = list(drafts.values())
-        estimates = self._estimates(planned, set(duplicates.values()))
+    def _add(
+        self, planned: Mapping[Legs, PlannedBooking], taken: set[int]
+    ) -> dict[int, StatementLine]:
+        """Returns the booked lines by their transactions' ids."""
+        drafts = [each.draft for each in planned.values()]
+        indexes = {legs[0]: index for index, legs in enumerate(planned)}
+        opened_by = {
+            index: indexes.get(each.opening, len(drafts))  # no draft, if its line has a problem
+            for index, each in enumerate(planned.values())
+            if each.opening
+        }
+        estimates = self._estimates(drafts, taken)
         for index, old in estimates.items():
             order_id = old.standing_order_id
-            planned[index] = replace(planned[index], note=old.note, standing_order_id=order_id)
-        outcomes = self._books.add_all(planned, {i: old.id or 0 for i, old in estimates.items()})
-        for index, (legs, outcome) in enumerate(zip(drafts, outcomes, strict=True)):
+            drafts[index] = replace(drafts[index], note=old.note, standing_order_id=order_id)
+        replacing = {index: old.id or 0 for index, old in estimates.items()}
+        outcomes = self._books.add_all(drafts, replacing, opened_by)
+        booked = {}
+        for index, ((legs, plan), outcome) in enumerate(
+            zip(planned.items(), outcomes, strict=True)
+        ):
             if isinstance(outcome, DeskError):
                 self._note(legs, LineVerdict.PROBLEM, _explained(outcome))
-                continue
-            booked[outcome] = legs[0]
-            if index in estimates:
+            elif index in estimates:
+                booked[outcome] = legs[0]
                 self._note(legs, LineVerdict.CORRECTS, _correction(estimates[index]))
-                continue
-            if len(legs) == 2:
-                booked[legs_of(self._db, outcome)[1].id or 0] = legs[1]
-            for item in legs:
-                paying = self._facts.account(place.cash_account(item.currency))
-                self._note([item], LineVerdict.NEW, paying.name)
-        self._duplicates.remember(booked)
-        lacking = place.lacking(statement.items)
-        return StatementReport(
-            self._reports.values(), statement.problems, lacking, self._overdrafts()
-        )
+            else:
+                stored = [(outcome, plan.draft.cash_account_id)]
+                if len(legs) == 2:
+                    deposit = legs_of(self._db, outcome)[1]
+                    stored.append((deposit.id or 0, deposit.cash_account_id))
+                for item, (id_, account_id) in zip(legs, stored, strict=True):
+                    booked[id_] = item
+                    remarks = filter(None, (self._facts.account(account_id).name, plan.remark))
+                    self._note([item], LineVerdict.NEW, " · ".join(remarks), plan.question)
+        return booked
 
     def _estimates(self, drafts: list[Draft], taken: set[int]) -> dict[int, Entry]:
         """By a draft's index, the trade of a standing order that this draft corrects.
@@ -143,77 +160,26 @@ class Importer:
             for account_id, day in self._books.validator.overdrafts().items()
         ]
 
-    def _note(self, items: Iterable[StatementLine], verdict: LineVerdict, remark: str) -> None:
+    def _note(
+        self,
+        items: Iterable[StatementLine],
+        verdict: LineVerdict,
+        remark: str,
+        question: LineQuestion | None = None,
+    ) -> None:
+        """Of a delivery's two bookings, the graver verdict stands for the line."""
         for item in items:
-            subject = f"{item.type.label} {item.security_name}".strip()
-            self._reports[item.line] = LineReport(
-                line=item.line,
-                verdict=verdict,
-                remark=remark,
-                day=item.moment.date(),
-                subject=subject,
-                value=item.amount,
-                currency=item.currency,
-            )
-
-    def _draft(self, legs: TransferLines, *, is_complete: bool) -> Draft:
-        item, place = legs[0], self._destination
-        common: dict[str, Any] = {"day": item.moment.date(), "time_of_day": item.moment.time()}
-        common |= {"amount": item.amount, "cost": item.cost}
-        common["cash_account_id"] = place.cash_account(item.currency)
-        if len(legs) == 2:
-            return self._transfer(item, legs[1], common)
-        if _is_leg(item) and not is_complete:
-            raise BookingRefused(
-                _(
-                    "A transfer needs one withdrawal and one deposit with the same date and order."
-                    " Set the order to 0 to book this line alone."
+            if item.place not in self._reports or verdict <= self._reports[item.place].verdict:
+                self._reports[item.place] = LineReport(
+                    place=item.place,
+                    verdict=verdict,
+                    remark=remark,
+                    day=item.moment.date(),
+                    subject=f"{item.type.label} {item.security_name}".strip(),
+                    value=item.amount,
+                    currency=item.currency,
+                    question=question,
                 )
-            )
-        if not item.has_security:
-            return CashBooking(**common, type=item.type, tax=item.tax)
-
-        position = place.security_account(), place.security(item)
-        common |= {"security_account_id": position[0], "security_id": position[1]}
-        common |= {"units": item.units, "price": item.price, "tax": item.tax, "rate": item.rate}
-        if item.type is TransactionType.FINANCE_COST:
-            return FinanceCost(**common, opening_id=self._opening(*position, common["day"]))
-        if item.type not in TRADES:
-            return Dividend(**common)
-        if item.is_margin or self._facts.security(position[1]).is_margin:
-            raise BookingRefused(
-                _("Enter margin trades by hand: the file does not tell openings from closings.")
-            )
-        return Trade(**common, type=item.type, accrued_interest=item.accrued_interest)
-
-    def _transfer(
-        self, sent: StatementLine, received: StatementLine, common: dict[str, Any]
-    ) -> Transfer:
-        if sent.currency == received.currency:
-            raise BookingRefused(
-                _("Enter this transfer by hand: the file does not name its two accounts.")
-            )
-        target_id = self._destination.cash_account(received.currency)
-        rate = sent.rate or received.rate
-        return Transfer(**common, target_account_id=target_id, received=received.amount, rate=rate)
-
-    def _opening(self, account_id: int, security_id: int, day: date) -> int | None:
-        def last_closed(opening_id: int | None) -> date:
-            closings = select(func.max(transaction.c.day)).filter_by(
-                security_account_id=account_id, security_id=security_id, connected_id=opening_id
-            )
-            return self._db.scalar(closings.where(transaction.c.type.in_(TRADES))) or date.max
-
-        open_then = [
-            opening.id
-            for opening, open_units in self._books.validator.lots(account_id, security_id)
-            if opening.day <= day and (open_units > 0 or day <= last_closed(opening.id))
-        ]
-        if len(open_then) != 1:
-            raise BookingRefused(
-                _("Finance costs need exactly one open margin position to belong to.")
-            )
-        return open_then[0]
 
 
 def _correction(old: Entry) -> str:
@@ -233,19 +199,3 @@ def _explained(refusal: DeskError) -> str:
         " Otherwise enter a borrowing rate, which may be 0."
     )
     return f"{refusal} {advice}"
-
-
-def _is_leg(item: StatementLine) -> bool:
-    return item.type in TRANSFERS and bool(item.order)
-
-
-def _paired(items: Iterable[StatementLine]) -> list[TransferLines]:
-    groups: dict[object, list[StatementLine]] = defaultdict(list)
-    for item in items:
-        groups[(item.moment.date(), item.order) if _is_leg(item) else item.line].append(item)
-    paired: list[TransferLines] = []
-    for group in groups.values():
-        legs = tuple(sorted(group, key=lambda item: item.type))
-        is_transfer = tuple(item.type for item in legs) == TRANSFERS
-        paired += [legs] if is_transfer else [(item,) for item in group]
-    return paired

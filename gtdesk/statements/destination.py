@@ -1,7 +1,7 @@
 """Finds the accounts and securities of a file's lines, which name no ids and no accounts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ MissingRecord = Account | Security  # not stored, and filled in as far as a file
 
 class _KnownAccount(NamedTuple):
     id: int
+    name: str
     currency: str | None  # None for a security account
     security_account_id: int | None
 
@@ -43,15 +44,13 @@ class Destination:
             raise DeskError(_("Account {id} does not exist.").format(id=account_id))
         self.portfolio_id, client_id = found
         listed = (
-            select(account.c.id, cash_account.c.currency, cash_account.c.security_account_id)
+            select(*account.c["id", "name"], *cash_account.c["currency", "security_account_id"])
             .outerjoin_from(account, cash_account)
             .where(account.c.portfolio_id == self.portfolio_id)
         )
         self._accounts = [_KnownAccount(**row) for row in records(db, listed)]
         self._custody_ids = [each.id for each in self._accounts if each.currency is None]
         self._chosen = (account_id, cash_account_id)
-        if cash_account_id not in (None, *self.cash_currencies):
-            raise DeskError(_("Choose a cash account of the same portfolio."))
 
         self._securities: dict[tuple[str, str], list[_KnownSecurity]] = defaultdict(list)
         owner = security.c.private_client_id
@@ -66,15 +65,25 @@ class Destination:
     def cash_currencies(self) -> dict[int, str]:
         return {each.id: each.currency for each in self._accounts if each.currency}
 
-    def cash_account(self, currency: str) -> int:
+    @property
+    def sole_currency(self) -> str:
+        """That of the chosen cash account, or of all. Empty if they differ."""
+        currencies = self.cash_currencies
+        chosen = [currencies[id_] for id_ in self._chosen if id_ in currencies][-1:]
+        fitting = set(chosen or currencies.values())
+        return fitting.pop() if len(fitting) == 1 else ""
+
+    def cash_account(self, item: StatementLine) -> int:
+        currency, name = item.currency, normalized(item.cash_account)
         fitting = [each for each in self._accounts if each.currency == currency]
         if not fitting:
             raise BookingRefused(
                 _("The portfolio has no cash account in {currency}.").format(currency=currency)
             )
+        named = [each for each in fitting if name and normalized(each.name) == name]
         chosen = [each for each in fitting if each.id in self._chosen]
         connected = [each for each in fitting if each.security_account_id == self._chosen[0]]
-        best, *others = chosen or connected or fitting
+        best, *others = named or chosen or connected or fitting
         if others:
             raise BookingRefused(
                 _("The portfolio has several cash accounts in {currency}. Choose one.").format(
@@ -119,27 +128,12 @@ class Destination:
             )
         return fitting[0]
 
-    def lacking(self, items: Iterable[StatementLine]) -> list[MissingRecord]:
-        """What has to be added before these lines can be booked: accounts, then securities."""
-        currencies: dict[str | None, None] = {}
-        securities: dict[tuple[str, str], Security] = {}
-        for item in items:
-            currencies[item.currency] = None
-            if not item.has_security:
-                continue
-            currencies[None] = None
-            if item.security_name and not self._fitting(item):
-                unknown = _as_security(item)
-                securities.setdefault(
-                    (normalized(item.isin or unknown.name), unknown.currency), unknown
-                )
-        present = {each.currency for each in self._accounts}
-        accounts = [
-            Account(portfolio_id=self.portfolio_id, name=each or "", currency=each)
-            for each in currencies
-            if each not in present
-        ]
-        return [*accounts, *securities.values()]
+    def has_account(self, currency: str | None) -> bool:
+        """A cash account in that currency or, for None, a security account."""
+        return any(each.currency == currency for each in self._accounts)
+
+    def knows_security(self, item: StatementLine) -> bool:
+        return bool(self._fitting(item))
 
     def _fitting(self, item: StatementLine) -> list[int]:
         """By ISIN, name or ticker. A security with another ISIN or currency is never meant."""
@@ -156,6 +150,34 @@ class Destination:
                 return fitting
             several += fitting
         return several
+
+
+def destinations(
+    db: Connection, account_ids: Sequence[int], cash_account_id: int | None
+) -> list[Destination]:
+    """One for each account. The cash account must be in the portfolio of one of them."""
+    found = [Destination(db, id_, cash_account_id) for id_ in account_ids]
+    if cash_account_id and not any(cash_account_id in each.cash_currencies for each in found):
+        raise DeskError(_("Choose a cash account of the same portfolio."))
+    return found
+
+
+def lacking(lines: Mapping[StatementLine, Destination]) -> list[MissingRecord]:
+    """What has to be added before these lines can be booked: accounts, then securities."""
+    accounts: dict[tuple[int, str | None], Account] = {}
+    securities: dict[tuple[str, str], Security] = {}
+    for item, place in lines.items():
+        for currency in (item.currency, None) if item.has_security else (item.currency,):
+            if not place.has_account(currency):
+                accounts[place.portfolio_id, currency] = Account(
+                    portfolio_id=place.portfolio_id, name=currency or "", currency=currency
+                )
+        if item.has_security and item.security_name and not place.knows_security(item):
+            unknown = _as_security(item)
+            securities.setdefault(
+                (normalized(item.isin or unknown.name), unknown.currency), unknown
+            )
+    return [*accounts.values(), *securities.values()]
 
 
 def _as_security(item: StatementLine) -> Security:

@@ -38,25 +38,22 @@ class DuplicateFinder:
             for id_, *figures in db.execute(stored.order_by(transaction.c.id)):
                 self._ids[_fingerprint(currency, *figures)].append(id_)
 
-    def among(self, items: Iterable[StatementLine]) -> dict[int, int]:
-        """By line number, the id of the matching transaction. Equal minutes are matched first."""
+    def among(self, items: Iterable[StatementLine]) -> dict[StatementLine, int]:
+        """By line, the id of the matching transaction. Equal minutes are matched first."""
         candidates = []
         for item in items:
             with suppress(BookingRefused):  # its security is unknown, so it cannot have been booked
                 rounded = replace(item, amount=self._precision.rounded(item.amount, item.currency))
                 prints = dict.fromkeys(map(self._fingerprint_of, (item, rounded)))
                 candidates.append((item, [id_ for each in prints for id_ in self._ids[each]]))
-        duplicates: dict[int, int] = {}
+        duplicates: dict[StatementLine, int] = {}
         taken: set[int] = set()
         for agree in (eq, _lacks_one):
             for item, ids in candidates:
                 free = (id_ for id_ in ids if id_ not in taken)
                 fitting = (id_ for id_ in free if agree(item.minute, self._minutes.get(id_)))
-                if (
-                    item.line not in duplicates
-                    and (duplicate_id := next(fitting, None)) is not None
-                ):
-                    duplicates[item.line] = duplicate_id
+                if item not in duplicates and (duplicate_id := next(fitting, None)) is not None:
+                    duplicates[item] = duplicate_id
                     taken.add(duplicate_id)
         return duplicates
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from gtdesk.calendars.defaults import MAIN_EXCHANGES
 from gtdesk.calendars.rule_format import parse
+from gtdesk.csv_files.files import decoded
 from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS
-from gtdesk.csv_files.table import decoded
 from gtdesk.errors import DeskError
 from gtdesk.fields.templates import PLACEHOLDERS, Template
 from gtdesk.formulas import Formula

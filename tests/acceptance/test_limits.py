@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from gtdesk.calendars.rule_format import parse
+from gtdesk.csv_files.files import text_in
 from gtdesk.csv_files.notation import AS_THE_FILE_SHOWS
-from gtdesk.csv_files.table import text_in
 from gtdesk.fields.templates import Template
 from gtdesk.formulas import Formula
 from gtdesk.imports.staging import stage

@@ -195,7 +195,9 @@ def test_a_copy_is_what_an_import_of_the_dump_makes(gt, local_desk, tmp_path, ca
 
     assert gtdesk(gt.copier, "copy", path) == 0
 
-    assert "This store is a copy" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "This store is a copy" in said
+    assert "lacks these tables" not in said
     compared = [transaction, market.security, market.split, balance, deposit, position]
     with Desk.open(path) as copy:
         assert without_times(rows_of(copy, compared)) == without_times(

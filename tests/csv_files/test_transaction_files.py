@@ -2,7 +2,6 @@ from dataclasses import replace
 from itertools import count
 
 import pytest
-from sqlalchemy import select
 
 from gtdesk.csv_files.report import LineVerdict
 from gtdesk.desk import csv_imports
@@ -13,7 +12,6 @@ from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, position
 from gtdesk.tasks.consequences import booking
 from tests.support.csv_files import ENGLISH, GERMAN, HEADER, add_cash_account, furnish
-from tests.support.family import load_family
 from tests.support.ledger import CFD, Builder, day, travel_to
 from tests.support.running import all_tasks, gtdesk
 
@@ -29,23 +27,6 @@ BOOKED = [
     (day(5), 6, 8.5),
     (day(6), 5, 215),
 ]
-
-
-@pytest.fixture
-def build(local_desk):
-    return Builder(local_desk)
-
-
-@pytest.fixture
-def load(build, tmp_path):
-    def load(owner, text, keep=Keep.GOOD_LINES, **options):
-        file = tmp_path / "march.csv"
-        file.write_text(text, "utf-8")
-        return csv_imports.import_transactions(
-            build.desk, file, owner.securities, keep=keep, **options
-        )
-
-    return load
 
 
 def test_a_file_is_previewed_then_booked_and_never_twice(desk, tmp_path):
@@ -171,15 +152,15 @@ def test_each_problem_is_named_by_its_line_and_the_rest_can_be_booked(build, loa
         "09.03.2026;0;Buy;ACME;;;1;5;;;;USD;-6.00;USD;;": "other figures make it -5",
         "09.03.2026;0;Buy;ACME;;;;5;;;;USD;-5.00;USD;;": "quantity or the unit price",
         "09.03.2026;0;Sell;;acme;;99;5;;;;USD;495.00;USD;;": "would hold -93 units",
-        "09.03.2026;0;Buy;;Index CFD;;1;5;;;;CHF;0.00;CHF;;MARGIN": "margin trades by hand",
-        "09.03.2026;0;Financing;;Index CFD;;1;5;;;;CHF;-5.00;CHF;;": "open margin position",
+        "09.03.2026;0;Buy;;Index CFD;;1;5;;;;CHF;0.00;CHF;;MARGIN": "one point of Index CFD",
+        "06.03.2026;0;Financing;;Index CFD;;1;5;;;;CHF;-5.00;CHF;;": "open margin position",
     }
     text = ENGLISH + "\n".join(lines)
 
     report = load(owner, text, Keep.ALL_OR_NOTHING)
     assert build.rows(transaction, "id") == []
     for number, problem, cause in zip(count(11), report.problems, lines.values()):
-        assert (problem.line, cause in problem.remark) == (number, True), problem
+        assert (problem.place.line, cause in problem.remark) == (number, True), problem
 
     assert load(owner, text).summary == "9 lines are new, 11 lines have a problem"
     assert build.rows(transaction, *FIGURES) == BOOKED
@@ -207,58 +188,6 @@ def test_finance_costs_find_the_position_that_was_open(build, load):
     load(owner, HEADER + "\n".join(lines))
     financing = build.rows(transaction, "day", "connected_id", type=7)
     assert financing == [(day(3), first), (day(10), second)]
-
-
-def as_gt_exports(db, portfolio_id):
-    """The portfolio's transactions in GT's format."""
-    words = ["Withdrawal", "Deposit", "Interest", "Fee", "Buy", "Sell", "Dividend", "Financing"]
-    known = {
-        row.id: row
-        for row in db.execute(select(*market.security.c["id", "name", "isin", "currency"]))
-    }
-    theirs = select(accounts.cash_account.c.id, accounts.cash_account.c.currency).join(
-        accounts.account
-    )
-    currencies = dict(
-        db.execute(theirs.where(accounts.account.c.portfolio_id == portfolio_id)).all()
-    )
-    rows = db.execute(
-        transaction.select().where(transaction.c.cash_account_id.in_(currencies))
-    ).all()
-    ids, lines = {row.id for row in rows}, []
-    for row in rows:
-        is_paired = row.type < 2 and row.connected_id in ids
-        _id, name, isin, currency = known.get(row.security_id, [""] * 4)
-        cells = [
-            *(f"{row.booked_at:%d.%m.%Y %H:%M}", min(row.id, row.connected_id) if is_paired else 0),
-            *(words[row.type], "", name, isin, row.units, row.price, row.accrued_interest),
-            *(row.cost, row.tax, currency, row.amount, currencies[row.cash_account_id]),
-            *(row.rate if is_paired or name else None, ""),
-        ]
-        texts = (f"{c:,.8f}".replace(",", "'") if isinstance(c, float) else c for c in cells)
-        lines.append(";".join("" if text is None else str(text) for text in texts))
-    return HEADER + "\n".join(lines)
-
-
-def test_a_portfolio_of_the_family_is_known_and_can_be_booked_anew(local_desk, tmp_path):
-    load_family(local_desk, follow_ups=False)
-    build, file = Builder(local_desk, trading_days=()), tmp_path / "family.csv"
-    ((custody,),) = build.rows(accounts.account, "id", portfolio_id=103, kind="S")
-    with local_desk.store.read() as db:
-        file.write_text(as_gt_exports(db, 103), "utf-8")
-    keys = ("cash_account_id", *FIGURES)
-    before = build.rows(transaction, *keys)
-
-    def verdicts():
-        report = csv_imports.import_transactions(local_desk, file, custody, keep=Keep.GOOD_LINES)
-        assert report.problems == []
-        return {each.verdict for each in report.lines}
-
-    assert verdicts() == {LineVerdict.KNOWN}
-    theirs = select(accounts.account.c.id).filter_by(portfolio_id=103)
-    build.execute(transaction.delete().where(transaction.c.cash_account_id.in_(theirs)))
-    assert verdicts() == {LineVerdict.NEW}
-    assert build.rows(transaction, *keys) == before
 
 
 def test_the_command_line_imports_transactions(build, tmp_path, capsys):

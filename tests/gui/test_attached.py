@@ -151,6 +151,8 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
             assert shown.isdisjoint({"Schedules", "Data"})
             for path in (
                 *(("File", entry) for entry in ("Import…", "Back up…", "Restore…")),
+                *(("File", f"{way} transactions…") for way in ("Import", "Export")),
+                *(("File", f"{way} prices…") for way in ("Import", "Export")),
                 ("Engine", "Run this store’s tasks here"),
             ):
                 action = menu_action(window, *path)

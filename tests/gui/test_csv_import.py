@@ -1,13 +1,16 @@
 from PySide6.QtWidgets import QMessageBox
 
+from gtdesk.csv_files import files
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.stores.csv_import import CsvDialog
+from gtdesk.gui.stores.csv_mapping import MappingDialog
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import price, security
-from tests.support.csv_files import GERMAN, furnish
+from tests.support.csv_files import BANK, GERMAN, HEADER, furnish
 from tests.support.forms import shown, submit
-from tests.support.ledger import Builder, day, travel_to
+from tests.support.ledger import CFD, Builder, day, travel_to
 from tests.support.running import eventually
+from tests.support.scripts import column_of, shifted_dump
 from tests.support.window import (
     button,
     cells,
@@ -82,3 +85,68 @@ async def test_an_ambiguous_price_file_is_read_as_the_user_says(local_desk, tmp_
         click(preview, "Import 1 line")
         await eventually(lambda: view.closes.table.rows)
     assert build.rows(price, "day", "close", instrument_id=share) == [(day(2), 12.5)]
+
+
+async def test_unknown_headings_and_words_are_mapped_in_the_preview(local_desk, tmp_path):
+    build, file = Builder(local_desk), tmp_path / "bank.csv"
+    furnish(build)
+    file.write_text(BANK, "utf-8")
+    async with open_window(local_desk, runs_engine=False) as window:
+        menu_action(window, "File", "Import transactions…").trigger()
+        await pick_file(window, file)
+        preview = await dialog(window, CsvDialog)
+        await eventually(lambda: "Map its columns" in preview.table.placeholder.ui.advice.text())
+        click(preview, "Map columns…")
+        form = await dialog(window, MappingDialog)
+        form.name.line.setText("Bank")
+        assert await submit(form) == "Choose the column for: Date."
+        meanings = {"Buchungstag": "Date", "Vorgang": "Type", "Titel": "Security"}
+        meanings |= {"Menge": "Quantity", "Whg (2)": "Currency", "Soll": "Debit", "Haben": "Credit"}
+        for heading, meaning in meanings.items():
+            choose(form.columns[heading], meaning)
+        assert list(form.words) == ["Zahlung", "Börsenkauf", "Saldo"]
+        choose(form.words["Zahlung"], "Deposit or withdrawal, by its sign")
+        choose(form.words["Börsenkauf"], "Purchase")
+        choose(form.words["Saldo"], "Leave these lines out")
+        assert await submit(form) is None
+        await eventually(lambda: "Read with the mapping “Bank”" in preview.ui.summary.text())
+        click(preview, "Import 3 lines")
+        await dialog(window, QMessageBox)
+    assert build.rows(transaction, "amount") == [(-505,), (-20.5,), (2000,)]
+
+
+async def test_a_margin_line_is_answered_and_then_exported(local_desk, tmp_path):
+    build, file = Builder(local_desk), tmp_path / "gt_transaction_export.zip"
+    build.client()
+    build.security(name="Index", instrument_kind=CFD)
+    line = "02.03.2026 09:00;0;Buy;;Index;;1;5.00;;;;CHF;0.00;CHF;;MARGIN"
+    files.save(file, {"gt_transactions_Custody 4.csv": HEADER + line})
+    async with open_window(local_desk, runs_engine=False) as window:
+        window.workspace.open_dropped(file)
+        preview = await dialog(window, CsvDialog)
+        await eventually(preview.ui.answer.isVisible)
+        preview.ui.answer.click()
+        form = await dialog(window, FormDialog)
+        shown(form)["Value per point"].line.setText("25")
+        assert await submit(form) is None
+        await eventually(lambda: preview.ui.summary.text() == "1 line is new")
+        click(preview, "Import 1 line")
+        (await dialog(window, QMessageBox)).accept()
+
+        menu_action(window, "File", "Export transactions…").trigger()
+        assert await submit(await dialog(window, FormDialog)) is None
+        await pick_file(window, tmp_path / "out.csv")
+        await dialog(window, QMessageBox)
+    assert (tmp_path / "out.csv").read_text().endswith(f"{line};1;25\n")
+
+
+async def test_a_dump_with_shifted_times_asks_for_the_zone(local_desk, tmp_path):
+    file = tmp_path / "dump.sql"
+    file.write_text(shifted_dump())
+    async with open_window(local_desk, runs_engine=False) as window:
+        window.workspace.open_dropped(file)
+        form = await dialog(window, FormDialog)
+        choose(shown(form)["Time zone of GT’s database"], "Europe/Zurich")
+        assert await submit(form) is None
+        await dialog(window, QMessageBox)
+    assert {at.hour for at in column_of(local_desk, transaction.c.booked_at)} == {0}

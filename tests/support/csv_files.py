@@ -32,6 +32,14 @@ _WORDS = {
 }
 ENGLISH = HEADER + _LINES.format_map({word: word.title() for word in _WORDS})
 GERMAN = _GERMAN_HEADER + _LINES.format_map(_WORDS)
+BANK = """\
+Kontoauszug März;;;;;;;;
+Buchungstag;Vorgang;Titel;Menge;Whg;Spesen;Whg;Soll;Haben
+02.03.2026;Zahlung;;;;;USD;;2.000,00
+03.03.2026;Börsenkauf;Acme;10;USD;-5,00;USD;505,00;
+04.03.2026;Zahlung;;;;;USD;20,50;
+;Saldo;;;;;USD;;1.474,50
+"""
 
 
 def add_cash_account(build, owner, name, currency):

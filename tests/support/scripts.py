@@ -50,6 +50,21 @@ def dump(tables=None):
     )
 
 
+def shifted_dump(version="0.36.5"):
+    """GT wrote 00:30 in winter and in summer, on a database in Zurich."""
+    booking = "id_transaction, id_tenant, id_cash_account, transaction_type, cashaccount_amount"
+    tables = {
+        VERSIONS: [f"1, '{version}', 1"],
+        f"transaction({booking}, tt_date, transaction_time)": [
+            "1, 7, 1001, 1, 5, '2020-01-02', '2020-01-01 23:30:00'",
+            "2, 7, 1001, 1, 5, '2020-07-02', '2020-07-01 22:30:00'",
+        ],
+        "task_data_change(id_task_data_change, id_task, execution_priority, progress_state,"
+        " exec_end_time)": ["1, 30, 20, 1, '2020-07-01 03:54:00'"],
+    }
+    return "/*!40103 SET TIME_ZONE='+00:00' */;\n" + dump(tables)
+
+
 def import_script(desk, folder, script, name="gt_data.sql", **options):
     path = folder / name
     path.write_bytes(script.encode() if isinstance(script, str) else script)

@@ -68,6 +68,16 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
 
         await csv_import.import_prices(live)
 
+    async def export_transactions() -> None:
+        from gtdesk.gui.stores import csv_export
+
+        await csv_export.export_transactions(live)
+
+    async def export_prices() -> None:
+        from gtdesk.gui.stores import csv_export
+
+        await csv_export.export_prices(live)
+
     async def copy() -> None:
         from gtdesk.gui.stores import servers
 
@@ -87,7 +97,14 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         (_("Import transactions…"), import_transactions),
         (_("Import prices…"), import_prices),
     ):
-        menu.addAction(text, live.slot(ask)).setEnabled(live.can_write)
+        importing_csv = menu.addAction(text, live.slot(ask))
+        importing_csv.setEnabled(live.can_write)
+        live.restrict(importing_csv, Ability.KEEP_DATA)
+    for text, ask in (
+        (_("Export transactions…"), export_transactions),
+        (_("Export prices…"), export_prices),
+    ):
+        live.restrict(menu.addAction(text, live.slot(ask)), Ability.KEEP_DATA)
     backing_up = menu.addAction(_("Back up…"), live.slot(back_up))
     backing_up.setShortcut("Ctrl+B")
     restoring = menu.addAction(_("Restore…"), live.slot(restore))

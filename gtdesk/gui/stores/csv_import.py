@@ -1,5 +1,6 @@
 """Imports a transaction or price file, after showing what would become of each line."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
@@ -8,9 +9,11 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox
 
-from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation
+from gtdesk.csv_files.mapping import FileKind
+from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation, quoted
 from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
-from gtdesk.desk import csv_imports
+from gtdesk.csv_files.table import UnknownHeadings
+from gtdesk.desk import csv_imports, csv_mappings
 from gtdesk.desk.account_choices import account_choices
 from gtdesk.desk.csv_imports import Keep
 from gtdesk.errors import DeskError
@@ -18,16 +21,21 @@ from gtdesk.generated.csv_import import Ui_CsvImport
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.accounts import ask_account
 from gtdesk.gui.data.security_form import ask_security
-from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form
+from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form, FormDialog, NumberField
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.stores.csv_mapping import ask_mapping
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
+from gtdesk.gui.table.columns import as_text
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.accounts import Account
+from gtdesk.market.price_files import PRICE_FILES
 from gtdesk.statements.booking import StatementReport
 from gtdesk.statements.destination import MissingRecord
+from gtdesk.statements.layouts import TRANSACTION_FILES
+from gtdesk.statements.writing import FILE_PREFIX
 
-# Reads the fields, and gives the desk's operation with all but `keep` and `notation`.
+# Reads the fields, and gives the desk's operation with all but `keep`, `notation` and `mapping`.
 Operation = Callable[[], Callable[..., ImportReport]]
 
 _BADGES = {
@@ -37,6 +45,7 @@ _BADGES = {
     LineVerdict.CORRECTS: Badge("swap-horizontal", Tone.WARNING),
     LineVerdict.DIFFERS: Badge("not-equal-variant", Tone.WARNING),
     LineVerdict.KNOWN: Badge("check", Tone.MUTED),
+    LineVerdict.PASSED_OVER: Badge("minus", Tone.MUTED),
 }
 
 
@@ -44,7 +53,7 @@ def _columns(*figures: Column[LineReport]) -> Shape[LineReport]:
     result = attrgetter("verdict")
     return Shape(
         [
-            Column("line", N_("Line"), attrgetter("line"), width=60, numeric=True),
+            Column("line", N_("Line"), attrgetter("place.line"), width=60, numeric=True),
             Column(
                 "verdict", N_("Result"), result, badge=lambda row: _BADGES[row.verdict], width=130
             ),
@@ -52,7 +61,7 @@ def _columns(*figures: Column[LineReport]) -> Shape[LineReport]:
             *figures,
             Column("remark", N_("Remark"), attrgetter("remark"), stretches=True),
         ],
-        key=attrgetter("line"),
+        key=attrgetter("place"),
     )
 
 
@@ -61,13 +70,19 @@ def _value(title: str) -> Column[LineReport]:
     return Column("value", title, attrgetter("value"), text=text, numeric=True, width=130)
 
 
-_TRANSACTIONS = _columns(
-    Column("subject", N_("Transaction"), attrgetter("subject"), width=210), _value(N_("Amount"))
-)
+def _transaction_columns(files: Sequence[str]) -> Shape[LineReport]:
+    file = Column[LineReport]("file", N_("File"), lambda row: files[row.place.file - 1], width=140)
+    subject = Column[LineReport]("subject", N_("Transaction"), attrgetter("subject"), width=210)
+    return _columns(*[file][: len(files) - 1], subject, _value(N_("Amount")))
+
+
 _PRICES = _columns(_value(N_("Closing price")))
 
 
 async def import_either(live: LiveDesk, path: Path) -> None:
+    if path.suffix.lower() == ".zip":
+        await import_transactions(live, path=path)
+        return
     question = _("What does {file} hold?").format(file=path.name)
     answer = await dialogs.choose(live.window, question, "", [_("Transactions"), _("Prices")])
     if answer is not None:
@@ -78,41 +93,57 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
     title, accounts = _("Import transactions"), await live.call(account_choices)
     if not accounts:
         raise DeskError(_("Add a client, a portfolio and an account under Data first."))
-    if (path := path or await _choose_file(live, title)) is None:
+    if (path := path or await _choose_file(live, title, " *.zip")) is None:
         return
     with_custody = {each.portfolio_id for each in accounts if each.currency is None}
     targets = [
         each for each in accounts if not each.currency or each.portfolio_id not in with_custody
     ]
     offered = [(None, _("Choose…")), *((each.id, each.title) for each in targets)]
-    named = targets[0].id if len(targets) == 1 else csv_imports.account_of(path, accounts)
-    account = ChoiceField(_("Account"), offered, named)
+    files = await asyncio.to_thread(csv_imports.accounts_of, path, accounts)
+    sole = targets[0].id if len(targets) == 1 else None
+    # Of several files, only those are asked about whose names do not tell.
+    asked = {
+        index: ChoiceField(
+            _("Account") if len(files) == 1 else quoted(name), offered, sole or named
+        )
+        for index, (name, named) in enumerate(files)
+        if len(files) == 1 or named is None
+    }
     paying = ChoiceField[int](_("Cash account"), optional=True)
     confirmed = FlagField(_("Confirm questions"))
     confirmed.box.setText(_("Also book lines that raise one, such as a future date"))
 
+    def account_ids() -> list[int | None]:
+        return [asked[i].current if i in asked else named for i, (_name, named) in enumerate(files)]
+
     def offer_cash_accounts() -> None:
-        portfolios = [each.portfolio_id for each in accounts if each.id == account.current]
+        chosen = account_ids()
+        portfolios = [each.portfolio_id for each in accounts if each.id in chosen]
         theirs = [each for each in accounts if each.currency and each.portfolio_id in portfolios]
         preferred = _("For {currency}: {account}")
         choices = [(a.id, preferred.format(currency=a.currency, account=a.name)) for a in theirs]
         paying.set_choices([(None, _("By each line’s currency")), *choices])
 
     def operation() -> Callable[..., ImportReport]:
-        if account.entered is None:
+        if any(field.entered is None for field in asked.values()):
             raise DeskError(_("Choose the account that the file belongs to."))
-        return partial(
+        ids = list(filter(None, account_ids()))
+        book = partial(
             csv_imports.import_transactions,
-            path=path,
-            account_id=account.value,
             cash_account_id=paying.entered,
             confirmed=confirmed.value,
+            answers=dict(dialog.answers),
         )
+        return lambda desk, **options: book(desk, path, *ids, **options)
 
     offer_cash_accounts()
-    account.changed.connect(offer_cash_accounts)
-    fields: list[Field[Any]] = [account, paying, confirmed]
-    await CsvDialog(live, title, path, "transaction-lines", _TRANSACTIONS, fields, operation).ask()
+    for field in asked.values():
+        field.changed.connect(offer_cash_accounts)
+    fields: list[Field[Any]] = [*asked.values(), paying, confirmed]
+    shape = _transaction_columns([Path(name).stem.removeprefix(FILE_PREFIX) for name, _id in files])
+    dialog = CsvDialog(live, title, path, TRANSACTION_FILES, shape, fields, operation)
+    await dialog.ask()
 
 
 async def import_prices(
@@ -139,7 +170,7 @@ async def import_prices(
         )
 
     fields: list[Field[Any]] = [instrument, overwrite]
-    await CsvDialog(live, title, path, "price-lines", _PRICES, fields, operation).ask()
+    await CsvDialog(live, title, path, PRICE_FILES, _PRICES, fields, operation).ask()
 
 
 class CsvDialog(QDialog):
@@ -148,14 +179,16 @@ class CsvDialog(QDialog):
         live: LiveDesk,
         title: str,
         path: Path,
-        name: str,
+        kind: FileKind,
         shape: Shape[LineReport],
         fields: Sequence[Field[Any]],
         operation: Operation,
     ) -> None:
         super().__init__(live.window)
         self._live = live
+        self._path, self._kind = path, kind
         self._operation = operation
+        self.answers: dict[str, str] = {}  # to the questions of lines, by their places
         self._report: ImportReport | None = None
         self._question = 0  # rises with every preview, so that late answers are dropped
         self._is_importing = False
@@ -169,19 +202,22 @@ class CsvDialog(QDialog):
         orders = [(DateOrder.DAY_FIRST, _("Day first")), (DateOrder.MONTH_FIRST, _("Month first"))]
         self.decimal_mark = ChoiceField(_("Decimal mark"), [as_shown, *marks], optional=True)
         self.date_order = ChoiceField(_("Order of dates"), [as_shown, *orders], optional=True)
+        self.mapping = ChoiceField[str](_("Mapping"), optional=True)
         self.fields = fields
         self.ui.options.addWidget(Form(fields), 3)
-        self.ui.options.addWidget(Form([self.decimal_mark, self.date_order]), 2)
-        self.table = DataTable(live, name, title, shape, Listed(lambda desk: []))
+        self.ui.options.addWidget(Form([self.mapping, self.decimal_mark, self.date_order]), 2)
+        self.table = DataTable(live, f"{kind.name}-file", title, shape, Listed(lambda desk: []))
         self.table.when_empty = lambda: None
         self.ui.table_area.addWidget(self.table)
         self._go = self.ui.buttons.button(QDialogButtonBox.StandardButton.Ok)
         self._go.setDefault(True)
         self.ui.buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
 
-        for field in (*fields, self.decimal_mark, self.date_order):
+        for field in (*fields, self.mapping, self.decimal_mark, self.date_order):
             field.changed.connect(live.slot(self._preview))
         self.ui.add_lacking.clicked.connect(live.slot(self._add_missing))
+        self.ui.map_columns.clicked.connect(live.slot(self._map_columns))
+        self.ui.answer.clicked.connect(live.slot(self._answer))
         self.ui.only_problems.toggled.connect(self._show_lines)
         self.table.selection_changed.connect(self._show_remark)
         self.ui.buttons.accepted.connect(live.slot(self._import))
@@ -190,7 +226,7 @@ class CsvDialog(QDialog):
     async def ask(self) -> None:
         live = self._live
         self._show(None)  # or it would open with every button, until the preview has begun
-        live.spawn(self._preview)
+        live.spawn(self._offer_mappings)
         if await dialogs.accepted(self) and (report := self._report):
             await dialogs.tell(live.window, report.outcome)
 
@@ -201,13 +237,48 @@ class CsvDialog(QDialog):
 
     async def _run(self, keep: Keep) -> ImportReport:
         notation = Notation(self.decimal_mark.entered, self.date_order.entered)
-        return await self._live.call(self._operation(), keep=keep, notation=notation)
+        operation, mapping = self._operation(), self.mapping.entered
+        return await self._live.call(operation, keep=keep, notation=notation, mapping=mapping)
+
+    async def _offer_mappings(self, chosen: str | None = None) -> None:
+        """This starts a preview, as every change of a field does."""
+        saved = await self._live.call(csv_mappings.saved, self._kind)
+        choices = [(None, _("By the file’s headings")), *((each.name, each.name) for each in saved)]
+        self.mapping.set_choices(choices, chosen)
+
+    async def _map_columns(self) -> None:
+        if name := await ask_mapping(self._live, self._kind, self._path, self.mapping.entered):
+            await self._offer_mappings(name)
+
+    @property
+    def _asking(self) -> list[LineReport]:
+        """The lines with a question: those selected, then those that have a problem."""
+        problems = self._report.problems if self._report else []
+        return [each for each in (*self.table.selected(), *problems) if each.question]
+
+    async def _answer(self) -> None:
+        line, *_others = self._asking
+        assert line.question is not None
+        label, choices = line.question.label, line.question.choices
+        field: Field[Any] = ChoiceField(label, choices.items()) if choices else NumberField(label)
+
+        async def note() -> None:
+            self.answers[str(line.place)] = str(field.value)
+
+        about = f"{as_text(line.day)} · {line.subject} · {line.figure}\n{line.remark}"
+        form = FormDialog(
+            self._live, self.windowTitle(), [field], action=_("Save"), explanation=about
+        )
+        if await form.submit(note):
+            await self._preview()
 
     async def _preview(self) -> None:
         self._question = question = self._question + 1
         self._show(None, _("Reading the file…"))
         try:
             report, problem = await self._run(Keep.NOTHING), ""
+        except UnknownHeadings as error:
+            report, problem = None, f"{error} {_('Map its columns once, with the button above.')}"
         except DeskError as error:
             report, problem = None, str(error)
         if question == self._question:
@@ -266,16 +337,17 @@ class CsvDialog(QDialog):
             only_problems = self.ui.only_problems.isChecked()
             lines = self._report.problems if only_problems else self._report.lines
         self.table.set_source(Listed(lambda desk: lines))
+        self._show_remark()
 
     def _show_remark(self) -> None:
         """Show the selected line's remark in full, since its cell may cut it off."""
-        remarks = [
-            row.remark for row in self.table.selected() if row.verdict is LineVerdict.PROBLEM
-        ]
+        remarks = [row.remark for row in self.table.selected()]
+        self.ui.answer.setVisible(bool(self._report and self._asking))
         has_problems = self._report is not None and bool(self._report.problems)
         advice = _("Lines with a problem are left out. Import the file again once they are mended.")
         self.ui.remark.setText(remarks[0] if remarks else advice if has_problems else "")
 
 
-async def _choose_file(live: LiveDesk, title: str) -> Path | None:
-    return await dialogs.file_to_open(live.window, title, _("CSV files") + " (*.csv *.tsv *.txt)")
+async def _choose_file(live: LiveDesk, title: str, more: str = "") -> Path | None:
+    kinds = _("CSV files") + f" (*.csv *.tsv *.txt{more})"
+    return await dialogs.file_to_open(live.window, title, kinds)

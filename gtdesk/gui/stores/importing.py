@@ -1,5 +1,6 @@
 """Imports a GT export or backup, and offers the sample."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,11 +31,14 @@ def sample_action(live: LiveDesk, parent: QObject) -> QAction:
 
 
 async def import_file(live: LiveDesk, path: Path) -> None:
-    from gtdesk.desk import importing  # the window starts without the parser
+    # The window starts without the parsers.
+    from gtdesk.csv_files.files import is_csv
+    from gtdesk.desk import importing
+    from gtdesk.imports.server_zone import ZoneNeeded
 
     window = live.window
     live.desk.require(Ability.KEEP_DATA)  # a file can be dropped on any window
-    if importing.is_csv(path) and live.can_write:
+    if live.can_write and await asyncio.to_thread(is_csv, path):
         from gtdesk.gui.stores import csv_import
 
         await csv_import.import_either(live, path)
@@ -44,20 +48,45 @@ async def import_file(live: LiveDesk, path: Path) -> None:
         question = _("Replace this store’s data with {file}?").format(file=path.name)
         if not await dialogs.confirm(window, question, discarded, _("Replace")):
             return
-    progress = ProgressDialog(window, _("Importing {file}").format(file=path.name))
-    summary = await progress.during(
-        live.call(
-            importing.import_file,
-            path,
-            replace=discarded is not None,
-            on_progress=progress.report,
-            is_cancelled=progress.is_cancelled,
-            in_child_process=True,
+
+    async def run(server_zone: str | None) -> importing.ImportSummary:
+        progress = ProgressDialog(window, _("Importing {file}").format(file=path.name))
+        return await progress.during(
+            live.call(
+                importing.import_file,
+                path,
+                replace=discarded is not None,
+                server_zone=server_zone,
+                on_progress=progress.report,
+                is_cancelled=progress.is_cancelled,
+                in_child_process=True,
+            )
         )
-    )
+
+    try:
+        summary = await run(None)
+    except ZoneNeeded as cause:
+        if (zone := await _ask_zone(live, str(cause))) is None:
+            return
+        summary = await run(zone)
     live.show_page("monitor")
     headline, *details = summary.lines
     await dialogs.tell(window, headline, "\n\n".join(details))
+
+
+async def _ask_zone(live: LiveDesk, cause: str) -> str | None:
+    from gtdesk.gui.forms import ChoiceField, FormDialog
+    from gtdesk.imports.server_zone import zone_names
+
+    names = [(each, each) for each in await asyncio.to_thread(zone_names)]
+    field = ChoiceField(_("Time zone of GT’s database"), [(None, ""), *names])
+    chosen = []
+
+    async def note() -> None:
+        chosen.append(field.value)
+
+    form = FormDialog(live, _("Import"), [field], action=_("Import"), explanation=cause)
+    return chosen[0] if await form.submit(note) else None
 
 
 async def _choose_and_import(live: LiveDesk) -> None:

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from gtdesk.csv_files.files import guarded
 from gtdesk.errors import DeskError
 from gtdesk.gui.table.columns import Column, Row, as_text
 from gtdesk.i18n import _
-
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(path: Path, columns: Sequence[Column[Row]], rows: Iterable[Row]) -> None:
@@ -44,6 +43,6 @@ def _cell(value: object) -> object:
             return value.astimezone().isoformat(timespec="seconds")
         case timedelta():
             return value.total_seconds()
-        case str() if value.lstrip().startswith(FORMULA_STARTS):
-            return f"'{value}"
+        case str():
+            return guarded(value)
     return as_text(value)

@@ -6,7 +6,7 @@ An address that holds a password or key is kept in the keyring, and the store ge
 from datetime import date
 from pathlib import Path
 
-from gtdesk.csv_files.table import MOST_MEGABYTES, decoded, text_in
+from gtdesk.csv_files.files import MOST_MEGABYTES, decoded, text_in
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
@@ -25,11 +25,10 @@ class CsvClient(ConnectorClient):
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
         place = self._unmasked(listing) if MASK in listing.symbol else listing.symbol
-        file = read_prices(self._download(place) if _is_url(place) else text_in(Path(place)))
-        # Providers list a day without trades with no close.
+        text = self._download(place) if _is_url(place) else text_in(Path(place))
+        file = read_prices(text, currency=listing.pair[1] if listing.pair else listing.currency)
         for line, cause in file.problems:
-            if cause != _("The close is missing."):
-                raise DeskError(_("Line {line}: {cause}").format(line=line, cause=cause))
+            raise DeskError(_("Line {line}: {cause}").format(line=line, cause=cause))
         closes = [close for close in file.closes if first <= close.day <= last]
         return Units.of(listing, None).closes(closes)
 

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from sqlalchemy import Column, TypedColumns
 
-from gtdesk.store.schema.base import Origin, instant, table, text
+from gtdesk.store.schema.base import Origin, instant, serial, table, text
 
 
 class _Parameter(TypedColumns):
@@ -24,3 +24,17 @@ class _DeskSetting(TypedColumns):
 
 
 desk_setting = table("desk_setting", _DeskSetting, origin=Origin.OWN)
+
+
+class _CsvMapping(TypedColumns):
+    """What the headings and type words of one source's CSV files mean."""
+
+    id = serial("id")
+    name: Column[str] = text("name", 60, unique=True)
+    kind: Column[str] = text("kind")
+    signature: Column[str] = text("signature")
+    headings: Column[str] = text("json_columns")
+    words: Column[str] = text("json_words")
+
+
+csv_mapping = table("desk_csv_mapping", _CsvMapping, origin=Origin.OWN)

@@ -76,6 +76,7 @@ def upgrade() -> None:
     )
     _create_problem_tables()
     _mark_partial_runs()
+    _add_csv_mappings()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
             _add_autoincrement(db, name)
@@ -97,6 +98,21 @@ def _create_problem_tables() -> None:
 
 def _mark_partial_runs() -> None:
     op.add_column("desk_task_run", sa.Column("is_partial", sa.Boolean(), nullable=True))
+
+
+def _add_csv_mappings() -> None:
+    op.create_table(
+        "desk_csv_mapping",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("signature", sa.String(), nullable=False),
+        sa.Column("json_columns", sa.String(), nullable=False),
+        sa.Column("json_words", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_desk_csv_mapping")),
+        sa.UniqueConstraint("name", name=op.f("uq_desk_csv_mapping_name")),
+        sqlite_autoincrement=True,
+    )
 
 
 def _add_autoincrement(db: sa.Connection, name: str) -> None:

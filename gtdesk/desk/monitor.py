@@ -26,12 +26,18 @@ def page(
             replace(newest_first, states=frozenset([state]))
             for state in (State.RUNNING, State.WAITING)
         )
-        failed = tasks.rows_of(desk, db, replace(newest_first, among=on_top)) if on_top else []
+        # With the hidden types in this query, SQLite would go through all rows of the others.
+        of_any_type = replace(newest_first, among=on_top, hidden_type_ids=frozenset())
+        failed = [
+            row
+            for row in tasks.rows_of(desk, db, of_any_type)
+            if row.has_failed and row.type.id not in wanted.hidden_type_ids
+        ]
         in_line = tasks.rows_of(desk, db, waiting, limit=MOST_WAITING_READ)
         count = selection.count(db, desk.catalogue, waiting) if in_line else 0
         return [
             *tasks.rows_of(desk, db, running),
-            *_equal_ones_together([row for row in failed if row.has_failed]),
+            *_equal_ones_together(failed),
             *_in_few_lines(in_line, count),
             *finished,
         ]

@@ -22,6 +22,7 @@ from gtdesk import clock
 from gtdesk.codes import Code
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.store.base import driver_of
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.paging import Query, mentions, page_of
 from gtdesk.store.recording import RowChange, as_json, from_json
@@ -29,6 +30,7 @@ from gtdesk.store.records import records
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.base import LARGEST_ID
 from gtdesk.store.schema.changes import change, changed_row
+from gtdesk.store.sqlite_file import raise_stamp
 
 KEPT = timedelta(days=366)
 
@@ -100,6 +102,8 @@ def add(
         for number, (table, before, after) in enumerate(rows)
     )
     insert_rows(db, changed_row, list(changed_row.c), stored)
+    if db.dialect.name == "sqlite":  # so that an earlier copy cannot pass for the store's file
+        raise_stamp(driver_of(db))
     return change_id
 
 

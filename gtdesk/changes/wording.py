@@ -11,11 +11,13 @@ from sqlalchemy import Column, Connection, Table
 from gtdesk import formats
 from gtdesk.changes.nouns import CODES, COLUMN_TITLES, NAMED_BY, NOUNS, Noun
 from gtdesk.changes.tables import BOOKKEEPING, REFERENCES
-from gtdesk.i18n import _
+from gtdesk.i18n import _, counted
 from gtdesk.store.masking import masked
 from gtdesk.store.recording import Image, RowChange, stored_rows
+from gtdesk.store.schema.base import Origin, origin_of
 
 MOST_NAMED = 3
+MOST_ROWS_SHOWN = 500
 
 
 class Difference(NamedTuple):
@@ -56,10 +58,12 @@ def named_and_counted(
 
 
 def differences(db: Connection, rows: Sequence[RowChange]) -> list[Difference]:
-    """The main rows first."""
+    """The main rows first. A last line counts the rows that are too many to read."""
     names, order = _Names(db, rows), {table: place for place, table in enumerate(NOUNS)}
+    shown = [row for row in rows if origin_of(row.table) is not Origin.DERIVED]
+    shown = sorted(shown or rows, key=lambda row: order.get(row.table, len(order)))
     found = []
-    for row in sorted(rows, key=lambda each: order.get(each.table, len(order))):
+    for row in shown[:MOST_ROWS_SHOWN]:
         title = names.title_of(row.table, row.row)
         for key in row.row:
             column = row.table.c[key]
@@ -68,6 +72,9 @@ def differences(db: Connection, rows: Sequence[RowChange]) -> list[Difference]:
             if before != after and not is_id:
                 texts = (names.of_value(column, value) for value in (before, after))
                 found.append(Difference(title, _(COLUMN_TITLES.get(key, key)), *texts))
+    if rest := len(shown[MOST_ROWS_SHOWN:]):
+        more = counted("and {n} more entry", "and {n} more entries", rest)
+        found.append(Difference(more, "", "", ""))
     return found
 
 

@@ -64,7 +64,7 @@ def clients_and_securities(desk: Desk) -> tuple[dict[int, str], dict[int, str]]:
 def save(desk: Desk, draft: Alert, *, seen: Seen[Alert | None] | None = None) -> int:
     with gateway.change(desk, N_("New alert") if not draft.id else N_("Edit alert")) as db:
         if seen and draft.id:
-            seen.check(definitions.get(db, draft.id))
+            seen.check(definitions.get(db, draft.id), apart_from=("security_name", "context"))
         return definitions.save(db, draft)
 
 

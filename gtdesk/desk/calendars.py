@@ -93,7 +93,7 @@ def save_exchange(desk: Desk, draft: Exchange, *, seen: Seen[Exchange] | None = 
     label = N_("New stock exchange") if not draft.id else N_("Edit stock exchange")
     with gateway.change(desk, label) as db:
         if seen and draft.id:
-            seen.check(exchanges.get(db, draft.id))
+            seen.check(exchanges.get(db, draft.id), apart_from=["calendar_known_until"])
         saved, is_reassigned = exchanges.save(db, draft)
         if is_reassigned:
             note = _("Calendar source of {exchange} changed").format(exchange=saved.name)

@@ -34,12 +34,15 @@ class Seen(Generic[Value]):
 
     value: Value
 
-    def check(self, stored: Value) -> None:
+    def check(self, stored: Value, *, apart_from: Collection[str] = ()) -> None:
         """Raise `Conflict` if the stored value differs, but only once: saving again overwrites it.
 
-        Call it inside `change`.
+        Call it inside `change`. `apart_from` names fields of a dataclass that saving ignores.
         """
-        if stored != self.value:
+        shown: Any = self.value
+        if apart_from and stored is not None:
+            shown = replace(shown, **{name: getattr(stored, name) for name in apart_from})
+        if stored != shown:
             self.value = stored
             raise Conflict(
                 _(

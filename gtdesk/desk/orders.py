@@ -114,7 +114,7 @@ def save(desk: Desk, order: Order, *, seen: Seen[Order] | None = None) -> int:
     label = N_("New standing order") if order.id is None else N_("Edit standing order")
     with gateway.change(desk, label) as db:
         if seen and order.id:
-            seen.check(storage.stored_order(db, order.id))
+            seen.check(storage.stored_order(db, order.id), apart_from=("last_day", "next_day"))
         return storage.save(db, order)
 
 

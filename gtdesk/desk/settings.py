@@ -64,7 +64,9 @@ def change(desk: Desk, changes: Values, *, seen: Seen[Values] | None = None) -> 
     """Save all values, or none if one is invalid. A store that stops being a copy takes over."""
     takes_over = changes.get(IS_IMPORTED_COPY) is False
     others = {key: changes[key] for key in changes if not (takes_over and key is IS_IMPORTED_COPY)}
-    with gateway.change(desk, N_("Change settings"), is_final=IS_IMPORTED_COPY in others) as db:
+    titles = ", ".join(_(setting.title) for setting in others if setting.title)
+    is_final = IS_IMPORTED_COPY in others
+    with gateway.change(desk, N_("Change settings"), titles, is_final=is_final) as db:
         if seen:
             seen.check({setting: setting.read(db) for setting in seen.value})
         change_in(db, others)

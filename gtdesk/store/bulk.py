@@ -72,10 +72,29 @@ def driver_errors(db: Connection) -> Iterator[None]:
         raise DBAPIError.instance(None, None, error, driver_error) from error
 
 
-def advance_sequence(db: Connection, table: Table) -> None:
-    """After rows were inserted with their ids, make new ids follow them. SQLite does so itself."""
-    column = table.autoincrement_column
-    if column is None or db.dialect.name != "postgresql":
+def last_id(db: Connection, table: Table) -> int:
+    """The highest id given out, also to a row that is gone. 0 if that is not known."""
+    if (column := table.autoincrement_column) is None:
+        return 0
+    if db.dialect.name == "sqlite":
+        query = "SELECT seq FROM main.sqlite_sequence WHERE name = :name"
+    else:  # unlike the sequence itself, the view is open to a viewer
+        query = """
+            SELECT last_value FROM pg_sequences WHERE format('%I.%I', schemaname, sequencename)
+              = pg_get_serial_sequence(quote_ident(:name), :column)"""
+    return db.scalar(text(query), {"name": table.name, "column": column.name}) or 0
+
+
+def advance_sequence(db: Connection, table: Table, past: int = 0) -> None:
+    """After rows were inserted with their ids, make new ids follow them, and `past` too."""
+    if (column := table.autoincrement_column) is None:
+        return
+    if db.dialect.name == "sqlite":  # which follows the rows by itself
+        if past > last_id(db, table):
+            db.exec_driver_sql("DELETE FROM main.sqlite_sequence WHERE name = ?", (table.name,))
+            db.exec_driver_sql("INSERT INTO main.sqlite_sequence VALUES (?, ?)", (table.name, past))
+        return
+    if db.dialect.name != "postgresql":
         return
     db.execute(
         text(  # never back, since no rollback undoes it
@@ -85,6 +104,6 @@ def advance_sequence(db: Connection, table: Table) -> None:
         {
             "table": db.dialect.identifier_preparer.quote(table.name),
             "column": column.name,
-            "next": (db.scalar(select(func.max(column))) or 0) + 1,
+            "next": max(db.scalar(select(func.max(column))) or 0, past) + 1,
         },
     )

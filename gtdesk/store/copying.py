@@ -28,7 +28,7 @@ from sqlalchemy.exc import OperationalError
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.base import Store
-from gtdesk.store.bulk import BATCH_ROWS, advance_sequence, driver_errors, insert_stored
+from gtdesk.store.bulk import BATCH_ROWS, advance_sequence, driver_errors, insert_stored, last_id
 
 LARGE_ROWS = 20_000  # from which rewriting a table on a server would hold up its writers
 
@@ -137,7 +137,7 @@ def replace_tables(
     for table in tables:
         for rows in copy(source, target, table):
             count(rows)
-        advance_sequence(target, table)
+        advance_sequence(target, table, last_id(source, table))  # the history names deleted rows
 
 
 def _copier(source: Connection, target: Connection) -> Callable[..., Iterator[int]]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, MetaData, Row, Table, text
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from gtdesk.store.base import StoreUnavailable, driver_of
-from gtdesk.store.bulk import advance_sequence, driver_errors
+from gtdesk.store.bulk import advance_sequence, driver_errors, last_id
 from gtdesk.store.copying import Replacement, copy_as_stored, is_large, replace_tables
 from gtdesk.store.postgres import PostgresStore
 from gtdesk.store.versions import VERSION_TABLE
@@ -119,7 +119,7 @@ class PostgresReplacement(Replacement):
             renaming = f'ALTER TABLE {shadow} RENAME TO "{table.name}"'
             reset = f"ALTER TABLE {shadow} RESET (autovacuum_enabled)"
             _run(db, [f'DROP TABLE "{table.name}"', reset, renaming, *afterwards])
-            advance_sequence(db, table)
+            advance_sequence(db, table, last_id(self.source, table))
         in_place = [table for table in self.tables if table not in self._shadows]
         replace_tables(self.source, db, in_place, self.count)
         adding = "ALTER TABLE {} ADD CONSTRAINT {} {} NOT VALID"

@@ -12,8 +12,8 @@ from gtdesk.i18n import _
 from gtdesk.store.base import StoreLost
 
 CHECKPOINT_PATIENCE_SECONDS = 2
-# The stamp in a store's header starts at random and rises by one whenever an engine starts. Only
-# a file that was copied over the store can therefore make it fall, or leap this far.
+# The stamp in a store's header starts at random and rises by one with each start of an engine and
+# each change by a person. So only a file copied over the store makes it fall, or leap this far.
 STAMP, STAMP_LEAP = "application_id", 10_000
 
 
@@ -64,8 +64,9 @@ class SqliteFile:
         """Make the file differ from every earlier copy of it. It gives way to a busy writer."""
         with self._lock, suppress(sqlite3.OperationalError):
             if self._held is not None:
-                stamp = _pragma(self._held, STAMP) or secrets.randbits(30)
-                self._held.execute(f"PRAGMA {STAMP} = {stamp + 1}")
+                with self._held:
+                    self._held.execute("BEGIN IMMEDIATE")
+                    raise_stamp(self._held)
                 self._held.execute("PRAGMA wal_checkpoint(PASSIVE)")
         self.check()
 
@@ -159,6 +160,12 @@ class SqliteFile:
         if self._held is not None:
             self._held.close()
         self._held = None
+
+
+def raise_stamp(connection: sqlite3.Connection) -> None:
+    """Call it within a write."""
+    stamp = _pragma(connection, STAMP) or secrets.randbits(30)
+    connection.execute(f"PRAGMA {STAMP} = {stamp + 1}")
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:

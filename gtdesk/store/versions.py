@@ -54,6 +54,7 @@ def is_current(store: Store) -> bool:
         version = stored_version(db)
         if version is None and inspect(db).get_table_names():
             raise NotAStore(store)
+        is_owner = version is None or _owns_tables(db)
         is_backup = version and db.dialect.name == "sqlite" and lacks_write_ahead_log(driver_of(db))
     known = known_versions()
     refuse_newer(version, store.name)
@@ -63,7 +64,21 @@ def is_current(store: Store) -> bool:
         raise DeskError(_("There is no store at {store}.").format(store=store.name))
     if version != known[-1] and not store.can_write:
         raise NeedsMigration(store)
+    if version != known[-1] and not is_owner:
+        raise DeskError(
+            _(
+                "The store {store} has an older format. Open it once with the account that owns"
+                " its tables, which updates it."
+            ).format(store=store.name)
+        )
     return version == known[-1]
+
+
+def _owns_tables(db: Connection) -> bool:
+    query = f"""
+        SELECT pg_has_role(relowner, 'USAGE') FROM pg_class
+        WHERE oid = '{VERSION_TABLE}'::regclass"""
+    return db.dialect.name != "postgresql" or bool(db.exec_driver_sql(query).scalar())
 
 
 def lacks_write_ahead_log(connection: sqlite3.Connection) -> bool:

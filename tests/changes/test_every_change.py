@@ -223,7 +223,12 @@ def test_each_change_is_listed_undone_and_redone(desk, tmp_path):
             after, change = dump(desk), changes.page(desk)[0]
             assert change.title.startswith(title)
             assert after != before, title
-            assert changes.differences(desk, change.id), title
+            shown = changes.differences(desk, change.id)
+            assert shown, title
+            if change.what.startswith("Edit"):
+                assert change.subject, title
+                words = {word for each in shown for word in (each.row, each.column)}
+                assert not set(filter(str.islower, words)), title  # as a table or column is named
             undo = changes.undo(desk, change.id)
             assert dump(desk) == before, title
             changes.undo(desk, undo.id)

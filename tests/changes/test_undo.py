@@ -5,19 +5,37 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from gtdesk import clock
+from gtdesk.calendars import exchanges
+from gtdesk.changes import wording
 from gtdesk.changes.reverting import CannotUndo
-from gtdesk.desk import Desk, changes, histories, holdings, instruments, owners, tasks, transactions
+from gtdesk.desk import (
+    Desk,
+    backups,
+    calendars,
+    changes,
+    histories,
+    holdings,
+    instruments,
+    orders,
+    owners,
+    tasks,
+    transactions,
+)
 from gtdesk.desk.gateway import Conflict, Seen, preview_deletion
 from gtdesk.errors import DeskError
 from gtdesk.ledger.owners import Client, Portfolio
 from gtdesk.market.prices import Close
 from gtdesk.market.splits import Split
+from gtdesk.orders.storage import stored_order
 from gtdesk.store.paging import Query
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.calendars import exchange as exchange_table
 from gtdesk.store.schema.holdings import balance, daily_total, position
 from gtdesk.store.schema.market import price, split
+from tests.csv_files.test_savings_plans import BANK, Plan
 from tests.support import csv_files
 from tests.support.bookings import book, cash, catch_up, trade
 from tests.support.family import ONE_CLIENT_EXPORT, load_family
@@ -227,3 +245,59 @@ def test_the_preview_of_a_deletion_names_what_goes_and_deletes_nothing(build):
     book(desk, cash(own, 2, 100), trade(own, share, 3, 1, 80))
     with pytest.raises(DeskError, match="cannot be deleted"):
         preview_deletion(desk, instruments.delete_securities, rows)
+
+
+def test_what_a_task_keeps_up_to_date_is_no_conflict(local_desk, tmp_path):
+    plan = Plan(local_desk, tmp_path / "bank.csv", amount=500)
+    with local_desk.store.read() as db:
+        order, exchange = stored_order(db, plan.id), exchanges.get(db, 1)
+    plan.execute()
+    with local_desk.store.write() as db:
+        db.execute(update(exchange_table).values(calendar_known_until=day(4)))
+
+    orders.save(local_desk, replace(order, note="Mine"), seen=Seen(order))
+    calendars.save_exchange(local_desk, replace(exchange, name="Mine"), seen=Seen(exchange))
+    plan.execute()
+    assert len(plan.bought()) == 1
+    with pytest.raises(Conflict):
+        orders.save(local_desk, replace(order, note="Theirs"), seen=Seen(order))
+
+
+def test_undoing_the_banks_line_brings_the_plans_own_booking_back(local_desk, tmp_path):
+    plan = Plan(local_desk, tmp_path / "bank.csv", amount=500)
+    plan.execute()
+    estimated, corrects = plan.bought(), plan.load(BANK)
+    shown = changes.differences(local_desk, latest(local_desk))
+    assert {each.row.split()[0] for each in shown} == {"Transaction"}
+
+    changes.undo(local_desk, latest(local_desk))
+    assert plan.bought() == estimated
+    assert plan.rows(position, "units") == [(estimated[0][0],)]
+    assert plan.load(BANK) == corrects
+
+
+def test_a_deletion_can_be_undone_after_a_move_to_another_store_and_back(desk, tmp_path):
+    owners.save_client(desk, Client("Deleted", "CHF"))
+    owners.delete_clients(desk, owners.client_rows(desk))
+    deletion = latest(desk)
+    backups.back_up(desk, tmp_path / "backup.db")
+    with Desk.open(tmp_path / "new.db") as moved:
+        backups.restore(moved, tmp_path / "backup.db")
+        owners.save_client(moved, Client("Added", "CHF"))
+        owners.delete_clients(moved, owners.client_rows(moved))
+        second_deletion = latest(moved)
+        backups.back_up(moved, tmp_path / "backup.db")
+
+    backups.restore(desk, tmp_path / "backup.db")
+    owners.save_client(desk, Client("Last", "CHF"))
+    changes.undo(desk, deletion)
+    changes.undo(desk, second_deletion)
+    assert {row.client.name for row in owners.client_rows(desk)} == {"Added", "Deleted", "Last"}
+
+
+def test_a_large_change_shows_its_first_rows_and_counts_the_rest(build, monkeypatch):
+    monkeypatch.setattr(wording, "MOST_ROWS_SHOWN", 3)
+    build.security(name="Acme", closes={2: 79, 3: 80, 4: 81, 5: 82})
+    instruments.delete_securities(build.desk, instruments.security_rows(build.desk))
+    shown = changes.differences(build.desk, latest(build.desk))
+    assert (shown[0].row, shown[-1].row) == ("Security Acme", "and 3 more entries")

@@ -92,6 +92,20 @@ def test_a_store_that_is_moved_amid_a_write_keeps_all_that_was_saved(local_desk,
     assert types_in(tmp_path / "moved.db") == [54]
 
 
+def test_an_earlier_copy_of_the_same_store_is_noticed(local_desk, tmp_path):
+    path = local_desk.store.path
+    for type_id, file in ((54, tmp_path / "earlier.db"), (15, tmp_path / "later.db")):
+        tasks.add(local_desk, type_id)
+        local_desk.store.reclaim_space()
+        assert all_tasks(local_desk)
+        copy_over(file, path)
+
+    copy_over(path, tmp_path / "earlier.db")
+
+    with pytest.raises(StoreLost):
+        tasks.add(local_desk, 55)
+
+
 def test_engines_that_come_and_go_are_no_replacement(local_desk):
     for _ in range(3):
         with Desk.open(local_desk.store.path) as other:

@@ -24,6 +24,7 @@ from gtdesk.desk import (
     owners,
 )
 from gtdesk.desk.desk import seed_defaults
+from gtdesk.errors import DeskError
 from gtdesk.ledger.owners import Client
 from gtdesk.queue import State
 from gtdesk.store.identity import set_identity
@@ -82,3 +83,13 @@ def test_a_shared_store_of_the_first_format_is_migrated_with_its_grants(postgres
             may = "SELECT has_table_privilege('public', 'desk_change_row', %s)"
             granted = [db.exec_driver_sql(may, (it,)).scalar() for it in ("SELECT", "INSERT")]
         assert granted == [True, False]
+
+
+def test_an_editor_is_told_that_only_the_owner_can_migrate(postgres, postgres_address):
+    postgres.execute("CREATE ROLE early_editor LOGIN")
+    with closing(connect(postgres_address)) as store, store.write_schema() as db:
+        migrate(db, "0001")
+        db.exec_driver_sql("GRANT ALL ON ALL TABLES IN SCHEMA public TO early_editor")
+
+    with pytest.raises(DeskError, match="the account that owns its tables"):
+        Desk.open(postgres_address.replace("desk@", "early_editor@"))

@@ -16,7 +16,7 @@ from gtdesk.i18n import N_, _
 
 CHANGES = Shape[Change](
     [
-        Column("id", N_("No."), attrgetter("id"), width=84, numeric=True),
+        Column("id", N_("No."), attrgetter("id"), width=62, numeric=True),
         Column("made_at", N_("When"), attrgetter("made_at"), width=150),
         Column("user", N_("Who"), attrgetter("who"), width=200),
         Column("label", N_("What"), attrgetter("what"), width=190, sortable=False),

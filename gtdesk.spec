@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from PyInstaller.utils.hooks import copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
 
@@ -62,9 +62,11 @@ def icon_as(suffix, pixels):
 analysis = Analysis(
     [str(ROOT / "main.py")],
     # The migrations are data, so what they import is not seen.
-    hiddenimports=[*own_modules(), "alembic.context", "alembic.op", "logging.config"],
+    hiddenimports=[*own_modules(), "alembic.context", "alembic.op", "logging.config", *collect_submodules("apprise.plugins")],
     datas=[
         *((str(ROOT / folder), folder) for folder in DATA_FOLDERS),
+        # Apprise finds its services by listing their folder.
+        *collect_data_files("apprise", include_py_files=True),
         *copy_metadata("gtdesk", recursive=True),  # with the licences of all libraries
     ],
     excludes=UNUSED_MODULES,

@@ -19,6 +19,7 @@ from gtdesk.cli import (
     settings,
     status,
     tasks,
+    watch,
     window,
 )
 from gtdesk.cli.options import Options
@@ -37,6 +38,7 @@ app.add_typer(window.app)
 app.add_typer(data.app)
 app.add_typer(holdings.app)
 app.add_typer(status.app)
+app.add_typer(watch.app)
 app.add_typer(engine.app)
 app.add_typer(tasks.app, name="task")
 app.add_typer(changes.app, name="changes")

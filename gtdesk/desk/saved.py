@@ -1,6 +1,7 @@
 """The installations that the user has saved under a name. Their passwords are in the keyring."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -45,6 +46,18 @@ def all_saved() -> list[SavedInstallation]:
 
 def named(name: str) -> SavedInstallation | None:
     return next((each for each in all_saved() if each.name.casefold() == name.casefold()), None)
+
+
+def at(address: str | None = None) -> SavedInstallation:
+    """The one with this name or address, by default the user's own store, saved or not."""
+    if address and (found := named(address)):
+        return found
+    if address is None or "://" not in address:
+        address = str(paths.as_typed(address or paths.default_store()))
+    shown = stores.without_password(address)
+    names = (each.name for each in all_saved() if each.address == shown)
+    short_name = re.sub(r".*(://|@)|\?.*", "", shown) if "://" in shown else Path(shown).name
+    return SavedInstallation(next(names, short_name), address)
 
 
 def open_saved(saved: SavedInstallation, *, read_only: bool = False, offline: bool = False) -> Desk:

@@ -49,7 +49,10 @@ def report_of(inspected: Inspected, outcomes: Mapping[ProblemKind, CheckOutcome]
         if kind.subject not in unchecked:
             times[kind.subject] = min(outcome.at, times.get(kind.subject, outcome.at))
     checked = (Checked(_(subject), at) for subject, at in times.items())
-    return HealthReport(tuple(problems), tuple(checked))
+    judged = (kind.code for kind, outcome in outcomes.items() if not outcome.obstacle)
+    return HealthReport(
+        tuple(problems), tuple(checked), frozenset((*judged, UNREACHABLE, NOT_CHECKED))
+    )
 
 
 def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport:
@@ -61,7 +64,7 @@ def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport
         since=since or clock.now(),
         advice=_("Check that its database runs, and that the address and the network are right."),
     )
-    return HealthReport((problem,), ())
+    return HealthReport((problem,), (), frozenset([UNREACHABLE]))
 
 
 def _run(kind: ProblemKind, inspected: Inspected) -> CheckOutcome:

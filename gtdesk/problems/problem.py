@@ -100,6 +100,7 @@ class Checked(NamedTuple):
 class HealthReport:
     problems: tuple[Problem, ...]  # the worst and newest first, and the acknowledged last
     checked: tuple[Checked, ...]
+    judged_kinds: frozenset[str]  # of which no problem can be missing from the list
 
     @property
     def open_problems(self) -> list[Problem]:

@@ -2,16 +2,21 @@
 
 from datetime import timedelta
 
+from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import update
 
+from gtdesk import paths
+from gtdesk.gui.problems.notices import NoticesDialog
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.queue import State
 from gtdesk.store.schema.market import instrument
 from tests.problems.test_data_problems import DAYS, held
 from tests.problems.test_task_problems import TIMEOUT, ran
+from tests.support.forms import submit
 from tests.support.ledger import Builder, travel_to
+from tests.support.notices import receiver
 from tests.support.running import eventually
-from tests.support.window import button, cells, click, go_to, open_window, workspace
+from tests.support.window import button, cells, click, dialog, go_to, open_window, workspace
 
 
 async def test_from_all_is_well_to_a_notice_a_repair_and_back(local_desk):
@@ -61,3 +66,19 @@ async def test_a_critical_problem_has_a_banner_a_chart_and_a_repair_that_is_foll
         assert not page.details.ui.repair.isEnabled()
         click(page.details, "Acknowledge")
         await eventually(lambda: "Acknowledged" in cells(page.table, "severity"))
+
+
+async def test_the_window_tests_saves_and_uses_an_address_for_notices(local_desk):
+    ran(local_desk, 54, State.FAILED, timedelta())
+    with receiver() as hook:
+        async with open_window(local_desk, runs_engine=False) as window:
+            click(go_to(window, "problems"), "Notices…")
+            form = await dialog(window, NoticesDialog)
+            form.field.editor.setPlainText(hook.apprise)
+            click(form, "Send a test")
+            click(await dialog(window, QMessageBox), "OK")
+            assert await submit(form) is None
+            await eventually(lambda: len(hook.notices) == 2)
+    assert "This is a test" in hook.notices[0]["message"]
+    assert hook.notices[1]["message"] == "Warning: A task has failed: Holdings check (54)"
+    assert "json://" not in (paths.config_folder() / "window.ini").read_text()

@@ -52,6 +52,8 @@ class ProblemsPage(Page):
         self.ui.splitter.setSizes([500, 500])
         self.details.hide()
         self.ui.check.clicked.connect(self._check_now)
+        self.ui.notices.clicked.connect(live.slot(self._set_up_notices))
+        self.ui.notices.setEnabled(not live.choice.sample)
         self.table.selection_changed.connect(self._follow_selection)
         self.table.loaded.connect(self._select_worst)
         self.table.doubleClicked.connect(self.details.ui.show_more.click)
@@ -63,6 +65,11 @@ class ProblemsPage(Page):
 
     def _problems(self, desk: object) -> tuple[Problem, ...]:
         return report.problems if (report := self.live.report) else ()
+
+    async def _set_up_notices(self) -> None:
+        from gtdesk.gui.problems.notices import set_up_notices
+
+        await set_up_notices(self.live)
 
     def _check_now(self) -> None:
         self.ui.check.setEnabled(False)

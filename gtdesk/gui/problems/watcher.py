@@ -3,14 +3,20 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
+from gtdesk.desk import saved
 from gtdesk.desk.inspector import Inspector
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.preferences import Preference
 from gtdesk.i18n import counted
 from gtdesk.problems.problem import HealthReport, Problem, Severity
+
+if TYPE_CHECKING:
+    from gtdesk.desk.watch.notifier import Notifier
 
 # A task hangs, or an engine elsewhere ends, without any change of the store.
 ROUND_MILLISECONDS = 30_000
@@ -18,6 +24,8 @@ LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 0.5, 5
 REST_PER_SECOND_OF_WORK = 4
 MOST_NAMED = 3
 DETAIL_LENGTH = 240
+# So that the keyring, which may ask to be unlocked, is left alone unless it has addresses.
+SENDS_NOTICES = Preference("window/sends_notices", False)
 
 
 class ProblemWatcher(QObject):
@@ -25,6 +33,7 @@ class ProblemWatcher(QObject):
         super().__init__(live)
         self._live = live
         self._inspector = Inspector(live.desk)
+        self._notifier: Notifier | None = None
         self._is_wanted = asyncio.Event()
         self._is_wanted_anew = False
         self._reachable: HealthReport | None = None  # the last report that had checked anything
@@ -38,6 +47,8 @@ class ProblemWatcher(QObject):
     def close(self) -> None:
         self._timer.stop()
         self._watching.cancel()
+        if self._notifier is not None:
+            self._notifier.close()
 
     def _request(self) -> None:
         self._is_wanted.set()
@@ -64,6 +75,17 @@ class ProblemWatcher(QObject):
         )
         self._notify(report)
         live.set_report(report)
+        if SENDS_NOTICES.get() and not (live.choice.sample or live.desk.offline):
+            await asyncio.to_thread(self._send_notices, report)
+
+    def _send_notices(self, report: HealthReport) -> None:
+        from gtdesk.desk.watch import channels
+        from gtdesk.desk.watch.notifier import Notifier
+
+        if self._notifier is None:
+            installation = saved.at(self._live.desk.installation.address)
+            self._notifier = Notifier(installation)
+        self._notifier.tell(report, channels.saved_addresses())
 
     def _notify(self, report: HealthReport) -> None:
         """What was open before an outage is not new after it."""

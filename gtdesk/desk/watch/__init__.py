@@ -1,0 +1,1 @@
+"""Watches installations for an administrator who is away: notices, a heartbeat and metrics."""

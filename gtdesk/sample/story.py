@@ -120,5 +120,7 @@ def _queue_next(db: Connection, field_id: int) -> None:
     rows.enqueue(db, declared_type(TaskId.DAILY_TOTALS), cause=Cause.CATCH_UP, priority=first)
     rows.enqueue(db, delivery, cause=Cause.CATCH_UP, priority=first)
     rows.enqueue(db, declared_type(TaskId.UPDATE_PRICES), cause=Cause.CATCH_UP)
+    # New prices outdate the first check.
+    rows.enqueue(db, declared_type(TaskId.CHECK_HOLDINGS), cause=Cause.CATCH_UP)
     rows.enqueue(db, delivery, cause=Cause.PERSON, due_at=clock.now() + SECOND_DELIVERY_AFTER)
     rows.enqueue(db, declared_type(TaskId.PROPOSE_VALUES), FIELD, field_id, cause=Cause.PERSON)

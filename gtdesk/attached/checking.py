@@ -1,40 +1,47 @@
 """The holdings check of a server: computed here, from one snapshot, by its version's rules."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
 from gtdesk.attached.database import GtDatabase
+from gtdesk.attached.features import Features
 from gtdesk.attached.server import Server
 from gtdesk.attached.settings import CHECK_FAILURES
 from gtdesk.errors import Cancelled
 from gtdesk.ledger import findings, pending_rebuilds
-from gtdesk.ledger.read_only_check import ClientFindings, check_clients
+from gtdesk.ledger.read_only_check import CheckedClient, check_clients
 from gtdesk.store.copying import count_rows
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.market import period_price
 
 # Fewer are checked in less time than a process takes to start.
 MANY_TRANSACTIONS = 10_000
 
-Checked = tuple[ClientFindings, int]  # with the revision that was checked
+Checked = tuple[list[CheckedClient], int]  # with the revision that was checked
 
 
-def check_now(database: GtDatabase) -> ClientFindings:
+def check_now(
+    database: GtDatabase, client_id: int | None, *, explains: bool
+) -> Iterator[CheckedClient]:
     database.require(Ability.HOLDINGS)
-    return _check(database.server, database.features.has_old_layout)[0]
+    with database.server.read() as db:
+        yield from check_clients(db, client_id, explains=explains, **_layout(database.features))
 
 
 def check_and_keep(database: GtDatabase) -> None:
     began = clock.now()
-    (found, failed), rebuilt = _check_beside_a_window(database)
+    results, rebuilt = _check_beside_a_window(database)
+    failed = {id_: result for id_, result in results if isinstance(result, str)}
     with database.mirror.store.write() as db:
-        findings.forget_others(db, [*found, *failed])
+        findings.forget_others(db, [id_ for id_, _result in results])
         findings.mark_unchecked(db, failed)
-        for client_id, of_client in found.items():
-            findings.record(db, client_id, of_client, began, rebuilt)
+        for client_id, result in results:
+            if not isinstance(result, str):
+                findings.record(db, client_id, result, began, rebuilt)
         CHECK_FAILURES.write(db, json.dumps(failed))
 
 
@@ -63,18 +70,24 @@ def _check_beside_a_window(database: GtDatabase) -> Checked:
     database.require(Ability.HOLDINGS)
     with database.server.read() as db:
         is_long = count_rows(db, transaction) >= MANY_TRANSACTIONS
+    layout = _layout(database.features)
     if is_long:
-        return read_in_process(
-            _check, database.server, database.features.has_old_layout, progress=end_when_closed
-        )
-    return _check(database.server, database.features.has_old_layout)
+        return read_in_process(_check, database.server, layout, progress=end_when_closed)
+    return _check(database.server, layout)
 
 
 def _check(
-    server: Server, is_old: bool, _progress: Callable[[float], None] | None = None
+    server: Server, layout: dict[str, bool], _progress: Callable[[float], None] | None = None
 ) -> Checked:
     with server.read() as db:
-        return check_clients(db, is_old=is_old), _revision(db)
+        return list(check_clients(db, **layout)), _revision(db)
+
+
+def _layout(features: Features) -> dict[str, bool]:
+    return {
+        "is_old": features.has_old_layout,
+        "has_period_prices": features.has_table(period_price),
+    }
 
 
 def _revision(db: Connection) -> int:

@@ -15,13 +15,15 @@ from gtdesk.queue.entities import ENTITIES, entity_named
 from gtdesk.queue.history import RUN_FIELDS
 from gtdesk.queue.retention import SUMMARY_RETENTION
 from gtdesk.queue.selection import is_among
-from gtdesk.store.schema.accounts import account
+from gtdesk.store.schema.accounts import account, cash_account
 from gtdesk.store.schema.monitor import resolution
 from gtdesk.store.schema.tasks import task, task_run
 from gtdesk.store.schema.users import role, user, user_role
 from gtdesk.users.administrators import ensure_administrator
 
-_NAMED: set[Table[Any]] = {account, role, user, user_role}.union(*map(tables_of, ENTITIES))
+_NAMED: set[Table[Any]] = {account, cash_account, role, user, user_role}.union(
+    *map(tables_of, ENTITIES)
+)
 
 # GT writes a trace together with the state and the end.
 _COMPARED = task.c["id", "type_id", "entity_id", "priority", "state", "created_at", "due_at"]

@@ -47,6 +47,10 @@ class Actor:
     login: str  # the account and the computer
     session: str  # one run of a window or a command
 
+    @property
+    def who(self) -> str:
+        return f"{self.user} ({self.login})" if self.user else self.login
+
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Actor):
@@ -66,10 +70,6 @@ class Change(Actor):
     @property
     def title(self) -> str:
         return f"{self.what} – {self.subject}" if self.subject else self.what
-
-    @property
-    def who(self) -> str:
-        return f"{self.user} ({self.login})" if self.user else self.login
 
     @property
     def state(self) -> str:

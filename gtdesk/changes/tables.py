@@ -28,7 +28,7 @@ from gtdesk.store.schema import (
 TASKS: frozenset[Table[Any]] = frozenset(
     {tasks.task, tasks.task_cause, tasks.task_trace, tasks.task_log, monitor.resolution}
 )
-FINDINGS: frozenset[Table[Any]] = frozenset({holdings.finding})
+INCIDENTS: frozenset[Table[Any]] = frozenset({holdings.incident})
 
 _NEVER: set[Table[Any]] = {
     changes.change,
@@ -37,12 +37,13 @@ _NEVER: set[Table[Any]] = {
     # What tasks derive, and derive again after an undo.
     *(holdings.balance, holdings.deposit, holdings.position),
     *(holdings.daily_total, holdings.totals_state, holdings.revision, holdings.check),
+    *(holdings.finding, holdings.repair),
     *(feeds.feed_failure, feeds.history_update, alerts.crossing, alerts.evaluation),
     tasks.task_run,
     # An e-mail that came back would be sent.
     *(messages.mail, alerts.notification_mail),
 }
-DATA: frozenset[Table[Any]] = frozenset(metadata.tables.values()) - _NEVER - TASKS - FINDINGS
+DATA: frozenset[Table[Any]] = frozenset(metadata.tables.values()) - _NEVER - TASKS - INCIDENTS
 
 # What tasks keep up to date in a person's rows. It is not shown, and stands in no undo's way.
 BOOKKEEPING: frozenset[Column[Any]] = frozenset(
@@ -54,6 +55,7 @@ BOOKKEEPING: frozenset[Column[Any]] = frozenset(
         market.security.c.next_dividend_check,
         *(table.c.changed_at for table in (market.price, market.split, market.dividend)),
         calendars.exchange.c.calendar_known_until,
+        *holdings.incident.c["first_day", "entries", "details"],
         schedules.schedule.c.served_until,
         users.user.c.roles_changed_at,
     }

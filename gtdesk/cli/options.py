@@ -59,7 +59,7 @@ def _only_views(command: str | None, address: str | None) -> bool:
 
     if command in ("task", "setting", "changes") and address and "://" not in address:
         return is_backup(paths.as_typed(address))
-    return command in ("check", "backup", "status")
+    return command in ("check", "report", "backup", "status")
 
 
 def print_json(value: object) -> None:

@@ -21,6 +21,7 @@ from gtdesk.store import ReadOnlyStore
 from gtdesk.store.backups import unpack_backup, write_backup
 from gtdesk.store.identity import identity_of, set_identity
 from gtdesk.store.schema import metadata
+from gtdesk.tasks.consequences import correct_gts_faults
 from gtdesk.tasks.ledger import CHECK_HOLDINGS, DAILY_TOTALS
 
 
@@ -105,6 +106,7 @@ def _restore(desk: Desk, path: Path, reporter: SwapProgress) -> RestoreSummary:
                     swapping.queue(queued, _("Restore of {file}").format(file=path.name))
             else:
                 restart_running(db)
+            correct_gts_faults(db)
             gateway.note_in(desk, db, N_("Restore"), path.name)
             data = describe_data(db)
             others_keys = keys.listed(db) if is_foreign else []

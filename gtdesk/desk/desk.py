@@ -49,9 +49,13 @@ class Desk:
 
             return cls(DatabaseInstallation(url, catalogue, read_only=read_only), offline)
         from gtdesk.desk.installations.own import OwnInstallation
+        from gtdesk.tasks.consequences import correct_gts_faults
 
         store = open_store(
-            address or paths.default_store(), read_only=read_only, seed=seed_defaults
+            address or paths.default_store(),
+            read_only=read_only,
+            seed=seed_defaults,
+            after_migration=correct_gts_faults,
         )
         return cls(OwnInstallation(store, catalogue), offline)
 

@@ -1,30 +1,30 @@
 """Puts the findings of a holdings check into names and words."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from gtdesk import formats
 from gtdesk.i18n import _
+from gtdesk.ledger import reading
 from gtdesk.ledger.book import HoldingFinding, Value
 from gtdesk.ledger.codes import COLUMN_TITLES, DeviationKind, HoldingTable
-from gtdesk.ledger.pending_rebuilds import PendingRebuilds
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, PORTFOLIO, SECURITY
-from gtdesk.store.schema.accounts import account
+
+SMALLEST_IN_CENTS = 0.01  # a smaller difference needs all decimals to show
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class FindingRow:
     """A finding with the names of all that it speaks of."""
 
-    id: int | None  # None unless it is stored
     table: HoldingTable
     kind: DeviationKind
     client_id: int
     client: str
     account_id: int
-    account: str
+    account: str  # with its portfolio
     security_id: int | None
     security: str
     day: date
@@ -34,56 +34,78 @@ class FindingRow:
     actual: Value
     expected_text: str
     actual_text: str
+    difference: float | None  # stored less expected, where both are amounts or quantities
+    currency: str  # empty unless the values are money
     is_deviation: bool  # False where GT merely calculates differently
-    note: str  # that a rebuild will mend it, GT calculates it differently, or it may be outdated
-    is_being_mended: bool
-    acknowledged_at: datetime | None
+    note: str
+
+    def rounded(self, value: Value, text: str = "") -> str:
+        """Money in cents and a quantity in full. Any other value reads as `text`."""
+        if not isinstance(value, float):
+            return text
+        is_in_cents = self.currency and abs(self.difference or 1) >= SMALLEST_IN_CENTS
+        return formats.money(value) if is_in_cents else formats.number(value)
 
 
 class Names:
-    def __init__(self, db: Connection, found: list[HoldingFinding]) -> None:
-        self._rebuilds = PendingRebuilds(db)
+    """Of clients, accounts and instruments. One that is unknown is called by its id."""
+
+    def __init__(self, db: Connection) -> None:
         self._clients = CLIENT.names(db)
-        self._accounts = dict(db.execute(select(account.c.id, account.c.name)).all())
-        self._securities = SECURITY.names(db, {each.security_id or 0 for each in found})
-        pairs = CURRENCY_PAIR.names(db)
+        self._accounts = reading.account_names(db)
+        self._instruments = SECURITY.names(db) | CURRENCY_PAIR.names(db)
         self._by_column = {
             "client_id": self._clients,
             "portfolio_id": PORTFOLIO.names(db),
-            "client_pair_id": pairs,
-            "portfolio_pair_id": pairs,
+            "client_pair_id": self._instruments,
+            "portfolio_pair_id": self._instruments,
         }
 
-    def row(
-        self,
-        found: HoldingFinding,
-        id_: int | None = None,
-        acknowledged_at: datetime | None = None,
-        is_outdated: bool = False,
-    ) -> FindingRow:
-        security_id, column = found.security_id, found.column
-        is_being_mended = self._rebuilds.will_fix(found)
+    def client(self, id_: int) -> str:
+        return _named(self._clients, id_)
+
+    def instrument(self, id_: int | None) -> str:
+        return "" if id_ is None else _named(self._instruments, id_)
+
+    def account(self, id_: int | None) -> str:
+        known = self._accounts.get(id_ or 0)
+        return f"{known.portfolio} / {known.name}" if known else str(id_)
+
+    def currency(self, account_id: int | None, column: str | None = None) -> str:
+        """That of a cash account, or of one of its converted sums."""
+        if (known := self._accounts.get(account_id or 0)) is None:
+            return ""
+        if column == "in_client_currency":
+            return known.client_currency
+        return known.portfolio_currency if column == "in_portfolio_currency" else known.currency
+
+    def row(self, found: HoldingFinding) -> FindingRow:
+        column, expected, actual = found.column, found.expected, found.actual
+        is_number = isinstance(expected, float) or isinstance(actual, float)
+        is_money = is_number and found.table is not HoldingTable.POSITIONS
+        difference = None
+        if isinstance(expected, float) and isinstance(actual, float):
+            difference = actual - expected
         return FindingRow(
-            id=id_,
             table=found.table,
             kind=found.kind,
             client_id=found.client_id,
-            client=_named(self._clients, found.client_id),
+            client=self.client(found.client_id),
             account_id=found.account_id,
-            account=_named(self._accounts, found.account_id),
-            security_id=security_id,
-            security="" if security_id is None else _named(self._securities, security_id),
+            account=self.account(found.account_id),
+            security_id=found.security_id,
+            security=self.instrument(found.security_id),
             day=found.day,
             column=None if column is None else found.table.schema.c[column].name,
             column_title="" if column is None else _(COLUMN_TITLES[column]),
-            expected=found.expected,
-            actual=found.actual,
-            expected_text=self._text(column, found.expected),
-            actual_text=self._text(column, found.actual),
+            expected=expected,
+            actual=actual,
+            expected_text=self._text(column, expected),
+            actual_text=self._text(column, actual),
+            difference=difference,
+            currency=self.currency(found.account_id, column) if is_money else "",
             is_deviation=found.is_deviation,
-            note=_note(found, is_being_mended, is_outdated),
-            is_being_mended=is_being_mended,
-            acknowledged_at=acknowledged_at,
+            note=_("GT calculates this differently.") if found.by_gt_rule else "",
         )
 
     def unchecked(self, causes: dict[int, str]) -> tuple[str, ...]:
@@ -91,9 +113,7 @@ class Names:
         with_cause = _("{client} ({id}) cannot be checked: {cause}")
         without = _("{client} ({id}) has not been checked.")
         return tuple(
-            (with_cause if cause else without).format(
-                client=_named(self._clients, id_), id=id_, cause=cause
-            )
+            (with_cause if cause else without).format(client=self.client(id_), id=id_, cause=cause)
             for id_, cause in sorted(causes.items())
         )
 
@@ -110,14 +130,4 @@ class Names:
 
 
 def _named(names: dict[int, str], id_: int) -> str:
-    return names.get(id_, str(id_))
-
-
-def _note(found: HoldingFinding, is_being_mended: bool, is_outdated: bool) -> str:
-    if is_being_mended:
-        return _("Rebuild under way: it will fix this.")
-    if not found.by_gt_rule:
-        return _("Perhaps outdated.") if is_outdated else ""
-    if found.is_deviation:
-        return _("GT calculates this differently, so a rebuild on the server will not clear it.")
-    return _("GT calculates this differently.")
+    return names.get(id_) or str(id_)

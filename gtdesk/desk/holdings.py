@@ -1,35 +1,19 @@
-"""The holdings check, and what an administrator does about its deviations."""
+"""The holdings check, and the entries in which it finds deviations. `incidents` has the causes."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
-from gtdesk import clock
 from gtdesk.attached import checking as server_check
-from gtdesk.changes.tables import FINDINGS
-from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
-from gtdesk.i18n import N_
-from gtdesk.ledger import findings, reading
-from gtdesk.ledger.codes import DeviationKind, HoldingTable
+from gtdesk.ledger import findings
+from gtdesk.ledger.book import HoldingFinding
 
-__all__ = [
-    "CheckResult",
-    "DeviationKind",
-    "FindingRow",
-    "HoldingTable",
-    "PartlyChecked",
-    "acknowledge",
-    "can_check",
-    "check_now",
-    "is_check_coming",
-    "last_check",
-    "queue_check",
-    "rebuild_client",
-    "unacknowledge",
-]
+if TYPE_CHECKING:
+    from gtdesk.ledger.incidents.explaining import ClientCheck
 
 
 @dataclass(frozen=True)
@@ -37,46 +21,88 @@ class CheckResult:
     """A rebuild drops a client's findings and puts it among the `changed_clients`."""
 
     checked_at: datetime | None  # None: no check has run
-    findings: tuple[FindingRow, ...]  # by table, client, account, security and day
-    changed_clients: frozenset[int]
+    changed_clients: frozenset[int] = frozenset()
     unchecked: tuple[str, ...] = ()  # a sentence for each client that the check has left out
 
 
 class PartlyChecked(DeskError):
-    """Names the clients that cannot be checked, and why. `found` is of all the others."""
+    """Names the clients that cannot be checked, and why. `found` is the result for the others."""
 
-    def __init__(self, sentence: str, found: list[FindingRow]) -> None:
+    def __init__(self, sentence: str) -> None:
         super().__init__(sentence)
-        self.found = found
+        self.found: list[Any] = []
 
 
 def last_check(desk: Desk) -> CheckResult:
     """A GT server that has rebuilt holdings since a check with findings is checked again."""
     desk.installation.holdings.catch_up()
     with desk.read() as db:
-        changed, failures = findings.changed_since_check(db), server_check.failures(db)
-        outdated = changed.union(failures)
-        kept = findings.stored_findings(db)
-        names = Names(db, [each.finding for each in kept])
-        found = tuple(
-            names.row(finding, id_, acknowledged_at, finding.client_id in outdated)
-            for id_, acknowledged_at, finding in kept
-        )
         checked_at = findings.last_checked_at(db)
-        causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "") | failures
-        return CheckResult(checked_at, found, frozenset(changed), names.unchecked(causes))
+        causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "")
+        causes |= server_check.failures(db)
+        unchecked = Names(db).unchecked(causes) if causes else ()
+        return CheckResult(checked_at, frozenset(findings.changed_since_check(db)), unchecked)
+
+
+def kept_entries(
+    desk: Desk,
+    key: str | None = None,
+    client_id: int | None = None,
+    *,
+    offset: int = 0,
+    limit: int | None = None,
+) -> list[FindingRow]:
+    """Those of the last check or of one of its incidents, by client, table, account and day."""
+    with desk.read() as db:
+        kept = findings.stored_findings(
+            db, key=key, client_id=client_id, offset=offset, limit=limit
+        )
+        return list(map(Names(db).row, kept))
+
+
+def check_clients(
+    desk: Desk, client_id: int | None = None, *, explains: bool
+) -> Iterator["ClientCheck"]:
+    """Check one snapshot client by client, and store nothing. Raises `PartlyChecked` at the end."""
+    failed = {}
+    for id_, result in desk.installation.holdings.check_now(client_id, explains=explains):
+        if isinstance(result, str):
+            failed[id_] = result
+        else:
+            yield result
+    if failed:
+        raise PartlyChecked(" ".join(names_of(desk).unchecked(failed)))
+
+
+def entries_now(desk: Desk, client_id: int | None = None) -> Iterator[FindingRow]:
+    """What a new check finds, as it goes. Raises `PartlyChecked` at the end."""
+    names = names_of(desk)
+    for checked in check_clients(desk, client_id, explains=False):
+        yield from map(names.row, checked.findings)
+
+
+def entries_by_table(desk: Desk, client_id: int | None = None) -> Iterator[FindingRow]:
+    """Like `entries_now`, ordered by table first."""
+    found: list[HoldingFinding] = []
+    partly = None
+    try:
+        for checked in check_clients(desk, client_id, explains=False):
+            found += checked.findings
+    except PartlyChecked as error:
+        partly = error
+    found.sort(key=lambda each: each.table)
+    yield from map(names_of(desk).row, found)
+    if partly:
+        raise partly
 
 
 def check_now(desk: Desk) -> list[FindingRow]:
-    """Check one snapshot of all clients, and store nothing. Raises `PartlyChecked`."""
-    checked = desk.installation.holdings.check_now()
-    found = [finding for of_client in checked.found.values() for finding in of_client]
+    return list(entries_by_table(desk))
+
+
+def names_of(desk: Desk) -> Names:
     with desk.read() as db:
-        names = Names(db, found)
-    named = [names.row(finding) for finding in sorted(found, key=lambda each: each.table)]
-    if checked.failed:
-        raise PartlyChecked(" ".join(names.unchecked(checked.failed)), named)
-    return named
+        return Names(db)
 
 
 def can_check(desk: Desk) -> bool:
@@ -90,23 +116,3 @@ def is_check_coming(desk: Desk) -> bool:
 def queue_check(desk: Desk) -> int | None:
     """Returns the task's row id. A GT server gets no task, and is checked before this returns."""
     return desk.installation.holdings.check_and_keep(desk)
-
-
-def rebuild_client(desk: Desk, client_id: int) -> int:
-    """Queue the client's rebuild, whose row id is returned, and a check that runs after it."""
-    with desk.installation.read_data() as db:
-        reading.client_names(db, client_id)
-    return desk.installation.holdings.rebuild(desk, client_id)
-
-
-def acknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
-    """Keep these findings out of the check's message for as long as they stay the same."""
-    with gateway.change(desk, N_("Acknowledge deviations"), tables=FINDINGS, in_notes=True) as db:
-        findings.set_acknowledged(db, finding_ids, clock.now())
-
-
-def unacknowledge(desk: Desk, finding_ids: Collection[int]) -> None:
-    with gateway.change(
-        desk, N_("Take acknowledgement back"), tables=FINDINGS, in_notes=True
-    ) as db:
-        findings.set_acknowledged(db, finding_ids, None)

@@ -94,12 +94,12 @@ class ImportSummary:
             ).format(rows=counted("{n} row", "{n} rows", count), table=table)
             for table, count in sorted(contents.loose_rows.items())
         ]
-        if contents.corrected_averages:
+        if contents.corrected_values:
             cautions.append(
                 counted(
-                    "Corrected {n} average opening price that GT gets wrong in a margin position.",
-                    "Corrected {n} average opening prices that GT gets wrong in margin positions.",
-                    contents.corrected_averages,
+                    "Corrected {n} value in the holdings that GT miscalculates.",
+                    "Corrected {n} values in the holdings that GT miscalculates.",
+                    contents.corrected_values,
                 )
             )
         if contents.kept.with_other_splits:

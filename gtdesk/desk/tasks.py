@@ -79,6 +79,11 @@ def find(desk: Desk, task_id: int) -> TaskRow:
     )
 
 
+def by_ids(desk: Desk, db: Connection, task_ids: Collection[int]) -> list[TaskRow]:
+    """Those that still exist, with what they wait for."""
+    return _explained(desk, db, listing.by_ids(db, desk.catalogue, task_ids))
+
+
 def details(desk: Desk, task_id: int) -> TaskDetails:
     with desk.read() as db:
         (row,) = _explained(desk, db, [_existing(desk, db, task_id)])

@@ -70,6 +70,13 @@ async def file_to_save(parent: QWidget, title: str, suggestion: str) -> Path | N
     return await _chosen_file(dialog)
 
 
+async def folder_to_save_in(parent: QWidget, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return await _chosen_file(dialog)
+
+
 def message_box(
     parent: QWidget | None, icon: QMessageBox.Icon, headline: str, detail: str = ""
 ) -> QMessageBox:

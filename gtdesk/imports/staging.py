@@ -56,7 +56,7 @@ class Contents:
     clients: int = 0
     rows: int = 0
     securities_without_prices: int = 0
-    corrected_averages: int = 0
+    corrected_values: int = 0
     times_on_other_days: int = 0  # after their conversion from the server's zone
     shared_values: int = 0
     ownerless_values: int = 0
@@ -197,7 +197,7 @@ def adapt(db: Connection, contents: Contents) -> None:
     """Turn GT's rows, of whichever version, into ours, and count them."""
     # YAML and numpy would slow every start.
     from gtdesk.calendars.closures import settle
-    from gtdesk.ledger.margin_errors import correct_averages
+    from gtdesk.ledger import gt_faults
     from gtdesk.ledger.old_layout import modernise
 
     if contents.version is not None and contents.version < gt_version.TASKS_RENUMBERED:
@@ -205,7 +205,7 @@ def adapt(db: Connection, contents: Contents) -> None:
         contents.skipped_tables.add(task.name)
     if contents.has_old_layout:
         modernise(db)
-    contents.corrected_averages = correct_averages(db)
+    contents.corrected_values = gt_faults.correct(db).total()
     settle(db, UNSETTLED)
     alert_nodes.switch_off_below(db, contents.switched_off_nodes)
     contents.shared_values, contents.ownerless_values = shared_fields.give_to_owners(db)

@@ -28,9 +28,9 @@ def joined(parts: Sequence[Rows[Field]]) -> Rows[Field]:
     return cast(Rows[Field], np.concatenate(parts))
 
 
-def by_id(rows: WithId, ids: Array) -> WithId:
+def by_id(rows: WithId, ids: Array | int) -> WithId:
     """The row for each id. `rows` is sorted by id and has them all."""
-    return rows.take(np.searchsorted(rows["id"], ids))
+    return rows.take(np.asarray(np.searchsorted(rows["id"], ids)))
 
 
 def find(values: Array, wanted: Array) -> Array:

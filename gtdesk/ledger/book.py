@@ -141,6 +141,7 @@ class HoldingFinding(NamedTuple):
     expected: Value
     actual: Value
     by_gt_rule: bool = False  # GT calculates this differently
+    incident: str | None = None  # the key of the one that explains it
 
     @property
     def is_deviation(self) -> bool:

@@ -6,10 +6,13 @@ from functools import partial
 from sqlalchemy import Connection
 
 from gtdesk.i18n import _, counted, written_for
-from gtdesk.ledger import findings, reading
-from gtdesk.ledger.book import HoldingFinding
+from gtdesk.ledger import findings, old_layout, reading
+from gtdesk.ledger.book import Book, Holdings
+from gtdesk.ledger.comparison import STANDARD
 from gtdesk.ledger.gt_rules import findings_in
+from gtdesk.ledger.incidents.explaining import ClientCheck, explain
 from gtdesk.ledger.rounds import ClientRound, ClientRounds
+from gtdesk.ledger.tolerances import AMOUNT, OLD_AMOUNT
 from gtdesk.messages.codes import BODY_LENGTH, MessageType
 from gtdesk.messages.sending import notify
 from gtdesk.queue import Run
@@ -20,10 +23,30 @@ from gtdesk.users.administrators import main_administrator
 CLIENTS_PER_TRANSACTION = 10
 
 
-def findings_of(db: Connection, client_id: int, market: reading.PriceCache) -> list[HoldingFinding]:
-    """Check one client. This only reads."""
+def comparable(
+    db: Connection, client_id: int, market: reading.PriceCache, *, is_old: bool = False
+) -> tuple[Book, Holdings]:
+    """A client's book and its stored holdings."""
     book = reading.book_of(db, client_id, market)
-    return findings_in(book, reading.stored_holdings(db, book.accounts))
+    if is_old:
+        return old_layout.comparable(db, book)
+    return book, reading.stored_holdings(db, book.accounts)
+
+
+def check_client(
+    db: Connection,
+    client_id: int,
+    market: reading.PriceCache,
+    *,
+    is_old: bool = False,
+    explains: bool = True,
+) -> ClientCheck:
+    """This only reads. `is_old` says that the tables are GT V0.36's, with its tolerances."""
+    book, stored = comparable(db, client_id, market, is_old=is_old)
+    found = findings_in(book, stored, old_layout.OLD_STANDARD if is_old else STANDARD)
+    if not explains:
+        return ClientCheck(found, [])
+    return explain(db, book, stored, found, market, OLD_AMOUNT if is_old else AMOUNT)
 
 
 def check(run: Run) -> str:
@@ -34,11 +57,12 @@ def check(run: Run) -> str:
 
     def check_some(current: ClientRound, client_ids: Sequence[int]) -> None:
         with run.read() as db:
-            found = {id_: findings_of(db, id_, current.market) for id_ in client_ids}
+            found = {id_: check_client(db, id_, current.market) for id_ in client_ids}
         with current.writing(client_ids) as (db, unchanged):
             for id_ in unchanged:
                 findings.record(db, id_, found[id_], current.started_at, current.revisions[id_])
-        deviations.extend(sum(each.is_deviation for each in found[id_]) for id_ in unchanged)
+        for id_ in unchanged:
+            deviations.append(sum(each.is_deviation for each in found[id_].findings))
 
     rounds = ClientRounds(run, names)
     for current in rounds:
@@ -71,7 +95,7 @@ def _tell_administrator(db: Connection) -> None:
 
 def _body(lines: list[str]) -> str:
     """As many whole lines as fit into a message."""
-    advice = _("Holdings › Deviations lists every entry and can rebuild a client.")
+    advice = _("Holdings › Deviations names the causes and repairs them.")
     body = "\n".join([*lines, "", advice])
     shown = min(len(lines), body.count("\n", 0, BODY_LENGTH) + 1)
     while len(body) > BODY_LENGTH:

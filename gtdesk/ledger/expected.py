@@ -25,6 +25,7 @@ from gtdesk.ledger.book import (
     Deposits,
     Holdings,
     Positions,
+    Securities,
     Splits,
     Trades,
 )
@@ -77,10 +78,8 @@ def position_events(book: Book) -> Events:
     """
     trades = book.trades
     is_margin = _is_margin(book, trades["security_id"])
-    per_point = np.where(is_margin, np.nan_to_num(trades["value_per_point"], nan=1.0), 1.0)
-    direction = np.where(trades["type"] == TransactionType.BUY, 1.0, -1.0)
-    factors = _later_splits(book.splits, trades["security_id"], trades["day"])
-    units = direction * np.nan_to_num(trades["units"]) * per_point * factors
+    factors = later_splits(book.splits, trades["security_id"], trades["day"])
+    units = trade_sizes(book, trades) * factors
     opening_prices = (np.nan_to_num(trades["price"]) / factors)[_openings(trades, is_margin)]
     events = rows_of(
         account_id=trades["account_id"],
@@ -98,6 +97,18 @@ def position_events(book: Book) -> Events:
 
     events = joined([events, split_events])
     return events.take(np.lexsort((events["day"], series_keys(events))))
+
+
+def trade_sizes(book: Book, trades: Trades) -> Array:
+    """What each trade adds to its position, in the units of its day."""
+    is_margin = _is_margin(book, trades["security_id"])
+    per_point = np.where(is_margin, np.nan_to_num(trades["value_per_point"], nan=1.0), 1.0)
+    direction = np.where(trades["type"] == TransactionType.BUY, 1.0, -1.0)
+    return np.asarray(direction * np.nan_to_num(trades["units"]) * per_point)
+
+
+def margin_ids(securities: Securities) -> Array:
+    return securities["id"][np.isin(securities["instrument_kind"], MARGIN_KINDS)]
 
 
 def _balances(book: Book) -> Rows[BalanceField]:
@@ -119,7 +130,7 @@ def _deposits(book: Book) -> Deposits:
 def _positions(book: Book) -> Positions:
     events = position_events(book)
     fields = _periods(book, events, units=events["units"], stake=events["stake"])
-    factors = _later_splits(book.splits, fields["security_id"], fields["first_day"])
+    factors = later_splits(book.splits, fields["security_id"], fields["first_day"])
     fields["units"] = round_held_units(fields["units"] / factors)
     fields["split_factor"] = factors
 
@@ -162,12 +173,10 @@ def _pair_ids(book: Book, account_ids: Array, currencies: Array) -> dict[str, Ar
 
 
 def _is_margin(book: Book, security_ids: Array) -> Array:
-    securities = book.securities
-    margin_ids = securities["id"][np.isin(securities["instrument_kind"], MARGIN_KINDS)]
-    return np.isin(security_ids, margin_ids)
+    return np.isin(security_ids, margin_ids(book.securities))
 
 
-def _later_splits(splits: Splits, security_ids: Array, days: Array) -> Array:
+def later_splits(splits: Splits, security_ids: Array, days: Array) -> Array:
     """How many of today's units one unit of each day has become."""
     factors = np.ones(len(days))
     for split in splits:

@@ -3,52 +3,55 @@
 import json
 from collections.abc import Collection, Iterable
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from gtdesk.ledger.book import HoldingFinding, Value
 from gtdesk.ledger.codes import DeviationKind, HoldingTable
+from gtdesk.ledger.incidents import keeping
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
-from gtdesk.store.records import records
-from gtdesk.store.schema.holdings import check, finding, revision
+from gtdesk.store.schema.holdings import check, finding, incident, revision
 from gtdesk.store.schema.users import client
 
+if TYPE_CHECKING:
+    from gtdesk.ledger.incidents.explaining import ClientCheck
+
+_IS_ITS_INCIDENT = (incident.c.client_id == finding.c.client_id) & (
+    incident.c.key == finding.c.incident
+)
 _RENAMED = {"table": "holding_table", "column": "column_key"}
 _COLUMNS = {name: finding.c[_RENAMED.get(name, name)] for name in HoldingFinding._fields}
 
 
-class StoredFinding(NamedTuple):
-    id: int
-    acknowledged_at: datetime | None
-    finding: HoldingFinding
-
-
 def record(
-    db: Connection,
-    client_id: int,
-    found: Iterable[HoldingFinding],
-    at: datetime,
-    seen_revision: int,
+    db: Connection, client_id: int, found: "ClientCheck", at: datetime, seen_revision: int
 ) -> None:
-    """Replace a client's findings. One that is found again keeps its id and acknowledgement."""
-    gone = {each.finding: each.id for each in stored_findings(db, client_id)}
-    new = [each for each in found if gone.pop(each, None) is None]
-    if gone:
-        by_id = delete(finding).where(finding.c.id == bindparam("gone"))
-        db.execute(by_id, [{"gone": id_} for id_ in gone.values()])
-    insert_rows(db, finding, list(_COLUMNS.values()), map(_encoded, new))
+    """Replace a client's findings and incidents with those of a check that began `at`."""
+    theirs = finding.c.client_id == client_id
+    keeping.record(db, client_id, found.incidents, at, _acknowledged_by_row(db, theirs, found))
+    db.execute(delete(finding).where(theirs))
+    insert_rows(db, finding, list(_COLUMNS.values()), map(_encoded, found.findings))
     replace_row(db, check, {"client_id": client_id}, checked_at=at, revision=seen_revision)
 
 
-def forget(db: Connection, client_id: int) -> None:
-    """Delete a client's findings, because a rebuild has replaced the rows that they are about."""
-    db.execute(delete(finding).where(finding.c.client_id == client_id))
+def forget(
+    db: Connection,
+    client_id: int,
+    table: HoldingTable | None = None,
+    security_id: int | None = None,
+) -> None:
+    """Delete a client's findings about the rows that a rebuild has replaced, by default all."""
+    replaced = delete(finding).filter_by(client_id=client_id)
+    if table is not None:
+        replaced = replaced.filter_by(holding_table=int(table), security_id=security_id)
+    db.execute(replaced)
+    keeping.forget_rebuilt(db, client_id, wholly=table is None)
 
 
 def forget_others(db: Connection, client_ids: Collection[int]) -> None:
-    for table in (finding, check):
+    for table in (finding, incident, check):
         db.execute(delete(table).where(table.c.client_id.not_in(client_ids)))
 
 
@@ -63,20 +66,27 @@ def lowest_seen_revision(db: Connection) -> int | None:
     return db.scalar(select(func.min(check.c.revision)).where(with_findings))
 
 
-def stored_findings(db: Connection, client_id: int | None = None) -> list[StoredFinding]:
-    query = select(finding.c.id, finding.c.acknowledged_at, *_COLUMNS.values()).order_by(
-        *finding.c["holding_table", "client_id", "account_id", "security_id", "day", "kind"]
-    )
+def stored_findings(
+    db: Connection,
+    *,
+    key: str | None = None,
+    client_id: int | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+) -> list[HoldingFinding]:
+    """By client, table, account, security and day; with `key`, those of one incident."""
+    query = select(*_COLUMNS.values()).order_by(finding.c.client_id, finding.c.id)
+    if key is not None:
+        query = query.where(finding.c.incident == key)
     if client_id is not None:
         query = query.where(finding.c.client_id == client_id)
-    return [
-        StoredFinding(id=row["id"], acknowledged_at=row["acknowledged_at"], finding=_decoded(row))
-        for row in records(db, query)
-    ]
+    return list(map(_decoded, db.execute(query.offset(offset or None).limit(limit))))
 
 
 def count_of(db: Connection, client_id: int) -> int:
-    return db.scalars(select(func.count()).where(finding.c.client_id == client_id)).one()
+    """How many of the client's entries an incident explains."""
+    entries = select(func.sum(incident.c.entries)).where(incident.c.client_id == client_id)
+    return db.scalar(entries) or 0
 
 
 def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, DeviationKind, int]]:
@@ -85,7 +95,8 @@ def unacknowledged_counts(db: Connection) -> list[tuple[HoldingTable, int, Devia
     is_deviation = ~finding.c.by_gt_rule | (finding.c.column_key == "units")
     counts: Iterable[Any] = db.execute(
         select(*groups, func.count())
-        .where(is_deviation, finding.c.acknowledged_at.is_(None))
+        .join_from(finding, incident, _IS_ITS_INCIDENT)
+        .where(is_deviation, incident.c.acknowledged_at.is_(None))
         .group_by(*groups)
         .order_by(*groups)
     )
@@ -113,23 +124,33 @@ def changed_since_check(db: Connection) -> set[int]:
     )
 
 
-def set_acknowledged(db: Connection, ids: Collection[int], at: datetime | None) -> None:
-    if ids:
-        chosen = update(finding).where(finding.c.id == bindparam("chosen"))
-        db.execute(chosen.values(acknowledged_at=at), [{"chosen": id_} for id_ in ids])
+def _acknowledged_by_row(
+    db: Connection, theirs: ColumnElement[bool], found: "ClientCheck"
+) -> set[str]:
+    """The incidents whose rows were all acknowledged, as they were in stores of format 0001."""
+    if not found.incidents:
+        return set()
+    query = select(*_COLUMNS.values()).where(theirs, finding.c.acknowledged_at.is_not(None))
+    known = {_decoded(row)._replace(incident=None) for row in db.execute(query)}
+    keys = {each.key for each in found.incidents if each.entries} if known else set()
+    return keys and keys - {
+        each.incident for each in found.findings if each._replace(incident=None) not in known
+    }
 
 
 def _encoded(found: HoldingFinding) -> tuple[Any, ...]:
-    row = found._asdict() | {"table": int(found.table), "kind": int(found.kind)}
-    row |= {key: json.dumps(row[key], default=date.isoformat) for key in ("expected", "actual")}
-    return tuple(row[name] for name in _COLUMNS)
+    table, kind, *place, expected, actual, by_gt_rule, key = found
+    return int(table), int(kind), *place, _json(expected), _json(actual), by_gt_rule, key
 
 
-def _decoded(row: dict[str, Any]) -> HoldingFinding:
-    fields = {name: row[column.key] for name, column in _COLUMNS.items()}
-    fields |= {"table": HoldingTable(fields["table"]), "kind": DeviationKind(fields["kind"])}
-    fields |= {key: _value(fields[key]) for key in ("expected", "actual")}
-    return HoldingFinding(**fields)
+def _decoded(row: Any) -> HoldingFinding:
+    table, kind, *place, expected, actual, by_gt_rule, key = row
+    values = _value(expected), _value(actual), by_gt_rule, key
+    return HoldingFinding._make((HoldingTable(table), DeviationKind(kind), *place, *values))
+
+
+def _json(value: Value) -> str:
+    return json.dumps(value.isoformat() if isinstance(value, date) else value)
 
 
 def _value(text: str) -> Value:

@@ -27,6 +27,8 @@ GT_SPLIT_DECIMALS = 4
 MOST_OPEN_CHOICES = 64
 
 Interval = tuple[float, float]
+# By account and day: for each transaction, how far from ours GT's conversions may lie.
+Choices = defaultdict[tuple[int, object], list[list[Interval]]]
 
 
 def findings_in(
@@ -84,20 +86,20 @@ def _in_deposits(
     accepted = expected.copy()
     for scope in SCOPES:
         column = scope.converted
-        actual = expected[column].copy()
+        actual = np.full(len(expected), np.nan)  # a missing row says nothing of the others
         actual[partners[partners >= 0]] = stored[column][partners >= 0]
         tolerance = columns[DeviationKind.VALUES][column]
         off = tolerance.exceeded(expected[column], actual)
         if not off.any():
             continue
-        choices = _choices(book, scope)
+        by_day = choices(book, scope)
         for account_id in np.unique(expected["account_id"][off]).tolist():
             rows = np.flatnonzero(expected["account_id"] == account_id)
             days = expected["first_day"][rows].tolist()
             steps = _explained(
                 expected[column][rows].tolist(),
                 actual[rows].tolist(),
-                [choices[account_id, day] for day in days],
+                [by_day[account_id, day] for day in days],
                 tolerance,
             )
             for step, is_new in steps:
@@ -123,7 +125,7 @@ def _in_deposits(
 def _explained(
     expected: list[float],
     actual: list[float],
-    choices: list[list[list[Interval]]],
+    options: list[list[list[Interval]]],
     tolerance: Tolerance,
 ) -> Iterator[tuple[int, bool]]:
     """The indexes of the rows that GT's conversions explain, and whether each difference is new."""
@@ -134,9 +136,7 @@ def _explained(
             if not np.isnan(theirs):
                 yield at, at == 0 or not np.isnan(expected[at - 1])
             continue
-        for spans in choices[at]:
-            reachable = [(a + low, b + high) for a, b in reachable for low, high in spans]
-            del reachable[MOST_OPEN_CHOICES:]
+        reachable = widened(reachable, options[at])
         slack = max(tolerance.absolute, tolerance.relative * abs(ours))
         difference = theirs - ours
         if not any(low - slack <= difference <= high + slack for low, high in reachable):
@@ -144,23 +144,30 @@ def _explained(
         is_new = abs(difference - shift) > slack
         # A conversion stays in the sum. If the next row has lost it, this one is damaged.
         following = at + 1 < len(actual) and abs(actual[at + 1] - expected[at + 1] - shift) <= slack
-        if is_new and following and not choices[at + 1]:
+        if is_new and following and not options[at + 1]:
             continue
         shift, reachable = difference, [(difference, difference)]
         yield at, is_new
 
 
-def _choices(
-    book: Book, scope: CurrencyScope
-) -> defaultdict[tuple[int, object], list[list[Interval]]]:
-    """By account and day: for each transaction, how far from ours GT's conversions may lie."""
+def widened(reachable: list[Interval], options: list[list[Interval]]) -> list[Interval]:
+    """The differences that can follow from these after one day's transactions."""
+    for spans in options:
+        reachable = [(a + low, b + high) for a, b in reachable for low, high in spans]
+        del reachable[MOST_OPEN_CHOICES:]
+    return reachable
+
+
+def choices(book: Book, scope: CurrencyScope, *, with_fault: bool = True) -> Choices:
+    """How GT may convert: by another fair rule or, unless that is left out, by its fault."""
     transfers = book.transfers
     ours = conversion.converted(book, scope)
     worth: list[list[Interval]] = [[(value, value)] for value in ours.tolist()]
     # GT notes one leg's worth for the other, and overwrites that note when it converts the leg
     # again for its portfolio. So the other leg gets an amount in that portfolio's currency.
     own, other = conversion.both_legs(transfers, book.accounts, scope)
-    for legs in (own, other, conversion.noted_legs(transfers, book.accounts, other)):
+    noted = [conversion.noted_legs(transfers, book.accounts, other)] if with_fault else []
+    for legs in (own, other, *noted):
         pair_ids = book.pairs.between(legs.currencies, legs.targets).tolist()
         for at, pair_id in enumerate(pair_ids):
             amount = float(legs.amounts[at])
@@ -172,12 +179,12 @@ def _choices(
     for at in np.flatnonzero(lone_with_pair).tolist():
         worth[at].append((0.0, 0.0))
 
-    choices: defaultdict[tuple[int, object], list[list[Interval]]] = defaultdict(list)
+    by_day: Choices = defaultdict(list)
     for transfer, value, spans in zip(transfers, ours.tolist(), worth, strict=True):
         shifts = list(dict.fromkeys((low - value, high - value) for low, high in spans))
         if len(shifts) > 1:
-            choices[int(transfer["account_id"]), transfer["day"].item()].append(shifts)
-    return choices
+            by_day[int(transfer["account_id"]), transfer["day"].item()].append(shifts)
+    return by_day
 
 
 def _gt_rates(book: Book, pair_id: int, day: np.datetime64, booked_rate: float) -> list[Interval]:

@@ -7,10 +7,9 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gtdesk.ledger import queries, reading
 from gtdesk.ledger.arrays import by_id, day_keys, running_sums
-from gtdesk.ledger.book import Accounts, BalanceField, HoldingFinding, Holdings, Payments
+from gtdesk.ledger.book import Accounts, BalanceField, Book, Holdings, Payments
 from gtdesk.ledger.codes import HoldingTable, TransactionType
 from gtdesk.ledger.comparison import STANDARD, Standard
-from gtdesk.ledger.gt_rules import findings_in
 from gtdesk.ledger.tolerances import AMOUNT, FLOAT_NOISE, OLD_AMOUNT
 from gtdesk.market.currencies import Precision
 from gtdesk.market.settings import CURRENCY_PRECISION
@@ -26,9 +25,8 @@ OLD_STANDARD: Standard = {
 }
 
 
-def findings_of(db: Connection, client_id: int, market: reading.PriceCache) -> list[HoldingFinding]:
-    """Check one client in tables of that version, with its tolerances. This only reads."""
-    book = reading.book_of(db, client_id, market)
+def comparable(db: Connection, book: Book) -> tuple[Book, Holdings]:
+    """The book as that version counts it, and the holdings from tables of that version."""
     payments, ids = book.payments.copy(), book.accounts["id"].tolist()
     payments["type"][payments["type"] == TransactionType.FINANCE_COST] = TransactionType.FEE
     balances = queries.OLD_BALANCES.read(db, ids=ids)
@@ -38,7 +36,7 @@ def findings_of(db: Connection, client_id: int, market: reading.PriceCache) -> l
         queries.HOLDINGS[HoldingTable.DEPOSITS].read(db, ids=ids),
         queries.HOLDINGS[HoldingTable.POSITIONS].read(db, ids=ids),
     )
-    return findings_in(replace(book, payments=payments), stored, OLD_STANDARD)
+    return replace(book, payments=payments), stored
 
 
 def modernise(db: Connection) -> None:

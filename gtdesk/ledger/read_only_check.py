@@ -1,33 +1,43 @@
 """The holdings check outside a task: clients in one snapshot, and nothing written."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from gtdesk.ledger import checking, old_layout, reading
-from gtdesk.ledger.book import HoldingFinding
+from gtdesk.ledger import reading
+from gtdesk.ledger.book import Holdings
+from gtdesk.ledger.checking import check_client, comparable
+from gtdesk.ledger.expected import expected_holdings
+from gtdesk.ledger.incidents.explaining import ClientCheck
+
+# A client's id with its result, or with the reason why it cannot be checked.
+CheckedClient = tuple[int, ClientCheck | str]
 
 
-class ClientFindings(NamedTuple):
-    """By client id, its findings or the reason why it cannot be checked."""
-
-    found: dict[int, list[HoldingFinding]]
-    failed: dict[int, str]  # why it cannot be checked
+def expected_and_stored(
+    db: Connection, client_id: int, *, is_old: bool = False
+) -> tuple[Holdings, Holdings]:
+    book, stored = comparable(db, client_id, reading.PriceCache(db), is_old=is_old)
+    return expected_holdings(book), stored
 
 
 def check_clients(
-    db: Connection, client_ids: Iterable[int] | None = None, *, is_old: bool = False
-) -> ClientFindings:
-    """Check these clients, by default all. `is_old` says that the tables are GT V0.36's."""
-    market, result = reading.PriceCache(db), ClientFindings({}, {})
-    findings_of = old_layout.findings_of if is_old else checking.findings_of
-    for client_id in reading.client_names(db) if client_ids is None else client_ids:
+    db: Connection,
+    client_id: int | None = None,
+    *,
+    explains: bool = True,
+    is_old: bool = False,
+    has_period_prices: bool = True,
+) -> Iterator[CheckedClient]:
+    """Check this client or all, one at a time, so that few findings are in memory at once."""
+    market = reading.PriceCache(db, has_period_prices=has_period_prices)
+    for id_ in reading.client_names(db, client_id):
+        result: ClientCheck | str
         try:
-            result.found[client_id] = findings_of(db, client_id, market)
+            result = check_client(db, id_, market, is_old=is_old, explains=explains)
         except DBAPIError:
             raise  # the snapshot is lost, which is no fault of this client's
         except Exception as error:
-            result.failed[client_id] = str(error).partition("\n")[0] or type(error).__name__
-    return result
+            result = str(error).partition("\n")[0] or type(error).__name__
+        yield id_, result

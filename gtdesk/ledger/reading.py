@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from datetime import date
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -27,16 +27,29 @@ from gtdesk.ledger.book import (
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.ledger.valuation import Quotes, ValuationInputs, pair_ids
 from gtdesk.store.columns import NO_ID, Array, Rows, read
-from gtdesk.store.schema.accounts import account, portfolio
+from gtdesk.store.schema.accounts import account, cash_account, portfolio
+from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.calendars import candidate_day, closed_day
 from gtdesk.store.schema.market import currency_pair
 from gtdesk.store.schema.users import client
 
 
-class PriceCache:
-    """The pairs and closes that clients share, each read once."""
+class AccountNames(NamedTuple):
+    name: str
+    portfolio: str
+    currency: str  # empty for a security account
+    portfolio_currency: str
+    client_currency: str
 
-    def __init__(self, db: Connection) -> None:
+
+class PriceCache:
+    """The pairs and closes that clients share, each read once.
+
+    A server's account may lack the grant for the prices of periods.
+    """
+
+    def __init__(self, db: Connection, *, has_period_prices: bool = True) -> None:
+        self.has_period_prices = has_period_prices
         pairs = db.execute(select(*currency_pair.c["from_currency", "to_currency", "id"]))
         self.pairs = Pairs({(source, target): id_ for source, target, id_ in pairs})
         self._closes: dict[int, Closes] = {}
@@ -64,6 +77,30 @@ def client_names(db: Connection, client_id: int | None = None) -> dict[int, str]
     if names := dict(db.execute(query.where(client.c.id == client_id)).all()):
         return names
     raise DeskError(_("Client {id} does not exist.").format(id=client_id))
+
+
+def account_names(db: Connection) -> dict[int, AccountNames]:
+    query = select(
+        account.c.id,
+        account.c.name,
+        portfolio.c.name,
+        func.coalesce(cash_account.c.currency, ""),
+        portfolio.c.currency,
+        client.c.currency,
+    ).select_from(account.join(portfolio).join(client).outerjoin(cash_account))
+    return {id_: AccountNames._make(names) for id_, *names in db.execute(query)}
+
+
+def count_rows_with_point_value(db: Connection) -> int:
+    """The security rows whose quantity counts a value per point other than 1."""
+    position, traded = HoldingTable.POSITIONS.schema, transaction.c
+    is_weighted = exists().where(
+        traded.security_account_id == position.c.account_id,
+        traded.security_id == position.c.security_id,
+        traded.day <= position.c.first_day,
+        traded.value_per_point != 1,
+    )
+    return db.scalars(select(func.count()).select_from(position).where(is_weighted)).one()
 
 
 def accounts_of(db: Connection, client_ids: Collection[int]) -> Accounts:

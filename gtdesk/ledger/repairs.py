@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, exists, select
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
-from gtdesk.ledger import invalidation, reading
+from gtdesk.ledger import findings, invalidation, reading
 from gtdesk.ledger.book import SCOPES, Holdings
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.ledger.comparison import first_difference, matching
@@ -107,6 +107,7 @@ def _repair(
                 db.execute(replaced)
                 columns.write(db, schema, rows, written_at=current.started_at)
                 invalidation.lower_watermark(db, client_id, since)
+                findings.forget(db, client_id, table, security_id)
                 follow_up(db, client_id)
                 written.append(len(rows))
 

@@ -61,6 +61,9 @@ class ArrayQuery(Generic[Field]):
             rows[name][np.isnat(rows[name])] = OPEN
         return cast(Rows[Field], rows)
 
+    def nothing(self) -> Rows[Field]:
+        return cast(Rows[Field], np.empty(0, self._layout))
+
 
 def read(db: Connection, query: Select[*tuple[Any, ...]]) -> Rows[Any]:
     return ArrayQuery(query).read(db)

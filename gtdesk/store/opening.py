@@ -19,18 +19,24 @@ from gtdesk.store.sqlite import SqliteStore
 
 POSTGRES_SCHEMES, GT_SCHEMES = ("postgresql", "postgres"), ("mariadb", "mysql")
 
+Step = Callable[[Connection], None]
+
 
 def open_store(
     address: str | Path,
     *,
     read_only: bool = False,
-    seed: Callable[[Connection], None] | None = None,
+    seed: Step | None = None,
+    after_migration: Step | None = None,
 ) -> Store:
-    """Open a store, creating or migrating it if need be. `seed` fills a new one."""
+    """Open a store, creating or migrating it if need be.
+
+    `seed` fills a new one. `after_migration` runs in the transaction of an old one's migration.
+    """
     scratch.remove_abandoned()
     store = connect(address, read_only=read_only)
     try:
-        _prepare(store, seed)
+        _prepare(store, seed, after_migration)
     except BaseException:
         store.close()
         raise
@@ -92,17 +98,17 @@ def is_current(store: Store) -> bool:
         raise versions.NotAStore(store) from error
 
 
-def _prepare(store: Store, seed: Callable[[Connection], None] | None) -> None:
+def _prepare(store: Store, seed: Step | None, after_migration: Step | None) -> None:
     needs_upgrade = not is_current(store)
     if isinstance(store, SqliteStore) and store.can_write:
         if not store.path.stat().st_size:
             store.path.chmod(0o600)  # it will hold people's finances
         store.use_write_ahead_log()
     if needs_upgrade:
-        _upgrade(store, seed)
+        _upgrade(store, seed, after_migration)
 
 
-def _upgrade(store: Store, seed: Callable[[Connection], None] | None) -> None:
+def _upgrade(store: Store, seed: Step | None, after_migration: Step | None) -> None:
     with store.write_schema() as db:
         version = versions.stored_version(db)
         if version == versions.known_versions()[-1]:
@@ -116,3 +122,5 @@ def _upgrade(store: Store, seed: Callable[[Connection], None] | None) -> None:
             set_identity(db)
             if seed is not None:
                 seed(db)
+        elif after_migration is not None:
+            after_migration(db)

@@ -21,7 +21,7 @@ from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, PORTFOLIO, SECURITY
 from gtdesk.store.schema.accounts import portfolio
 from gtdesk.store.schema.tasks import task
 from gtdesk.store.schema.users import client
-from gtdesk.tasks.ledger import DAILY_TOTALS
+from gtdesk.tasks.ledger import CHECK_HOLDINGS, DAILY_TOTALS
 from gtdesk.tasks.rebuilds import (
     ALL_CURRENCIES_CHANGED,
     CURRENCY_CHANGED,
@@ -103,6 +103,15 @@ def portfolio_currency_changed(db: Connection, portfolio_id: int) -> None:
     _queue(
         db, CURRENCY_CHANGED, PORTFOLIO, portfolio_id, _currency_note(db, PORTFOLIO, portfolio_id)
     )
+
+
+def correct_gts_faults(db: Connection) -> None:
+    """For a store of an earlier format, whose import took GT's own faults over."""
+    from gtdesk.ledger import gt_faults
+
+    if gt_faults.correct(db):
+        for type_ in (DAILY_TOTALS, CHECK_HOLDINGS):
+            _queue(db, type_, None, None, _("Values that GT miscalculates were corrected"))
 
 
 def created(db: Connection, entity: Entity, entity_id: int) -> None:

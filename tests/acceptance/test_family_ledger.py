@@ -6,9 +6,8 @@ import pytest
 from sqlalchemy import select
 
 from gtdesk import clock
-from gtdesk.desk import daily_values, holdings
-from gtdesk.desk.holdings import HoldingTable
-from gtdesk.ledger.codes import Absence
+from gtdesk.desk import daily_values, holdings, incidents
+from gtdesk.ledger.codes import Absence, HoldingTable
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import totals_state
 from gtdesk.store.schema.messages import message
@@ -76,9 +75,8 @@ def test_a_sound_backup_has_no_finding_and_gives_the_totals(local_desk, name, ca
     rows = work_off_here(local_desk)
 
     assert sorted(outcomes(rows)) == [(54, State.EXECUTED), (55, State.EXECUTED)]
-    result = holdings.last_check(local_desk)
-    assert result.checked_at is not None
-    assert result.findings == ()
+    assert holdings.last_check(local_desk).checked_at is not None
+    assert holdings.kept_entries(local_desk) == []
     assert messages(local_desk) == []
     assert_holdings_agree(local_desk)
     assert_totals_agree(local_desk, TOTALS)
@@ -118,7 +116,7 @@ def test_drift_is_reported_and_rebuilds_clear_it(desk):
     load_family(desk, family.DRIFTED_DUMP)
     work_off_here(desk)
 
-    found = holdings.last_check(desk).findings
+    found = holdings.kept_entries(desk)
     assert Counter((row.table.schema.name, str(row.client_id), row.kind.name) for row in found) == {
         (row["table"], row["tenant"], row["kind"]): int(row["count"])
         for row in csv_rows(EXPECTED / "deviations.csv")
@@ -130,13 +128,14 @@ def test_drift_is_reported_and_rebuilds_clear_it(desk):
     for (table, client, client_id, kind), count in lines.items():
         assert f"{table}, {client} ({client_id}): {count} × {kind}" in body
 
-    holdings.rebuild_client(desk, 7)
+    assert {each.cause.name for each in incidents.kept(desk)} == {"ROWS_DAMAGED"}
+    incidents.repair(desk, incidents.kept(desk, 7))
     work_off_here(desk)
-    assert {row.client_id for row in holdings.last_check(desk).findings} == {12}
+    assert {row.client_id for row in holdings.kept_entries(desk)} == {12}
 
-    holdings.rebuild_client(desk, 12)
+    incidents.repair(desk, incidents.kept(desk))
     work_off_here(desk)
-    assert holdings.last_check(desk).findings == ()
+    assert holdings.kept_entries(desk) == []
     assert len(messages(desk)) == 2
     assert_holdings_agree(desk)
     assert_totals_agree(desk, TOTALS)

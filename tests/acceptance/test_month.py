@@ -129,7 +129,7 @@ class Month:
             providers.calendar = [("AAPL", day(12), 1, 2)]
             await self.until(settle, 13, 10)
             apple.adjust(day(12), 1, 2)
-            holdings.rebuild_client(self.desk, HOUSEHOLD)
+            tasks.add(self.desk, 39, "Tenant", HOUSEHOLD)
 
             for number in range(FIRST_CALM_DAY, DAYS + 1, 7):
                 await self.until(settle, number, 10)

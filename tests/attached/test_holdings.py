@@ -4,11 +4,12 @@ import gc
 import json
 import re
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
-from gtdesk.desk import Desk, daily_values, holdings
+from gtdesk import clock
+from gtdesk.desk import Desk, daily_values, holdings, incident_details, incidents
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.ledger import reading
@@ -22,8 +23,6 @@ from tests.support import family
 from tests.support.gt_server import HASH, TOKEN, Tunnel, only_later, only_old
 from tests.support.running import all_tasks, gtdesk
 from tests.support.scripts import rows_of
-
-MENDED = "Rebuild under way: it will fix this."
 
 
 def shifted(gt, column, amount, table="hold_cashaccount_balance"):
@@ -88,9 +87,8 @@ def test_the_check_sees_one_snapshot(gt, monkeypatch):
 def test_a_client_that_cannot_be_checked_is_named_and_keeps_its_findings(gt, capsys, monkeypatch):
     with Desk.open(gt.administrator) as desk:
         holdings.queue_check(desk)
-        theirs = [row.id for row in holdings.last_check(desk).findings if row.client_id == 7]
-        holdings.acknowledge(desk, theirs)
-        before = holdings.last_check(desk).findings
+        incidents.acknowledge(desk, incidents.kept(desk, 7))
+        before, theirs = holdings.kept_entries(desk), holdings.kept_entries(desk, client_id=7)
         gt.task(39)  # a later rebuild, which must not make every look check again
         with gt.without_a_security_of(7):
             assert gtdesk(gt.viewer, "check", "--json") == 2
@@ -98,14 +96,16 @@ def test_a_client_that_cannot_be_checked_is_named_and_keeps_its_findings(gt, cap
         with monkeypatch.context() as patch:
             patch.setattr("gtdesk.attached.checking.check_and_keep", None)
             said, partial = capsys.readouterr(), holdings.last_check(desk)
+            outdated = {each.tenants for each in incidents.kept(desk) if each.is_outdated}
         holdings.queue_check(desk)
         whole = holdings.last_check(desk)
+        assert holdings.kept_entries(desk) == before
+        assert {each.tenants for each in incidents.kept(desk) if each.is_acknowledged} == {(7,)}
 
     (sentence,) = partial.unchecked
     assert sentence.endswith("(7) cannot be checked: Security 9999 is held but does not exist.")
     assert (said.err, whole.unchecked) == (f"gtdesk: {sentence}\n", ())
-    assert whole.findings == before
-    assert [row.id for row in partial.findings if "outdated" in row.note] == theirs
+    assert outdated == {(7,)}
     assert 0 < len(json.loads(said.out)) == len(before) - len(theirs) < len(before)
 
 
@@ -119,27 +119,40 @@ def test_a_check_that_loses_the_server_blames_no_client(gt, monkeypatch):
 
 
 @only_old
-def test_a_rebuild_is_queued_marked_and_followed_by_a_check(gt):
+def test_a_repair_is_queued_and_followed_through_to_the_check(gt):
     with Desk.open(gt.administrator) as desk:
+
+        def stage():
+            (incident,) = incidents.kept(desk)
+            return incident.progress.stage.name
+
         with shifted(gt, "balance", 5):
-            assert holdings.last_check(desk).checked_at is None
             holdings.queue_check(desk)
-            first, *others = holdings.last_check(desk).findings
-            holdings.acknowledge(desk, [first.id])
-            assert [not e.acknowledged_at for e in holdings.last_check(desk).findings] == [
-                False
-            ] + [True] * len(others)
-            assert others
-            assert (first.note, gt.tasks()) == ("", [])
-
+            (incident,) = incidents.kept(desk)
+            assert (incident.progress, gt.tasks()) == (None, [])
             assert not holdings.is_check_coming(desk)
-            rebuild = holdings.rebuild_client(desk, 21)
-            assert holdings.is_check_coming(desk)
-            assert gt.tasks() == [(39, "Tenant", 21, 0)]
-            assert {row.note for row in holdings.last_check(desk).findings} == {MENDED}
-        gt.set_state(rebuild, State.EXECUTED.value)
 
-        assert holdings.last_check(desk).findings == ()
+            (in_vain,) = incidents.repair(desk, [incident])
+            assert holdings.is_check_coming(desk)
+            assert (gt.tasks(), stage()) == ([(39, "Tenant", 21, 0)], "WAITING")
+            gt.set_state(in_vain, State.EXECUTED.value)
+            assert stage() == "NOT_CLEARED"
+
+            (rebuild,) = incidents.repair(desk, [incident])
+        clock.travel_to(clock.now() + timedelta(minutes=1))
+        gt.set_state(rebuild, State.EXECUTED.value)
+        gt.sql(
+            "UPDATE task_data_change SET exec_end_time = exec_end_time + INTERVAL 5 SECOND"
+            f" WHERE id_task_data_change = {rebuild}"
+        )
+
+        assert incidents.kept(desk) == []
+        cleared, failed = incident_details.repairs(desk)
+        assert (cleared.progress.stage.name, failed.progress.stage.name) == (
+            "CLEARED",
+            "NOT_CLEARED",
+        )
+        assert cleared.total_before - cleared.total_after == pytest.approx(5, abs=0.011)
 
 
 @only_later
@@ -148,30 +161,31 @@ def test_a_large_server_is_checked_in_another_process_that_ends_with_the_store(g
     monkeypatch.setattr(reading, "book_of", None)
     with Desk.open(gt.viewer) as desk:
         holdings.queue_check(desk)
-        assert len(holdings.last_check(desk).findings) == 30
+        assert len(holdings.kept_entries(desk)) == 30
     with pytest.raises(Cancelled):
         holdings.queue_check(desk)
 
 
 @only_later
-def test_a_rebuild_marks_only_what_it_covers(gt):
+def test_a_task_is_linked_only_to_what_it_covers(gt):
     with Desk.open(gt.viewer) as desk:
         holdings.queue_check(desk)
-        found = holdings.last_check(desk).findings
-        security_id = next(row.security_id for row in found if row.security_id)
+        found = incidents.kept(desk)
+        security_id = next(each.security for each in found if each.security)
         for pending, covered in (
             ((39, 4), found),
-            ((39, 2), []),
-            ((34, 0, "tenant", 7), [row for row in found if row.client_id == 7]),
-            ((33, 0, "Portfolio", 103), [row for row in found if row.client_id == 12]),
+            ((39, 2), found),
+            ((39, 1), []),
+            ((34, 0, "tenant", 7), [each for each in found if each.tenants == (7,)]),
+            ((33, 0, "Portfolio", 103), [each for each in found if each.tenants == (12,)]),
             ((33, 0, "Portfolio", 7), []),
-            ((37, 0), [row for row in found if str(row.column).endswith("_currency")]),
-            ((36, 0, "Security", security_id), [r for r in found if r.security_id == security_id]),
+            ((37, 0), []),
+            ((36, 0, "Security", security_id), [e for e in found if e.security == security_id]),
         ):
             gt.sql("DELETE FROM task_data_change")
             gt.task(*pending)
-            marked = [row.id for row in holdings.last_check(desk).findings if row.note == MENDED]
-            assert marked == [row.id for row in covered]
+            linked = [each.key for each in incidents.kept(desk) if each.task_ids]
+            assert linked == [each.key for each in covered]
 
 
 @only_later

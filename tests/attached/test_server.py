@@ -37,7 +37,7 @@ def test_the_query_log_shows_two_kinds_of_write_and_no_secret(gt, tmp_path):
         tasks.run_again(desk, [failed])
         tasks.delete(desk, [failed])
         holdings.queue_check(desk)
-        holdings.rebuild_client(desk, 7)
+        tasks.add(desk, 39, "Tenant", 7)
         daily_values.of(desk, 7)
         gtnet_views.peer_rows(desk)
         gtnet_views.threads(desk)

@@ -18,7 +18,6 @@ from tests.support.window import (
     cells,
     choose,
     click,
-    click_row,
     dialog,
     go_to,
     open_window,
@@ -56,24 +55,37 @@ async def test_import_find_deviations_rebuild_and_check_clean(local_desk, tmp_pa
         assert not monitor.welcome.isVisible()
 
         view = go_to(window, "holdings", "deviations").current
-        table, model = view.table, view.table.rows_model
+        table, entries = view.table, view.pane.entries
         await eventually(lambda: "30 entries deviate" in view.ui.verdict.text())
-        group = model.index(cells(table, "kind").index("Wrong held quantity"), 0)
-        table.expand(group)
-        click_row(table, model.index(0, 0, group))
-        shown = [model.index(0, column, group).data() for column in range(1, 7)]
-        assert shown == ["Exxon Mobil", "Quantity", "", "2021-02-18", "414", "415"]
-        assert "does not match the trades" in view.ui.meaning.text()
+        exxon = next(row for row in table.rows if "Exxon Mobil" in row.summary)
+        go_to(window, "holdings", ("deviations", exxon.key))
+        await eventually(lambda: "Exxon Mobil" in view.pane.caption.text())
+        view.pane.setCurrentIndex(1)
+        await eventually(lambda: cells(entries, "security") == ["Exxon Mobil"] * exxon.entries)
 
+        choose(view.client, "Household 7")
+        await eventually(lambda: "17 entries deviate" in view.ui.verdict.text())
+        table.selectAll()
+        await eventually(lambda: len(entries.rows) == 17)
         click(view, "Export as CSV…")
         await pick_file(window, tmp_path / "found.csv")
-        await eventually(lambda: len(records(tmp_path / "found.csv")) == 30)
+        await eventually(lambda: len(records(tmp_path / "found.csv")) == 17)
+        assert {row["Client"] for row in records(tmp_path / "found.csv")} == {"Household 7"}
 
-        for remaining in ("17 entries deviate", "All holdings agree"):
-            click_row(table, model.index(0, 0))
-            click(view, "Rebuild this client")
-            await eventually(lambda text=remaining: text in view.ui.verdict.text())
+        click(view, "Client report…")
+        click(await dialog(window, QMessageBox), "PDF")
+        await pick_file(window, report := tmp_path / "report.pdf")
+        await eventually(lambda: report.exists() and report.read_bytes().startswith(b"%PDF"))
+
+        click(view, "Repair")
+        await eventually(lambda: "This client’s holdings agree" in view.ui.verdict.text())
+        choose(view.client, "All clients")
+        await eventually(lambda: "13 entries deviate" in view.ui.verdict.text())
+        click(view, "Repair all")
+        await eventually(lambda: "All holdings agree" in view.ui.verdict.text())
         assert table.rows == []
+        repairs = go_to(window, "holdings", "repairs").current.table
+        await eventually(lambda: set(cells(repairs, "state")) == {"Repaired, and checked again"})
 
     assert {row.state for row in all_tasks(local_desk)} == {State.EXECUTED}
     assert holdings.check_now(local_desk) == []
@@ -92,7 +104,7 @@ async def test_a_deviation_can_be_acknowledged_and_reported_again(local_desk):
 
         click(view, "Acknowledge")
         await eventually(lambda: "acknowledged" in view.ui.verdict.text())
-        assert set(cells(view.table, "remark")) == {"Acknowledged"}
+        assert set(cells(view.table, "state")) == {"Acknowledged"}
 
         view.unacknowledge_action.trigger()
         await eventually(lambda: "30 entries deviate" in view.ui.verdict.text())

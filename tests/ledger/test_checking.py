@@ -2,11 +2,9 @@ import re
 
 import pytest
 
-from gtdesk.desk import daily_values, holdings, settings, tasks
-from gtdesk.desk.health import health
-from gtdesk.desk.holdings import DeviationKind
+from gtdesk.desk import daily_values, holdings, incidents, settings, tasks
 from gtdesk.ledger import checking, invalidation, rebuilding
-from gtdesk.ledger.codes import SIMULATION_CLIENT, TransactionType
+from gtdesk.ledger.codes import SIMULATION_CLIENT, DeviationKind, TransactionType
 from gtdesk.ledger.old_layout import modernise
 from gtdesk.messages.codes import BODY_LENGTH, Channel, MessageType
 from gtdesk.queue import State
@@ -96,63 +94,62 @@ def test_a_finding_reads_as_text(build):
 
     build.check()
 
-    (row,) = holdings.last_check(build.desk).findings
+    (row,) = holdings.kept_entries(build.desk)
     assert (row.client, row.table.label, row.kind.label) == (
         "Miller",
         "Cash balances",
         "Wrong amounts",
     )
     assert (row.column_title, row.expected_text, row.actual_text) == ("Balance", "1,000", "990")
-    assert row.account.startswith("Cash")
+    assert re.fullmatch(r"Portfolio \d / Cash \d", row.account)
+    assert (row.difference, row.currency) == (-10, "CHF")
 
 
-def test_an_acknowledgement_lasts_until_the_finding_changes(build_on_both):
+def test_an_acknowledgement_of_damage_lasts_until_that_changes(build_on_both):
     build = build_on_both
     drifted(build)
 
     def checked():
         build.check()
-        (row,) = holdings.last_check(build.desk).findings
-        return row, len(build.rows(message, "id"))
+        (incident,) = incidents.kept(build.desk)
+        return incident.is_acknowledged, len(build.rows(message, "id"))
 
-    row, _ = checked()
-    holdings.acknowledge(build.desk, [row.id])
-    again, messages = checked()
-    assert (again.id, messages) == (row.id, 1)
-    assert again.acknowledged_at is not None
+    assert checked() == (False, 1)
+    incidents.acknowledge(build.desk, incidents.kept(build.desk))
+    assert checked() == (True, 1)
+    assert incidents.check_now(build.desk)[0].is_acknowledged
 
-    holdings.unacknowledge(build.desk, [row.id])
-    assert checked() == (row, 2)
+    incidents.unacknowledge(build.desk, incidents.kept(build.desk))
+    assert checked() == (False, 2)
 
-    holdings.acknowledge(build.desk, [row.id])
+    incidents.acknowledge(build.desk, incidents.kept(build.desk))
     change(build, balance, 2, balance=980)
-    changed, messages = checked()
-    assert (changed.acknowledged_at, messages) == (None, 3)
+    assert checked() == (False, 3)
 
 
-def test_findings_do_not_look_current_after_a_change_or_a_rebuild(build):
+def test_incidents_do_not_look_current_after_a_change_or_a_rebuild(build):
     own = drifted(build)
     build.check()
-    assert holdings.last_check(build.desk).findings[0].note == ""
+    assert not incidents.kept(build.desk)[0].is_outdated
 
     with build.desk.store.write() as db:
         invalidation.raise_revision(db, own.client_id)
-    assert holdings.last_check(build.desk).findings[0].note == "Perhaps outdated."
+    assert incidents.kept(build.desk)[0].is_outdated
 
     build.rebuild()
-    result = holdings.last_check(build.desk)
-    assert (result.findings, result.changed_clients) == ((), {own.client_id})
+    assert (incidents.kept(build.desk), holdings.kept_entries(build.desk)) == ([], [])
+    assert holdings.last_check(build.desk).changed_clients == {own.client_id}
 
 
-def test_a_rebuild_is_checked_even_if_a_check_was_already_waiting(build):
-    own = drifted(build)
+def test_a_repair_is_checked_even_if_a_check_was_already_waiting(build):
+    drifted(build)
     tasks.add(build.desk, 54)
 
-    holdings.rebuild_client(build.desk, own.client_id)
+    incidents.repair(build.desk, incidents.check_now(build.desk))
     work_off_here(build.desk)
 
-    result = holdings.last_check(build.desk)
-    assert (result.findings, result.changed_clients) == ((), set())
+    assert incidents.kept(build.desk) == []
+    assert holdings.last_check(build.desk).changed_clients == set()
 
 
 def test_the_message_is_written_for_the_administrator_and_says_what_was_cut(build, monkeypatch):
@@ -201,7 +198,7 @@ def test_a_deviation_that_is_mended_meanwhile_is_neither_kept_nor_told(build, mo
     monkeypatch.setattr(checking, "findings_in", compare_while_someone_books)
 
     assert build.check() == "1 client, 0 deviations"
-    assert (holdings.last_check(build.desk).findings, build.rows(message, "id")) == ((), [])
+    assert (holdings.kept_entries(build.desk), build.rows(message, "id")) == ([], [])
 
 
 def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build, capsys):
@@ -217,7 +214,6 @@ def test_a_client_that_cannot_be_checked_does_not_silence_the_others(build, caps
     build.check(ends=State.FAILED)
     named = f"Broken ({broken.client_id})"
     assert holdings.last_check(build.desk).unchecked == (f"{named} has not been checked.",)
-    assert health(build.desk).deviations is None
     assert gtdesk(build.desk.store.address, "check") == 2
     said = capsys.readouterr()
     assert said.out == "The other clients have no deviation.\n"
@@ -236,12 +232,13 @@ def test_gts_conversion_of_the_other_leg_is_no_deviation_but_damage_after_it_is(
     build.execute(theirs.values(in_client_currency=deposit.c.in_client_currency - 100))
 
     assert build.check() == "1 client, 0 deviations"
-    (row,) = holdings.last_check(build.desk).findings
+    (row,) = holdings.kept_entries(build.desk)
     assert (row.expected, row.actual, row.note) == (900, 800, "GT calculates this differently.")
     assert build.rows(message, "id") == []
-    assert gtdesk(build.desk.store.address, "check") == 0
-    assert re.search(r"900 .* 800 .* GT calculates this differently", capsys.readouterr().out)
-    assert [daily_values.deviation_count(build.desk, id_) for id_ in (row.client_id, 9)] == [1, 0]
+    assert gtdesk(build.desk.store.address, "check", "--entries") == 0
+    assert "900\t800\t-100\tCHF\tGT calculates this differently" in capsys.readouterr().out
+    assert incidents.kept(build.desk) == []
+    assert daily_values.deviation_count(build.desk, row.client_id) == 0
 
     change(build, deposit, 3, in_client_currency=881)
     assert [(r.day, r.expected) for r in holdings.check_now(build.desk) if r.is_deviation] == [
@@ -313,7 +310,7 @@ def test_of_gts_four_decimal_split_factors_only_the_quantity_deviates(build):
 
     assert (factor.is_deviation, factor.note) == (False, "GT calculates this differently.")
     assert units.is_deviation
-    assert "a rebuild on the server will not clear it" in units.note
+    assert units.note == factor.note
 
     change(build, position, 4, units=99.9)
     assert holdings.check_now(build.desk)[1].note == ""

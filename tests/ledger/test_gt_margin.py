@@ -56,7 +56,7 @@ def test_closing_one_of_mixed_lots_empties_the_average_until_the_next_trade(buil
         adapt(db, contents)
     assert averages_after(build, {}) == [(2, 100, DAMAGE)]
     summary = ImportSummary("dump.sql", contents, None, None, 0, ())
-    assert summary.lines[1].startswith("Corrected 3 average opening prices")
+    assert summary.lines[1].startswith("Corrected 3 values in the holdings")
 
 
 def test_gt_cuts_a_split_factor_for_the_quantity_but_not_for_the_price(build):

@@ -2,9 +2,7 @@
 
 import json
 
-from gtdesk.desk import holdings, tasks
-from gtdesk.desk.health import health
-from gtdesk.gui.holdings.deviation_rows import _remark, grouped
+from gtdesk.desk import holdings, incidents, tasks
 from gtdesk.store.schema.holdings import deposit, position
 from tests.support.ledger import day
 from tests.support.running import gtdesk
@@ -20,13 +18,14 @@ def test_a_cut_factor_is_not_counted_and_no_rebuild_is_said_to_fix_a_cut_quantit
         build.execute(position.update().filter_by(first_day=day(on)).values(values))
 
     build.check()
-    tasks.add(build.desk, 39)
+    rebuild = tasks.add(build.desk, 39)
 
-    assert health(build.desk).deviations == 2
-    _factor, cut, damaged = found = holdings.last_check(build.desk).findings
-    assert [row.is_being_mended for row in found] == [False, False, True]
-    (group,) = grouped([cut, damaged])
-    assert (_remark(cut), _remark(group)) == (cut.note, "")
+    assert [
+        (each.cause.name, each.entries, each.task_ids) for each in incidents.kept(build.desk)
+    ] == [
+        ("ROWS_DAMAGED", 1, (rebuild,)),
+        ("GT_MISCALCULATES", 2, ()),
+    ]
     assert gtdesk(build.desk.store.address, "check", "--json") == 1
     assert [row["actual"] for row in json.loads(capsys.readouterr().out)] == [99.99, 7]
 

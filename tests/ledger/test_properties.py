@@ -13,9 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gtdesk.desk import Desk, holdings
-from gtdesk.desk.holdings import HoldingTable
 from gtdesk.ledger import invalidation, rebuilding
-from gtdesk.ledger.codes import TransactionType
+from gtdesk.ledger.codes import HoldingTable, TransactionType
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, daily_total, position
 from gtdesk.store.schema.market import price

@@ -4,7 +4,7 @@
 `desk` calls these protocols, and a view asks `why_not`. Neither asks which kind it has.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol
@@ -22,7 +22,10 @@ from gtdesk.store.base import Watched
 
 if TYPE_CHECKING:
     from gtdesk.desk.desk import Desk
-    from gtdesk.ledger.read_only_check import ClientFindings
+    from gtdesk.ledger.book import Holdings as HoldingRows
+    from gtdesk.ledger.incidents.model import ClientIncident
+    from gtdesk.ledger.incidents.planning import Remedy
+    from gtdesk.ledger.read_only_check import CheckedClient
 
 
 class Tables(Protocol):
@@ -59,8 +62,15 @@ class Tasks(Protocol):
 
 
 class Holdings(Tables, Protocol):
-    def check_now(self) -> "ClientFindings":
-        """Check one snapshot of all clients, and store nothing."""
+    @property
+    def are_rebuilt_by_gt(self) -> bool:
+        """If so, a repair must allow for what GT's tasks pass over or get wrong."""
+
+    def check_now(self, client_id: int | None, *, explains: bool) -> Iterator["CheckedClient"]:
+        """Check one snapshot of this client or all, and store nothing."""
+
+    def of(self, client_id: int) -> tuple["HoldingRows", "HoldingRows"]:
+        """The expected and the stored rows."""
 
     def can_check(self) -> bool: ...
 
@@ -76,8 +86,8 @@ class Holdings(Tables, Protocol):
     def is_check_coming(self, desk: "Desk") -> bool:
         """Whether a pending task leads to new findings."""
 
-    def rebuild(self, desk: "Desk", client_id: int) -> int:
-        """Queue the client's rebuild, after which it is checked. Returns the task's row id."""
+    def repair(self, desk: "Desk", plan: Mapping["ClientIncident", "Remedy"]) -> list[int]:
+        """Queue these tasks, which a check follows, and keep the record. Returns their row ids."""
 
 
 class Prices(Tables, Protocol):

@@ -1,25 +1,29 @@
 """A GT server, reached through its database, as an installation."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import partial
 
 from sqlalchemy import URL, Connection
 
+from gtdesk import clock
 from gtdesk.abilities import Ability
 from gtdesk.attached import checking, interrupts, limits, liveness, queueing, task_types
 from gtdesk.attached.database import GtDatabase
 from gtdesk.attached.rest import Rest
-from gtdesk.desk import gateway, gtnet_views, holdings, tasks
+from gtdesk.desk import gateway, gtnet_views, incidents, tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.ledger.read_only_check import ClientFindings
+from gtdesk.ledger.book import Holdings
+from gtdesk.ledger.incidents import keeping
+from gtdesk.ledger.incidents.model import ClientIncident
+from gtdesk.ledger.incidents.planning import Remedy
+from gtdesk.ledger.read_only_check import CheckedClient, expected_and_stored
 from gtdesk.market.price_health import PriceGrouping, PriceHealth, grouped
-from gtdesk.queue import TaskId
+from gtdesk.queue import Priority
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
@@ -121,8 +125,14 @@ class _ServerTasks(_OnServer):
 class _ServerHoldings(_OnServer):
     """The server is only read, and checked here. Its own check leaves us no findings."""
 
-    def check_now(self) -> ClientFindings:
-        return checking.check_now(self._database)
+    are_rebuilt_by_gt = True
+
+    def check_now(self, client_id: int | None, *, explains: bool) -> Iterator[CheckedClient]:
+        return checking.check_now(self._database, client_id, explains=explains)
+
+    def of(self, client_id: int) -> tuple[Holdings, Holdings]:
+        with self.read() as db:
+            return expected_and_stored(db, client_id, is_old=self._database.features.has_old_layout)
 
     def can_check(self) -> bool:
         return True
@@ -137,10 +147,21 @@ class _ServerHoldings(_OnServer):
         checking.follow_rebuilds(self._database)
 
     def is_check_coming(self, desk: Desk) -> bool:
-        return any(found.is_being_mended for found in holdings.last_check(desk).findings)
+        stages = (each.progress.stage for each in incidents.kept(desk) if each.progress)
+        return any(stage.is_under_way for stage in stages)
 
-    def rebuild(self, desk: Desk, client_id: int) -> int:
-        return tasks.add(desk, TaskId.REBUILD_HOLDINGS, CLIENT.name, client_id)
+    def repair(self, desk: Desk, plan: Mapping[ClientIncident, Remedy]) -> list[int]:
+        remedies = list(dict.fromkeys(plan.values()))
+        new_tasks = [
+            NewTask(desk.catalogue[each.type_id], *each.scope, priority=Priority.NORMAL)
+            for each in remedies
+        ]
+        task_ids = self._installation.tasks.add(desk, new_tasks)
+        asked = {part: task_ids[remedies.index(remedy)] for part, remedy in plan.items()}
+        self._database.mirror.follow()  # a task that the mirror lacks would count as deleted
+        with self._installation.write_notes() as db:
+            keeping.note_repairs(db, asked, clock.now(), gateway.actor_of(desk, db).who)
+        return task_ids
 
 
 class _ServerPrices(_OnServer):

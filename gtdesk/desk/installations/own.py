@@ -1,21 +1,24 @@
 """A store of ours, on SQLite or PostgreSQL, as an installation."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from gtdesk import clock
 from gtdesk.abilities import Ability
 from gtdesk.changes.tables import TASKS
 from gtdesk.desk import gateway, overview
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import N_, _
+from gtdesk.ledger.incidents import keeping
+from gtdesk.ledger.incidents.model import ClientIncident
+from gtdesk.ledger.incidents.planning import Remedy
 from gtdesk.market.price_health import PriceGrouping, PriceHealth, grouped
 from gtdesk.queue import Cause, Priority, TaskId, failures, rows, schedules, waiting
 from gtdesk.queue.catalogue import Catalogue
-from gtdesk.queue.entities import CLIENT
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
@@ -25,7 +28,8 @@ from gtdesk.store.base import Watcher
 from gtdesk.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
-    from gtdesk.ledger.read_only_check import ClientFindings
+    from gtdesk.ledger.book import Holdings
+    from gtdesk.ledger.read_only_check import CheckedClient
 
 
 class OwnInstallation:
@@ -110,11 +114,19 @@ class _OwnTasks(_InStore):
 
 
 class _OwnHoldings(_InStore):
-    def check_now(self) -> "ClientFindings":
+    are_rebuilt_by_gt = False
+
+    def check_now(self, client_id: int | None, *, explains: bool) -> Iterator["CheckedClient"]:
         from gtdesk.ledger.read_only_check import check_clients  # numpy is slow to import
 
         with self.read() as db:
-            return check_clients(db)
+            yield from check_clients(db, client_id, explains=explains)
+
+    def of(self, client_id: int) -> tuple["Holdings", "Holdings"]:
+        from gtdesk.ledger.read_only_check import expected_and_stored
+
+        with self.read() as db:
+            return expected_and_stored(db, client_id)
 
     def can_check(self) -> bool:
         return self._store.can_write
@@ -133,16 +145,20 @@ class _OwnHoldings(_InStore):
         types = [desk.catalogue[id_] for id_ in (TaskId.REBUILD_HOLDINGS, TaskId.CHECK_HOLDINGS)]
         return overview.is_in_progress(desk, types)
 
-    def rebuild(self, desk: Desk, client_id: int) -> int:
-        rebuild = desk.catalogue[TaskId.REBUILD_HOLDINGS]
-        check = desk.catalogue[TaskId.CHECK_HOLDINGS]
-        with gateway.change(desk, N_("Queue task"), rebuild.label, is_final=True) as db:
-            # It must overtake a check that already waits, whose run would drop ours as needless.
-            rebuild_id = rows.enqueue(
-                db, rebuild, CLIENT, client_id, cause=Cause.PERSON, priority=Priority.HIGH
-            )
-            rows.enqueue(db, check, cause=Cause.TASK, parent_id=rebuild_id)
-        return rebuild_id
+    def repair(self, desk: Desk, plan: Mapping[ClientIncident, Remedy]) -> list[int]:
+        # They must overtake a check that already waits, whose run would drop ours as needless.
+        new_tasks = {
+            each: NewTask(desk.catalogue[each.type_id], *each.scope, priority=Priority.HIGH)
+            for each in plan.values()
+        }
+        titles = titles_of(each.type for each in new_tasks.values())
+        with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
+            ids = {remedy: new_task.enqueue(db) for remedy, new_task in new_tasks.items()}
+            check = desk.catalogue[TaskId.CHECK_HOLDINGS]
+            rows.enqueue(db, check, cause=Cause.TASK, parent_id=max(ids.values()))
+            asked = {part: ids[remedy] for part, remedy in plan.items()}
+            keeping.note_repairs(db, asked, clock.now(), gateway.actor_of(desk, db).who)
+        return list(ids.values())
 
 
 class _OwnPrices(_InStore):

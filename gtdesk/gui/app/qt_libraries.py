@@ -14,8 +14,8 @@ from gtdesk.i18n import _
 IRREGULAR_PACKAGES = {"libgthread-2.0.so.0": "libglib2.0-0", "libglib-2.0.so.0": "libglib2.0-0"}
 
 
-def require_qt() -> None:
-    """Raise unless a window can be opened."""
+def require_qt(*, needs_display: bool = True) -> None:
+    """Raise unless Qt can be loaded and, if need be, a window opened."""
     if sys.platform != "linux":
         return
     # Of two libraries with one name, the first to be loaded serves all. Qt can do with the newer
@@ -25,7 +25,7 @@ def require_qt() -> None:
 
     try:
         importlib.import_module("PySide6.QtWidgets")
-        if _platform() == "xcb":
+        if needs_display and _platform() == "xcb":
             from PySide6.QtCore import QLibraryInfo
 
             plugins = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath))

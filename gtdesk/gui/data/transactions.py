@@ -66,19 +66,28 @@ class TransactionsView(ListEditor[TransactionRow]):
         self.client.combo.setMinimumWidth(180)
         self.ui.filters.insertWidget(0, self.client.widget)
         self.client.changed.connect(self._show_client)
-        Refresher(self, live, self._refresh_clients)
+        self._wanted_client: int | None = None
+        self._refresher = Refresher(self, live, self._refresh_clients)
         self.add_button(
             self.table.add_row_action(
                 _("Import CSV…"), lambda rows: import_transactions(live), when=lambda rows: True
             )
         )
 
+    def show_target(self, target: tuple[int, int]) -> None:
+        """Go to a client's transaction."""
+        self._wanted_client, transaction_id = target
+        self.search.setText(str(transaction_id))
+        self.table.select(transaction_id)
+        self._refresher.request()
+
     async def _refresh_clients(self) -> None:
         clients = await self._live.call(owners.client_rows)
-        if clients != self._clients:
+        wanted, self._wanted_client = self._wanted_client, None
+        if wanted or clients != self._clients:
             self._clients = clients
             names = [(each.id, each.client.name) for each in clients]
-            self.client.set_choices(names, self.client.current)
+            self.client.set_choices(names, wanted or self.client.current)
 
     def _show_client(self) -> None:
         if (client_id := self.client.current) is None:

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from gtdesk.abilities import Ability
 from gtdesk.gui.holdings.deviations import DeviationsView
+from gtdesk.gui.holdings.repairs import RepairsView
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.page import TabbedPage, UnavailablePage
 from gtdesk.i18n import N_, _
@@ -13,6 +14,7 @@ class HoldingsPage(TabbedPage):
     def __init__(self, live: LiveDesk) -> None:
         tabs = [
             ("deviations", N_("Deviations"), DeviationsView),
+            ("repairs", N_("Repairs"), RepairsView),
             ("daily_values", N_("Daily values"), _daily_values),
         ]
         super().__init__(live, _("Holdings"), tabs)

@@ -123,7 +123,16 @@ class InboxView(QWidget):
             self._mark_read(thread)
         if _content(thread) != _content(self._shown):
             reader.show(self.ui.reader, thread)
+            if thread and not self._is_ours:
+                self._live.spawn(partial(self._add_remark, thread))
         self._opened, self._shown = opened, thread
+
+    async def _add_remark(self, thread: Thread) -> None:
+        from gtdesk.desk.incident_details import remark_on  # numpy is slow to import
+
+        remark = await self._live.call(remark_on, thread)
+        if remark and _content(thread) == _content(self._shown):
+            reader.add_remark(self.ui.reader, remark)
 
     def _mark_read(self, thread: Thread) -> None:
         if thread.unread_ids and self._live.can_write and self._is_ours:

@@ -26,6 +26,14 @@ def show(view: QTextEdit, thread: Thread | None) -> None:
     view.moveCursor(QTextCursor.MoveOperation.Start)
 
 
+def add_remark(view: QTextEdit, remark: str) -> None:
+    """What GT Desk has to say about the thread that is shown."""
+    cursor = QTextCursor(view.document())
+    cursor.movePosition(QTextCursor.MoveOperation.End)
+    _add_paragraph(cursor, "GT Desk", _style(Tone.ACTIVE, bold=True), space_above=18)
+    _add_paragraph(cursor, remark, _style(), space_above=6)
+
+
 def _heading(message: InboxMessage) -> str:
     if message.is_private:
         heading = _("{sender} to {addressee}, in private")

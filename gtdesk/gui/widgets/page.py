@@ -34,7 +34,10 @@ Tab = tuple[str, str, Callable[[LiveDesk], QWidget]]  # key, title marked with `
 
 
 class TabbedPage(Page):
-    """A title above tabs, each built when it is first shown. A link's target is a tab's key."""
+    """A title above tabs, each built when it is first shown.
+
+    A link's target is a tab's key, or a key and what that tab's `show_target` takes.
+    """
 
     def __init__(self, live: LiveDesk, title: str, tabs: Sequence[Tab]) -> None:
         super().__init__(live)
@@ -53,7 +56,10 @@ class TabbedPage(Page):
         return self._built[list(self._builders)[self.ui.tabs.currentIndex()]]
 
     def show_target(self, target: object) -> None:
-        self.ui.tabs.setCurrentIndex(list(self._builders).index(str(target)))
+        key, *within = target if isinstance(target, tuple) else (target,)
+        self.ui.tabs.setCurrentIndex(list(self._builders).index(str(key)))
+        if within:
+            self.current.show_target(*within)  # type: ignore[attr-defined]
 
     def _build(self, index: int) -> None:
         key = list(self._builders)[index]

@@ -21,3 +21,8 @@ class GtFault(Code):
     TRANSFER_CONVERSION = 0, N_("Conversion of transfers")
     MARGIN_AVERAGE = 1, N_("Average opening price")
     SPLIT_RATIO = 2, N_("Split ratio")
+
+    @property
+    def key(self) -> str:
+        """That of its incident, of which a server has one."""
+        return f"{IncidentCause.GT_MISCALCULATES.name}:{self.name}"

@@ -154,12 +154,54 @@ class _Finding(TypedColumns):
     expected: Column[str] = text("expected")  # JSON, like `actual`
     actual: Column[str] = text("actual")
     by_gt_rule: Column[bool]
+    # Only from format 0001. The next check hands it on to the incident.
     acknowledged_at: Column[datetime | None] = instant("acknowledged_at")
+    incident: Column[str | None] = text("incident")  # its key
 
 
 finding = table(
     "desk_holdings_finding",
     _Finding,
     Index("ix_desk_holdings_finding_client", "client_id"),
+    Index("ix_desk_holdings_finding_incident", "incident", "client_id"),
     origin=Origin.DERIVED,
 )
+
+
+class _Incident(TypedColumns):
+    """One client's part of a cause of deviations. The parts of one incident share their key."""
+
+    id = serial("id")
+    client_id: Column[int] = reference("client_id", client.c.id, cascade=True)
+    key: Column[str] = text("incident")
+    first_day: Column[date]
+    entries: Column[int]
+    details: Column[str | None] = text("details")  # JSON
+    acknowledged_at: Column[datetime | None] = instant("acknowledged_at")
+
+
+incident = table(
+    "desk_holdings_incident",
+    _Incident,
+    Index("ix_desk_holdings_incident_client", "client_id"),
+    origin=Origin.DERIVED,
+)
+
+
+class _Repair(TypedColumns):
+    """A repair that someone asked for, and what the check after it found."""
+
+    id = serial("id")
+    client_id: Column[int] = reference("client_id", client.c.id, cascade=True)
+    key: Column[str] = text("incident")
+    details: Column[str] = text("details")  # the incident as it was, in JSON
+    asked_at: Column[datetime] = instant("asked_at")
+    asked_by: Column[str] = text("asked_by")
+    task_id: Column[int]
+    checked_at: Column[datetime | None] = instant("checked_at")
+    is_cleared: Column[bool]
+    total_before: Column[float | None]
+    total_after: Column[float | None]
+
+
+repair = table("desk_holdings_repair", _Repair, origin=Origin.DERIVED)

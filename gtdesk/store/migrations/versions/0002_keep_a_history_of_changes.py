@@ -1,6 +1,7 @@
 """Keep a history of changes, and never give a deleted row's id to another"""
 
 import re
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -76,6 +77,7 @@ def upgrade() -> None:
     )
     _create_problem_tables()
     _mark_partial_runs()
+    _create_incident_tables()
     _add_csv_mappings()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
@@ -112,6 +114,63 @@ def _add_csv_mappings() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_desk_csv_mapping")),
         sa.UniqueConstraint("name", name=op.f("uq_desk_csv_mapping_name")),
         sqlite_autoincrement=True,
+    )
+
+
+def _create_incident_tables() -> None:
+    def create(name: str, *columns: sa.Column[Any]) -> None:
+        op.create_table(
+            name,
+            sa.Column("id", sa.Integer(), nullable=False),
+            sa.Column("client_id", sa.Integer(), autoincrement=False, nullable=False),
+            sa.Column("incident", sa.String(), nullable=False),
+            *columns,
+            sa.ForeignKeyConstraint(
+                ["client_id"],
+                ["tenant.id_tenant"],
+                name=op.f(f"fk_{name}_client_id"),
+                ondelete="CASCADE",
+                initially="DEFERRED",
+                deferrable=True,
+            ),
+            sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{name}")),
+            sqlite_autoincrement=True,
+        )
+
+    create(
+        "desk_holdings_incident",
+        sa.Column("first_day", sa.Date(), nullable=False),
+        sa.Column("entries", sa.Integer(), nullable=False),
+        sa.Column("details", sa.String(), nullable=True),
+        sa.Column("acknowledged_at", sa.DateTime(), nullable=True),
+    )
+    op.create_index("ix_desk_holdings_incident_client", "desk_holdings_incident", ["client_id"])
+    create(
+        "desk_holdings_repair",
+        sa.Column("details", sa.String(), nullable=False),
+        sa.Column("asked_at", sa.DateTime(), nullable=False),
+        sa.Column("asked_by", sa.String(), nullable=False),
+        sa.Column("task_id", sa.Integer(), nullable=False),
+        sa.Column("checked_at", sa.DateTime(), nullable=True),
+        sa.Column("is_cleared", sa.Boolean(), nullable=False),
+        sa.Column("total_before", sa.Double(), nullable=True),
+        sa.Column("total_after", sa.Double(), nullable=True),
+    )
+    op.add_column("desk_holdings_finding", sa.Column("incident", sa.String(), nullable=True))
+    op.create_index(
+        "ix_desk_holdings_finding_incident", "desk_holdings_finding", ["incident", "client_id"]
+    )
+    # Until the next check, a client's deviations are one incident without a cause.
+    op.execute(
+        "UPDATE desk_holdings_finding SET incident = 'UNEXPLAINED:' || client_id"
+        " WHERE NOT by_gt_rule OR column_key = 'units'"
+    )
+    op.execute(
+        "INSERT INTO desk_holdings_incident"
+        " (client_id, incident, first_day, entries, acknowledged_at)"
+        " SELECT client_id, incident, min(day), count(*),"
+        " CASE WHEN count(acknowledged_at) = count(*) THEN max(acknowledged_at) END"
+        " FROM desk_holdings_finding WHERE incident IS NOT NULL GROUP BY client_id, incident"
     )
 
 

@@ -66,6 +66,7 @@ class Listing:
     is_index: bool = False
     is_quoted: bool = True  # and not priced by periods
     exchange_id: int | None = None
+    mic: str | None = None
     active_from: date | None = None
     active_until: date = date.max
 
@@ -123,6 +124,7 @@ def listings(db: Connection, feed: Feed, ids: Collection[int] | None = None) -> 
             found.append(Listing(**row, feed=feed, tries=tries))
     securities = source.add_columns(
         *security.c["name", "currency", "exchange_id", "active_from", "active_until"],
+        exchange.c.mic,
         (asset_class.c.instrument_kind == InstrumentKind.INDEX).label("is_index"),
         (~exchange.c.without_prices).label("is_quoted"),
     ).select_from(instrument.join(security).join(exchange).join(asset_class))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, update
 
+from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
@@ -25,6 +26,16 @@ def refresh(run: Run, instrument_ids: Collection[int]) -> dict[int, Quote | Desk
     return {
         each.id: quotes.get(each.id) or errors.get(each.id) or _skipped(each) for each in wanted
     }
+
+
+def due(db: Connection) -> list[Listing]:
+    """The instruments that are still traded, and whose connector has tries left."""
+    today = clock.today()
+    return [
+        each
+        for each in listings(db, Feed.QUOTE)
+        if each.connector and each.has_tries_left and each.is_quoted and each.is_active(today)
+    ]
 
 
 def download(downloads: Downloads, wanted: Sequence[Listing]) -> dict[int, Quote]:

@@ -31,7 +31,7 @@ def _has_instruments(db: Connection) -> bool:
     title=N_("Price update"),
     description=N_(
         "Loads the closes that instruments lack, carries exchange rates over the days without one,"
-        " and looks for new splits."
+        " looks for new splits, and updates the last prices."
     ),
     priority=Priority.VERY_HIGH,
     schedule=Schedule("54 5 * * *", only_if=_has_instruments),
@@ -58,11 +58,12 @@ def UPDATE_PRICES(run: Run) -> str:
         gap_filling.quote_period_prices(db)
         _queue_loose_ends(run, db, load, needs)
     calendar_trouble = read_split_calendar(run)
+    quoted = _update_last_prices(run, load)
     passed_over = _passed_over([need.listing for need in needs])
     if calendar_trouble or any(not need.listing.has_tries_left for need in needs):
         run.mark_partial()
     loaded = from_peers if from_peers and load.is_empty else [*from_peers, load.summary]
-    lines = (*loaded, *passed_over, *calendar_trouble)
+    lines = (*loaded, *quoted, *passed_over, *calendar_trouble)
     return concluded(run, UPDATE_PRICES, load.downloads, *lines)
 
 
@@ -124,6 +125,15 @@ def LOAD_ECB_RATES(run: Run) -> str:
             return counted("{n} new day.", "{n} new days.", client.load_rates())
     except TEMPORARY_ERRORS as error:
         return try_again(run, LOAD_ECB_RATES, str(error))
+
+
+def _update_last_prices(run: Run, load: PriceLoad) -> list[str]:
+    from gtdesk.market import last_prices
+
+    with run.read() as db:
+        due = last_prices.due(db)
+    quoted = len(last_prices.download(load.downloads, due))
+    return [counted("{n} last price.", "{n} last prices.", quoted)] if quoted else []
 
 
 def _load_whole(run: Run) -> tuple[PriceLoad, Listing]:

@@ -228,6 +228,7 @@ def test_yahoo_symbols_and_the_next_earnings_date(market):
 def test_twelve_data_is_paged_and_waits_for_its_next_minute(market, monkeypatch):
     closes = weekdays(-9000, 11, lambda n: 10_000.0 + n)
     id_ = market.share("A", closes, TWELVE_DATA, first=-9000)
+    market.change(id_, quote_connector=None)
     with market.desk.store.write() as db:
         TWELVE_DATA_PACE.write(db, 1)
     asked_at = []

@@ -62,8 +62,8 @@ def test_the_update_appends_and_corrects_but_a_users_close_wins(market):
     market.execute(candidate_day.delete().where(candidate_day.c.day > date(2029, 12, 31)))
     market.perform()
     market.providers.requests.clear()
-    assert market.perform() == "No close was added or changed."
-    assert market.providers.requests == []
+    assert market.perform() == "No close was added or changed. 1 last price."
+    assert [each.query.get("range") for each in market.providers.requests] == ["5d"]  # last price
     with market.desk.store.read() as db:
         assert candidates.missing(db) == []
 
@@ -111,7 +111,7 @@ def test_an_update_without_news_ends_the_wait_for_a_halted_securitys_close(marke
     market.perform()
 
     travel_to(19, hour=18)
-    assert market.perform() == "No close was added or changed."
+    assert market.perform() == "No close was added or changed. 1 last price."
 
     with market.desk.store.read() as db, pytest.raises(BookingRefused, match="has no close"):
         close_for(db, id_, "Halted", day(17), tolerance=0)
@@ -127,7 +127,8 @@ def test_what_cannot_be_loaded_is_passed_over_and_named(market):
     market.change(worn, history_failures=4)
 
     assert market.perform() == (
-        "3 closes for 1 instrument. 1 instrument has no connector that GT Desk can use."
+        "3 closes for 1 instrument. 2 last prices."
+        " 1 instrument has no connector that GT Desk can use."
         " 1 instrument is skipped for failing too often. LOST: The time zone Mars is unknown."
     )
     assert market.stored(ended) == weekdays(2, 4)
@@ -419,7 +420,8 @@ def test_failing_connectors_are_reported_and_their_counters_reset(market_on_both
     with market.desk.store.read() as db:
         assert CONNECTOR.names(db).keys() >= RESET_COUNTERS.object_ids
 
-    # No last price was ever fetched, so all are suspect until they are asked for.
+    # Without a last price, all are suspect until they are asked for.
+    market.execute(instrument.update().values(last_price=None, quoted_at=None))
     with market.providers.unreachable():
         assert market.perform(WATCH_QUOTES).startswith("No connector is failing.")
     del market.providers.symbols["F"]

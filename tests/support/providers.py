@@ -17,7 +17,7 @@ from gtdesk.store.schema.market import price
 from tests.support.web import Reply, web_server
 
 TWELVE_DATA_KEY = "k3y-for-twelve"
-_NAMES = ("YAHOO", "TWELVE_DATA", "ECB")
+_NAMES = ("YAHOO", "TWELVE_DATA", "ECB", "SIX", "XETRA", "ONVISTA", "FRANKFURTER", "FRED")
 
 
 @dataclass

@@ -55,7 +55,7 @@ class Connector:
     pairs_need_symbol: bool = False
     suggest_symbol: Callable[[Identifiers], str | None] = lambda security: None
     # Raises `DeskError` for a symbol that cannot be right.
-    check_symbol: Callable[["Listing", str], None] = lambda listing, symbol: None
+    check_symbol: Callable[["Listing", str], object] = lambda listing, symbol: None
     # From the store's name, the instrument's id and a symbol: what the store may hold of it.
     hide_secret: Callable[[str, int, str], str] = lambda store_name, id_, symbol: symbol
 

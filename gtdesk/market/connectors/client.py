@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -34,6 +36,11 @@ class UnknownSymbol(DeskError):
                 provider=provider, symbol=symbol
             )
         )
+
+
+class NoLastPrice(DeskError):
+    def __init__(self, provider: str) -> None:
+        super().__init__(_("{provider} has no last price.").format(provider=provider))
 
 
 class LimitReached(DeskError):
@@ -129,6 +136,17 @@ class ConnectorClient:
             return TypeAdapter(model).validate_json(web.successful(reply).content)
         except ValidationError:
             raise web.not_understood(reply.url.host) from None
+
+
+@contextmanager
+def understanding(reply: "httpx.Response") -> Iterator[None]:
+    """A `ValueError` in this block is the reply's fault."""
+    from gtdesk import web
+
+    try:
+        yield
+    except ValueError:
+        raise web.not_understood(reply.url.host) from None
 
 
 def address_override(name: str) -> str | None:

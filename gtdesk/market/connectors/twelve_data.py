@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
@@ -14,11 +14,12 @@ from gtdesk.market.connectors.client import (
     KeyUnusable,
     LimitReached,
     Model,
+    NoLastPrice,
     UnknownSymbol,
     address_override,
 )
 from gtdesk.market.connectors.gt_names import GT_PREFIX
-from gtdesk.market.connectors.units import Units, count
+from gtdesk.market.connectors.units import Figure, Units, count
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close, Quote
 from gtdesk.settings import Setting
@@ -35,8 +36,6 @@ TWELVE_DATA_PACE = Setting(
     explanation=N_("The free plan allows 8."),
     limits=(1, 9999),
 )
-
-Figure = float | Literal[""] | None
 
 
 @dataclass(kw_only=True)
@@ -101,7 +100,7 @@ class TwelveDataClient(ConnectorClient):
             last.last_quote_at or last.timestamp,
         )
         if not (moment and (price := units.price(last.close))):
-            raise DeskError(_("{provider} has no last price.").format(provider=TWELVE_DATA.name))
+            raise NoLastPrice(TWELVE_DATA.name)
         return Quote(
             price=price,
             quoted_at=moment.astimezone(UTC),
@@ -126,7 +125,7 @@ class TwelveDataClient(ConnectorClient):
         if code == 429:
             raise LimitReached(TWELVE_DATA.name)
         if code == 401:
-            raise KeyUnusable(_("Twelve Data refuses the key."))
+            raise KeyUnusable(_("{provider} refuses the key.").format(provider=TWELVE_DATA.name))
         if message.startswith("No data is available"):
             return None
         if code in (400, 404) and "symbol" in message and "plan" not in message:

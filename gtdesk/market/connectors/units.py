@@ -1,9 +1,9 @@
 """Turns a provider's figures into prices in major units."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -12,6 +12,9 @@ from gtdesk.market.prices import Close
 from gtdesk.rounding import PRICE_DIGITS, significant
 
 _MAJOR_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAX": "ZAR", "ILA": "ILS"}
+
+
+Figure = float | Literal[""] | None
 
 
 class Units(NamedTuple):
@@ -58,6 +61,14 @@ class Units(NamedTuple):
             for day, close, open_, high, low, volume in rows
             if (value := self.price(close))
         ]
+
+
+def rows_of(days: Sequence[date], *columns: Sequence[Figure] | None) -> list[Any]:
+    """The rows for `Units.closes`, from parallel arrays. Raises `ValueError` if they differ in
+    length.
+    """
+    present = ([None] * len(days) if column is None else column for column in columns)
+    return list(zip(days, *present, strict=True))
 
 
 def positive(figure: Any) -> float | None:

@@ -41,7 +41,8 @@ def _client(run: Run, connector: Connector) -> "YahooClient":
 def _suggest_symbol(security: Identifiers) -> str | None:
     if not security.ticker or security.mic not in _SUFFIXES:
         return None
-    return re.sub(r"[ ./]+", "-", security.ticker.strip().upper()) + _SUFFIXES[security.mic]
+    parts = re.findall(r"[^ ./]+", security.ticker.upper())  # London pads its codes: BP.
+    return "-".join(parts) + _SUFFIXES[security.mic]
 
 
 YAHOO = Connector(

@@ -19,12 +19,12 @@ from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMiss
 
 from gtdesk import clock, paths, web
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
 from gtdesk.market.codes import Source
 from gtdesk.market.connectors import Connector
 from gtdesk.market.connectors.client import (
     ConnectorClient,
     LimitReached,
+    NoLastPrice,
     UnknownSymbol,
     address_override,
 )
@@ -90,7 +90,7 @@ class YahooClient(ConnectorClient):
         units = Units.for_prices(listing, facts.get("currency"))
         price, stamp = units.price(facts.get("regularMarketPrice")), facts.get("regularMarketTime")
         if days is None or not (price and stamp):
-            raise DeskError(_("{provider} has no last price.").format(provider=YAHOO.name))
+            raise NoLastPrice(YAHOO.name)
         moment = stamp.to_pydatetime()
         closes = units.closes(zip(days.index.date, *(days[name] for name in _FIGURES), strict=True))
         earlier = [close.close for close in closes if close.day < moment.date()]

@@ -35,6 +35,7 @@ class LineQuestion:
 
     label: str
     choices: Mapping[str, str] = field(default_factory=dict)  # the text of each answer
+    proposed: str | None = None  # the answer that holds meanwhile
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ OPENS = "new"  # the answer for a line that closes nothing
 
 @dataclass(eq=False)
 class MarginPosition:
-    """Price and units are in today's units."""
+    """`price` is the opening's, as it was booked, and `open_units` are today's units."""
 
     opening: int | StatementLine  # the id of a stored one
     type: int
@@ -85,7 +85,7 @@ class MarginReader:
                 opening.id or 0,
                 opening.type,
                 opening.day,
-                (opening.price or 0) / self._traded.factor_since(opening.day),
+                opening.price or 0,
                 open_units,
                 opening.cash_account_id,
                 opening.value_per_point or 1,
@@ -167,7 +167,7 @@ class MarginReader:
             item,
             item.type,
             day,
-            (item.price or 0) / self._traded.factor_since(day),
+            item.price or 0,
             self._traded.units_today(item.units, day),
             cash_account_id,
             None,
@@ -195,7 +195,9 @@ class MarginReader:
             return MarginReading(position, _("For: {position}").format(position=position.title))
         remark = _("For one of several open positions: {position}").format(position=position.title)
         choices = {answer: each.title for answer, each in offered.items()}
-        return MarginReading(position, remark, LineQuestion(_("Position"), choices))
+        return MarginReading(
+            position, remark, LineQuestion(_("Position"), choices, position.answer)
+        )
 
     def _learn(self, position: MarginPosition, per_point: float | None) -> None:
         if per_point:
@@ -204,9 +206,10 @@ class MarginReader:
 
     def _fit(self, item: StatementLine, position: MarginPosition) -> _Fit | None:
         """The value per point with which the line closes this position, if there is one."""
-        factor = self._traded.factor_since(item.moment.date())
+        since = self._traded.factor_since
+        splits_between = since(position.day) / since(item.moment.date())
         sign = 1 if item.type is TransactionType.SELL else -1
-        points = sign * (item.units or 0) * ((item.price or 0) - position.price * factor)
+        points = sign * (item.units or 0) * ((item.price or 0) - position.price / splits_between)
         if not round(points, UNIT_DECIMALS):
             return _Fit(position, None, 0) if self._explains(item, 0) else None
         for known in [position.per_point] if position.per_point else sorted(self._per_points):

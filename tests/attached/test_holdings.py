@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from gtdesk import clock
-from gtdesk.desk import Desk, daily_values, holdings, incident_details, incidents
+from gtdesk.attached import copying
+from gtdesk.desk import Desk, daily_values, holdings, incident_details, incidents, servers
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.ledger import reading
@@ -18,11 +19,12 @@ from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store import StoreUnavailable
 from gtdesk.store.schema import market
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.fields import field_values
 from gtdesk.store.schema.holdings import balance, deposit, position
 from tests.support import family
 from tests.support.gt_server import HASH, TOKEN, Tunnel, only_later, only_old
 from tests.support.running import all_tasks, gtdesk
-from tests.support.scripts import rows_of
+from tests.support.scripts import column_of, rows_of
 
 
 def shifted(gt, column, amount, table="hold_cashaccount_balance"):
@@ -227,6 +229,24 @@ def test_a_copy_is_what_an_import_of_the_dump_makes(gt, local_desk, tmp_path, ca
     assert gt.tasks() == [(52, None, None, 0)]
     assert gtdesk(gt.copier, "copy", path) == 2
     assert path.read_bytes() == content
+
+
+@only_later
+def test_a_copy_keeps_shared_values_and_names_only_what_the_account_may_not_read(gt, tmp_path):
+    shared = (
+        "INSERT INTO udf_metadata (id_udf_metadata, id_user, description, udf_data_type, ui_order,"
+        " share_mode) SELECT 900, MAX(id_user), 'Rating', 7, 1, 1 FROM user;"
+        " INSERT INTO udf_data_shared (id_udf_metadata, id_entity, entity, field_value)"
+        " VALUES (900, 5, 'Security', 'AAA')"
+    )
+    undo = "DELETE FROM udf_data_shared; DELETE FROM udf_metadata WHERE id_udf_metadata = 900"
+    with gt.changed(shared, undo), Desk.open(gt.copier) as desk:
+        assert not any("lacks" in line for line in servers.copy_to(desk, tmp_path / "copy.db"))
+    with Desk.open(tmp_path / "copy.db") as copy:
+        assert '{"f900":"AAA"}' in column_of(copy, field_values.c.json)
+    with Desk.open(gt.viewer) as desk:
+        database = desk.installation.database
+        assert "udf_data_shared" in copying.left_out(database.server, database.features)
 
 
 def without_times(tables):

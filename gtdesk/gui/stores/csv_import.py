@@ -252,18 +252,26 @@ class CsvDialog(QDialog):
 
     @property
     def _asking(self) -> list[LineReport]:
-        """The lines with a question: those selected, then those that have a problem."""
-        problems = self._report.problems if self._report else []
-        return [each for each in (*self.table.selected(), *problems) if each.question]
+        """The lines with a question: the selected, those with a problem, then the unanswered."""
+        if self._report is None:
+            return []
+        unanswered = [each for each in self._report.lines if str(each.place) not in self.answers]
+        lines = (*self.table.selected(), *self._report.problems, *unanswered)
+        return [each for each in lines if each.question]
 
     async def _answer(self) -> None:
         line, *_others = self._asking
         assert line.question is not None
-        label, choices = line.question.label, line.question.choices
-        field: Field[Any] = ChoiceField(label, choices.items()) if choices else NumberField(label)
+        question = line.question
+        field: Field[Any] = (
+            ChoiceField(question.label, question.choices.items(), question.proposed)
+            if question.choices
+            else NumberField(question.label)
+        )
 
         async def note() -> None:
             self.answers[str(line.place)] = str(field.value)
+            self.table.clearSelection()  # so that the button goes on to the next question
 
         about = f"{as_text(line.day)} · {line.subject} · {line.figure}\n{line.remark}"
         form = FormDialog(
@@ -342,7 +350,7 @@ class CsvDialog(QDialog):
     def _show_remark(self) -> None:
         """Show the selected line's remark in full, since its cell may cut it off."""
         remarks = [row.remark for row in self.table.selected()]
-        self.ui.answer.setVisible(bool(self._report and self._asking))
+        self.ui.answer.setVisible(bool(self._asking))
         has_problems = self._report is not None and bool(self._report.problems)
         advice = _("Lines with a problem are left out. Import the file again once they are mended.")
         self.ui.remark.setText(remarks[0] if remarks else advice if has_problems else "")

@@ -45,6 +45,7 @@ DEFAULTS = {
     54: ("45 6 * * *", 40, "-"),
     55: ("0 7,22 * * *", 30, "- Tenant"),
     57: (None, 40, "- Tenant"),
+    81: (None, 20, "Security"),
 }
 
 
@@ -79,8 +80,8 @@ def test_five_types_can_be_interrupted_and_only_they_have_a_timeout_of_their_own
     assert ids(lambda type_: type_.timeout != TaskType.timeout) == list(minutes)
 
 
-def test_an_administrator_creates_all_but_26_and_only_57_has_a_queue_of_its_own():
-    assert {type_.id for type_ in CATALOGUE.creatable()} == DEFAULTS.keys() - {26}
+def test_an_administrator_creates_all_but_26_and_81_and_only_57_has_a_queue_of_its_own():
+    assert {type_.id for type_ in CATALOGUE.creatable()} == DEFAULTS.keys() - {26, 81}
     assert CATALOGUE.ids_outside_main_queue() == {57: Queue.LANGUAGE_MODEL}
 
 

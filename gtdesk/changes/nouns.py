@@ -10,18 +10,20 @@ from gtdesk.codes import Code
 from gtdesk.fields.codes import DataType, FillSource
 from gtdesk.i18n import N_, counted
 from gtdesk.ledger.codes import TransactionType
-from gtdesk.market.codes import Category, InstrumentKind, Payments, Source
+from gtdesk.market.codes import Category, InstrumentKind, Payments, PriceAnswer, Source
 from gtdesk.messages.codes import Channel, MessageType
 from gtdesk.orders.terms import DayPosition, RepeatUnit, WeekendAdjust
 from gtdesk.queue.codes import Priority, State
 from gtdesk.store.schema import (
     accounts,
+    actions,
     alerts,
     bookings,
     calendars,
     fields,
     gtnet,
     gtnet_messages,
+    held_back,
     language_models,
     market,
     messages,
@@ -90,6 +92,11 @@ NOUNS: dict[Table[Any], Noun] = {
         ("category", "instrument_kind"),
         " / ",
     ),
+    actions.security_action: Noun(
+        N_("Spin-off"),
+        lambda n: counted("{n} spin-off", "{n} spin-offs", n),
+        ("security_id", "day"),
+    ),
     market.split: Noun(
         N_("Split"), lambda n: counted("{n} split", "{n} splits", n), ("security_id", "day")
     ),
@@ -107,6 +114,16 @@ NOUNS: dict[Table[Any], Noun] = {
         N_("Dividend"),
         lambda n: counted("{n} dividend", "{n} dividends", n),
         ("security_id", "ex_day"),
+    ),
+    held_back.held_split: Noun(
+        N_("Held-back split"),
+        lambda n: counted("{n} held-back split", "{n} held-back splits", n),
+        ("security_id", "day"),
+    ),
+    held_back.held_close: Noun(
+        N_("Held-back close"),
+        lambda n: counted("{n} held-back close", "{n} held-back closes", n),
+        ("instrument_id", "day"),
     ),
     accounts.trading_period: Noun(
         N_("Trading period"),
@@ -195,6 +212,8 @@ CODES: dict[Column[Any], type[Code]] = {
     bookings.transaction.c.type: TransactionType,
     fields.field.c.data_type: DataType,
     fields.security_field.c.source: FillSource,
+    held_back.held_close.c.answer: PriceAnswer,
+    held_back.held_split.c.answer: PriceAnswer,
     market.asset_class.c.category: Category,
     market.asset_class.c.instrument_kind: InstrumentKind,
     market.security.c.payments_per_year: Payments,
@@ -220,6 +239,7 @@ COLUMN_TITLES = {
     "amount": N_("Amount"),
     "amount_formula": N_("Amount"),
     "amount_includes_costs": N_("Includes costs"),
+    "answer": N_("Answer"),
     "asset_class_id": N_("Asset class"),
     "booked_at": N_("Time"),
     "borrowing_rate": N_("Borrowing rate"),
@@ -272,6 +292,7 @@ COLUMN_TITLES = {
     "month": N_("Month"),
     "most": N_("Requests a day"),
     "name": N_("Name"),
+    "new_security_id": N_("New security"),
     "new_units": N_("Units after"),
     "next_day": N_("Next date"),
     "nickname": N_("Name"),

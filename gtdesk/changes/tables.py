@@ -6,6 +6,7 @@ from sqlalchemy import Column, Table, UniqueConstraint
 
 from gtdesk.store.schema import (
     accounts,
+    actions,
     alerts,
     bookings,
     calendars,
@@ -38,7 +39,8 @@ _NEVER: set[Table[Any]] = {
     *(holdings.balance, holdings.deposit, holdings.position),
     *(holdings.daily_total, holdings.totals_state, holdings.revision, holdings.check),
     *(holdings.finding, holdings.repair),
-    *(feeds.feed_failure, feeds.history_update, alerts.crossing, alerts.evaluation),
+    *(feeds.feed_failure, feeds.history_update, feeds.former_source),
+    *(alerts.crossing, alerts.evaluation),
     tasks.task_run,
     # An e-mail that came back would be sent.
     *(messages.mail, alerts.notification_mail),
@@ -54,6 +56,8 @@ BOOKKEEPING: frozenset[Column[Any]] = frozenset(
         *market.security.c["day_volume", "dividend_failures", "split_failures"],
         market.security.c.next_dividend_check,
         *(table.c.changed_at for table in (market.price, market.split, market.dividend)),
+        *actions.security_action.c["listed_factor", "basis", "history_factor", "is_applied"],
+        *actions.security_action.c["history_connector", "history_symbol"],
         calendars.exchange.c.calendar_known_until,
         *holdings.incident.c["first_day", "entries", "details"],
         schedules.schedule.c.served_until,

@@ -15,6 +15,7 @@ from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
 from gtdesk.csv_files.table import UnknownHeadings
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.market.codes import CLOSE_ANSWERS, answer_named
 
 if TYPE_CHECKING:
     from gtdesk.desk.csv_imports import Keep
@@ -115,6 +116,13 @@ def prices(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace stored closes that differ.")
     ] = False,
+    misfits: Annotated[
+        str | None,
+        typer.Option(
+            metavar="use|rescale|leave-out",
+            help="For closes that do not fit. By default they are held back as a question.",
+        ),
+    ] = None,
     mapping: MappingName = None,
     preview: Preview = False,
     skip_problems: SkipProblems = False,
@@ -133,10 +141,13 @@ def prices(
             _one_named(instrument, names),
             keep=_keep(preview, skip_problems),
             overwrite=overwrite,
+            misfits=answer_named(misfits, CLOSE_ANSWERS) if misfits else None,
             notation=Notation(decimal_mark, date_order),
             mapping=mapping,
         )
     _conclude(report, preview, skip_problems)
+    if not misfits and any(each.verdict is LineVerdict.MISFIT for each in report.lines):
+        raise typer.Exit(HAS_PROBLEMS)
 
 
 @app.command()
@@ -252,7 +263,7 @@ def _remark(line: LineReport) -> str:
 
 
 def _conclude(report: ImportReport, preview: bool, skip_problems: bool) -> None:
-    notable = (LineVerdict.PROBLEM, LineVerdict.CORRECTS)
+    notable = (LineVerdict.PROBLEM, LineVerdict.CORRECTS, LineVerdict.MISFIT)
     if listed := [
         each for each in report.lines if preview or each.verdict in notable or each.question
     ]:

@@ -1,10 +1,10 @@
-"""`gtdesk status`"""
+"""`gtdesk status` and `gtdesk answer`"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gtdesk.cli.options import AsJson, open_any_desk, print_json
+from gtdesk.cli.options import AsJson, open_any_desk, open_desk, print_json
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 
@@ -33,6 +33,18 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     raise typer.Exit(int(report.verdict))
 
 
+@app.command()
+def answer(
+    context: typer.Context,
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="As `status` names it.")],
+    word: Annotated[str, typer.Argument(metavar="ANSWER", help="One that `status` offers.")],
+) -> None:
+    """Answer a question about closes or a split. `changes undo` takes the answer back."""
+    from gtdesk.desk import price_questions
+
+    typer.echo(price_questions.answer(open_desk(context), question, word))
+
+
 def as_object(problem: "Problem") -> dict[str, object]:
     return {
         "kind": problem.kind,
@@ -41,7 +53,8 @@ def as_object(problem: "Problem") -> dict[str, object]:
         "since": problem.since,
         "objects": [each._asdict() for each in problem.objects],
         "advice": problem.advice,
-        "repair": problem.repair and problem.repair.text,
+        "repair": " / ".join(each.text for each in (problem.repair, *problem.answers) if each)
+        or None,
         "acknowledged": problem.is_acknowledged,
         **problem.extras,
     }
@@ -56,6 +69,7 @@ def _paragraphs(report: "HealthReport") -> list[str]:
             lines.insert(0, _("Since {time}").format(time=problem.since_text))
         if problem.repair:
             lines.append(_("Repair in the window: {repair}").format(repair=problem.repair.text))
+        lines += [f"{each.text}: gtdesk answer {each.key} {each.word}" for each in problem.answers]
         found.append("\n  ".join([f"{grade}: {problem.summary}", *lines]))
     if report.checked:
         subjects = ", ".join(each.title for each in report.checked)

@@ -19,6 +19,7 @@ class LineVerdict(Code):
     KNOWN = 4, N_("Already there")
     CORRECTS = 5, N_("Corrects")
     PASSED_OVER = 6, N_("Passed over")
+    MISFIT = 7, N_("Does not fit")
 
 
 class Place(NamedTuple):
@@ -76,7 +77,7 @@ class ImportReport:
     @property
     def summary(self) -> str:
         counts = (self._counts[each] for each in LineVerdict)
-        problems, new, replacing, differing, known, correcting, passed_over = counts
+        problems, new, replacing, differing, known, correcting, passed_over, misfits = counts
         parts = (
             new and counted("{n} line is new", "{n} lines are new", new),
             correcting
@@ -96,6 +97,7 @@ class ImportReport:
             known and counted("{n} line is already there", "{n} lines are already there", known),
             passed_over
             and counted("{n} line is passed over", "{n} lines are passed over", passed_over),
+            misfits and counted("{n} line does not fit", "{n} lines do not fit", misfits),
             problems and counted("{n} line has a problem", "{n} lines have a problem", problems),
         )
         counted_lines = ", ".join(part for part in parts if part)

@@ -18,11 +18,12 @@ from gtdesk.csv_files.table import normalized
 from gtdesk.desk import csv_mappings, gateway
 from gtdesk.desk.account_choices import AccountChoice
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.price_file_checks import store_fitting
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _, grouped
-from gtdesk.market.codes import Source
+from gtdesk.market.codes import PriceAnswer
 from gtdesk.market.price_files import PRICE_FILES, read_prices
-from gtdesk.market.prices import Close, closes_between, store_closes
+from gtdesk.market.prices import Close, closes_between
 from gtdesk.questions import confirming
 from gtdesk.queue.entities import CURRENCY_PAIR
 from gtdesk.statements.answers import Answers
@@ -32,7 +33,7 @@ from gtdesk.statements.layouts import TRANSACTION_FILES
 from gtdesk.statements.reading import MOST_TRANSACTIONS, BankStatement, read_statement
 from gtdesk.statements.writing import FILE_PREFIX
 from gtdesk.store.schema.market import security
-from gtdesk.tasks.consequences import booking, prices_changed
+from gtdesk.tasks.consequences import booking
 
 FIRST_PRICE_DAY = date(1900, 1, 1)
 LONGEST_NAME = 100  # of a file, in a message
@@ -110,10 +111,14 @@ def import_prices(
     *,
     keep: Keep,
     overwrite: bool = False,
+    misfits: PriceAnswer | None = None,
     notation: Notation = AS_THE_FILE_SHOWS,
     mapping: str | None = None,
 ) -> ImportReport:
-    """A stored close that differs is replaced only with `overwrite`."""
+    """A stored close that differs is replaced only with `overwrite`.
+
+    Closes that do not fit get the answer `misfits`, or are held back.
+    """
     text = text_in(path)
     found = csv_mappings.mapping_for(desk, PRICE_FILES, text, mapping)
     currency = next((each.currency for each in instruments(desk) if each.id == instrument_id), "")
@@ -129,9 +134,7 @@ def import_prices(
         ]
         wanted = (LineVerdict.NEW, LineVerdict.REPLACES)
         closes = [file.by_line[each.place.line] for each in lines if each.verdict in wanted]
-        prices_changed(
-            db, instrument_id, store_closes(db, instrument_id, closes, Source.IMPORT).since
-        )
+        lines = store_fitting(db, instrument_id, closes, lines, misfits)
         for number, problem in file.problems:
             lines.append(LineReport(Place(0, number), LineVerdict.PROBLEM, problem))
         for number, day in file.empty_days.items():

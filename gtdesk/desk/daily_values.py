@@ -9,6 +9,7 @@ from gtdesk.desk import tasks
 from gtdesk.desk.desk import Desk
 from gtdesk.ledger import findings, history, owners
 from gtdesk.ledger.history import DailyValues
+from gtdesk.market import held_splits
 from gtdesk.queue.entities import CLIENT
 from gtdesk.tasks.ledger import DAILY_TOTALS
 
@@ -47,9 +48,11 @@ def clients(desk: Desk) -> list[ClientChoice]:
 def of(desk: Desk, client_id: int, portfolio_id: int | None = None) -> DailyValues:
     """Every trading day of a client or of one of its portfolios, oldest first."""
     desk.require(Ability.DAILY_TOTALS)
+    with desk.read() as db:
+        in_doubt = held_splits.unvalued(db)
     with desk.installation.holdings.read() as db:
         currency = owners.currency_of(db, client_id, portfolio_id)
-        return history.daily_values(db, client_id, portfolio_id, currency, clock.today())
+        return history.daily_values(db, client_id, portfolio_id, currency, clock.today(), in_doubt)
 
 
 def deviation_count(desk: Desk, client_id: int) -> int:

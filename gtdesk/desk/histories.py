@@ -12,7 +12,15 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.market import adjustment, dividends, price_queries, prices, securities, splits
+from gtdesk.market import (
+    adjustment,
+    dividends,
+    held_closes,
+    price_queries,
+    prices,
+    securities,
+    splits,
+)
 from gtdesk.market.codes import Source
 from gtdesk.market.dividends import Distribution, StoredDividend
 from gtdesk.market.prices import Close, PeriodPrice
@@ -73,7 +81,13 @@ def save_close(
                 raise DeskError(_("There is a close for {day} already.").format(day=close.day))
             if replaced is not None:
                 _delete_closes(db, instrument_id, [replaced])
-        stored = prices.store_closes(db, instrument_id, [close], Source.USER)
+        prices.check_close(close)
+        lacked = adjustment.judge(db, instrument_id, {close.day: close.close}, Source.USER).lacked
+        adjustment.note_delivery(db, instrument_id, {close.day}, lacked)
+        held_closes.forget(db, instrument_id, {close.day})
+        stored = prices.store_closes(
+            db, instrument_id, prices.adjusted([close], lacked), Source.USER
+        )
         consequences.prices_changed(db, instrument_id, stored.since)
 
 
@@ -205,7 +219,7 @@ def _splits_with(db: Connection, security_id: int, seen: Collection[Split]) -> l
 
 
 def _check_closes_tell(db: Connection, security_id: int) -> None:
-    if adjustment.judge_stored(db, security_id).doubtful:
+    if adjustment.judge_stored(db, security_id, splits.valid_splits(db, security_id)).doubtful:
         raise DeskError(
             _(
                 "The closes do not show whether they are adjusted for this split. Choose under"

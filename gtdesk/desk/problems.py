@@ -4,11 +4,21 @@ from collections.abc import Collection
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
-from gtdesk.desk import automatic_backups, engine, gateway, holdings, incidents, tasks
+from gtdesk.desk import (
+    automatic_backups,
+    engine,
+    gateway,
+    holdings,
+    incidents,
+    price_questions,
+    tasks,
+)
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.price_questions import QuestionChart
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.market import completeness
+from gtdesk.market.price_questions import PriceQuestion
 from gtdesk.problems import acknowledgements, repairs
 from gtdesk.problems.kinds.holdings import GT_MISCALCULATES, HOLDINGS_DEVIATE
 from gtdesk.problems.problem import ClosesOf, DurationsOf, Problem, TimeSeries
@@ -39,6 +49,8 @@ def repair(desk: Desk, chosen: Repair) -> list[int]:
             from gtdesk.desk import orders  # it loads the ledger
 
             orders.retry(desk, chosen.failure_ids)
+        case repairs.AnswerQuestion():
+            price_questions.answer(desk, chosen.key, chosen.word)
         case repairs.BackUp():
             automatic_backups.back_up_now(desk)
         case _:
@@ -60,8 +72,10 @@ def acknowledge(desk: Desk, chosen: Collection[Problem], *, on: bool = True) -> 
                 (acknowledgements.add if on else acknowledgements.remove)(db, problem)
 
 
-def chart(desk: Desk, problem: Problem) -> TimeSeries | None:
+def chart(desk: Desk, problem: Problem) -> TimeSeries | QuestionChart | None:
     match problem.chart:
+        case PriceQuestion() as question:
+            return price_questions.chart(desk, question)
         case ClosesOf(instrument_id):
             desk.require(Ability.PRICES)
             with desk.installation.prices.read() as db:

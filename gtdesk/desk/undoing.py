@@ -19,7 +19,7 @@ from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.drafts import BookingRefused
 from gtdesk.ledger.entries import Entry, entry_of
 from gtdesk.ledger.listing import converts_bookings
-from gtdesk.market import splits
+from gtdesk.market import feeds, splits
 from gtdesk.market.asset_classes import all_classes
 from gtdesk.market.codes import MARGIN_KINDS, Feed
 from gtdesk.market.securities import VALUATION_KEYS
@@ -36,10 +36,12 @@ from gtdesk.queue.entities import (
 )
 from gtdesk.store.recording import RowChange
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
+from gtdesk.store.schema.actions import security_action
 from gtdesk.store.schema.bookings import security_order, standing_order, transaction
 from gtdesk.store.schema.calendars import closed_day, exchange, rule_set
 from gtdesk.store.schema.feeds import reflected_split
 from gtdesk.store.schema.fields import field_values, security_field
+from gtdesk.store.schema.held_back import held_split
 from gtdesk.store.schema.market import (
     asset_class,
     currency_pair,
@@ -306,6 +308,10 @@ def _follow_market(reversal: Reversal, note: str) -> None:
         splits.readjust_dividends(db, security_id)
     for security_id in with_splits:
         consequences.splits_changed(db, security_id)
+    for security_id in {row.row["security_id"] for row in reversal.of(held_split)} - whole:
+        consequences.held_splits_changed(db, security_id)
+    for security_id in {row.row["security_id"] for row in reversal.of(security_action)} - whole:
+        consequences.spin_offs_changed(db, security_id)
     for days in (
         _first_days(reversal.of(price), "instrument_id", "day"),
         _first_days(reversal.of(period_price), "security_id", "first_day"),
@@ -315,6 +321,7 @@ def _follow_market(reversal: Reversal, note: str) -> None:
     for feed, (table, prefix) in _FEEDS.items():
         for row in reversal.of(table):
             if row.changes(f"{prefix}_connector") or row.changes(f"{prefix}_symbol"):
+                feeds.note_new_source(db, row.row["id"], feed)
                 connectors.load_anew(db, feed, row.row["id"], note)
 
 

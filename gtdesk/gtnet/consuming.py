@@ -17,7 +17,6 @@ from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.suppliers import Supplier
 from gtdesk.market import last_prices
-from gtdesk.market.feeds import NotStored
 from gtdesk.market.prices import Quote
 from gtdesk.queue import Transactions
 from gtdesk.store.bulk import batches
@@ -138,11 +137,8 @@ class Consumer:
             among = instrument.c.id.in_([gap.shared.id for gap in gaps])
             still_wanted = instruments.shared(db, instruments.RECEIVES_HISTORY, among)
             for key, gap in gaps_of(db, still_wanted.values()).items():
-                try:
-                    if key in by_key and (count := fill(db, gap, by_key[key], self._follow_ups)):
-                        written[gap.shared.id] = count
-                except NotStored as error:
-                    self._log(f"{gap.need.listing.name}, {peer.address}: {error}")
+                if key in by_key and (count := fill(db, gap, by_key[key], self._follow_ups)):
+                    written[gap.shared.id] = count
             records = sum(len(item.records or ()) for item in items)
             counts = Counts(len(gaps), records, records)
             exchange_log.record(

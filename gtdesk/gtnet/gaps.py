@@ -40,16 +40,13 @@ def gaps_of(db: Connection, wanted: Iterable[SharedInstrument]) -> dict[Instrume
 
 
 def fill(db: Connection, gap: Gap, item: HistoryItem, follow_ups: FollowUps) -> int:
-    """Store a peer's closes as a connector's: never over a user's own. Returns how many.
-
-    Raises `Withheld` if they are on another basis than ours.
-    """
+    """Store a peer's closes as a connector's: never over a user's own. Returns how many."""
     closes = item.closes(gap.need.first, gap.need.last)
     if gap.need.listing.connector:  # which never goes back to a hole, so it takes over at the first
         hole = min(set(gap.sessions).difference(close.day for close in closes), default=date.max)
         closes = [close for close in closes if close.day < hole]
     if not closes or closes[-1].day < gap.sessions[0]:
         return 0
-    written, since = history.accept(db, gap.need, closes)
+    written, since = history.accept_from_peer(db, gap.need, closes)
     follow_ups.closes_stored(db, gap.shared.id, since)
     return written

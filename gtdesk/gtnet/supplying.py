@@ -1,7 +1,6 @@
 """Serves prices to a peer, and takes the histories that we have invited it to push."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
 
 from sqlalchemy import Connection
@@ -21,7 +20,6 @@ from gtdesk.gtnet.payloads import (
 )
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.wire import Content, Dialect, MessageRefused
-from gtdesk.market.feeds import NotStored
 
 # Records and instruments in one message, so that it stays within the 256 KiB that GT can read.
 MOST_ENTRIES = 1800
@@ -83,8 +81,7 @@ def take_pushed_history(incoming: Incoming) -> Content:
     gaps, accepted = _gaps(incoming.db, pushed), 0
     for item in [item for item in pushed if item.key in gaps][:most]:
         if gap := gaps.pop(item.key, None):
-            with suppress(NotStored):
-                accepted += fill(incoming.db, gap, item, incoming.follow_ups)
+            accepted += fill(incoming.db, gap, item, incoming.follow_ups)
     _log(incoming, ExchangeKind.HISTORICAL_PRICES, Counts(len(pushed), len(pushed), accepted))
     return Content(code=MessageCode.HISTORY_TAKEN, payload=Histories(accepted=accepted).as_json())
 

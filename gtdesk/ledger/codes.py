@@ -74,6 +74,7 @@ class Absence(Code):
     HOLIDAY = 2, N_("Holiday")
     NOT_TRADED = 3, N_("Not traded")
     NOT_YET = 4, N_("No close yet")
+    OPEN_QUESTION = 5, N_("Open question")
 
 
 COLUMN_TITLES = {

@@ -1,6 +1,7 @@
 """A client's or portfolio's stored values, and the trading days that have none."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
 from functools import cache
@@ -25,6 +26,7 @@ _SENTENCES = {
     Absence.HOLIDAY: N_("It is a holiday at the stock exchange of {name}."),
     Absence.NOT_TRADED: N_("{name} is held, but is not traded on this day and has no price."),
     Absence.NOT_YET: N_("{name} has no close for this day yet."),
+    Absence.OPEN_QUESTION: N_("A split of {name} awaits your answer under Problems."),
 }
 _SENTENCES_FOR_SEVERAL = {
     Absence.NO_PRICE: N_("Prices are missing: {names}."),
@@ -32,6 +34,7 @@ _SENTENCES_FOR_SEVERAL = {
     Absence.HOLIDAY: N_("It is a holiday for {names}."),
     Absence.NOT_TRADED: N_("Held, but not traded on this day and without a price: {names}."),
     Absence.NOT_YET: N_("No close for this day yet: {names}."),
+    Absence.OPEN_QUESTION: N_("Splits await your answer under Problems: {names}."),
 }
 
 
@@ -102,8 +105,14 @@ class DailyValues:
 
 
 def daily_values(
-    db: Connection, client_id: int, portfolio_id: int | None, currency: str, today: date
+    db: Connection,
+    client_id: int,
+    portfolio_id: int | None,
+    currency: str,
+    today: date,
+    in_doubt: Mapping[int, date],
 ) -> DailyValues:
+    """`in_doubt` has the securities that get no value, each from a day on."""
     stored = select(daily_total.c.day, *(daily_total.c[field.name] for field in fields(Amounts)))
     rows = records(db, stored.filter_by(client_id=client_id, portfolio_id=portfolio_id))
     amounts = {row.pop("day"): Amounts(**row) for row in rows}
@@ -118,7 +127,9 @@ def daily_values(
     days = days[days >= np.datetime64(reading.first_balance_day(db, accounts) or date.max)]
     unvalued = days[np.array([day not in amounts for day in days.tolist()], bool)]
     scope = CLIENT_SCOPE if portfolio_id is None else PORTFOLIO_SCOPE
-    missing = _missing(db, accounts, unvalued, scope, currency, today) if len(unvalued) else {}
+    missing = (
+        _missing(db, accounts, unvalued, scope, currency, today, in_doubt) if len(unvalued) else {}
+    )
 
     values = tuple(
         DailyValue(day, amounts.get(day), tuple(missing.get(day, ()))) for day in days.tolist()
@@ -135,10 +146,17 @@ def _sentence(reason: Absence, names: list[str]) -> str:
 
 
 def _missing(
-    db: Connection, accounts: Accounts, days: Array, scope: CurrencyScope, target: str, today: date
+    db: Connection,
+    accounts: Accounts,
+    days: Array,
+    scope: CurrencyScope,
+    target: str,
+    today: date,
+    in_doubt: Mapping[int, date],
 ) -> dict[date, dict[MissingQuote, None]]:
     """By day, each absent quote once."""
     inputs = reading.valuation_inputs(db, accounts, days, reading.PriceCache(db))
+    inputs.quotes.withhold(days, in_doubt)
     absent = gaps.absences(inputs, reading.closed_days(db, days[0].item()), scope, today)
     names = SECURITY.names(db, inputs.securities["id"].tolist())
 
@@ -149,6 +167,7 @@ def _missing(
         return MissingQuote(Absence(reason), names[security_id], security_id)
 
     by_day: dict[date, dict[MissingQuote, None]] = defaultdict(dict)
-    for day, *cause in absent[["day", "reason", "security_id", "currency"]].tolist():
-        by_day[day][described(*cause)] = None
+    for day, reason, id_, currency in absent[["day", "reason", "security_id", "currency"]].tolist():
+        is_asked = reason == Absence.NO_PRICE and day >= in_doubt.get(id_, date.max)
+        by_day[day][described(Absence.OPEN_QUESTION if is_asked else reason, id_, currency)] = None
     return by_day

@@ -15,6 +15,7 @@ from gtdesk.ledger.book import CLIENT_SCOPE, SCOPES, Owners
 from gtdesk.ledger.codes import SIMULATION_CLIENT
 from gtdesk.ledger.rounds import ClientRound, ClientRounds
 from gtdesk.ledger.settings import RETRY_DAYS
+from gtdesk.market import held_splits
 from gtdesk.queue import Run
 from gtdesk.store import columns
 from gtdesk.store.bulk import batches
@@ -149,6 +150,7 @@ class _Update:
             with self._round.run.read() as db:
                 accounts = reading.accounts_of(db, client_ids)
                 inputs = reading.valuation_inputs(db, accounts, days, self._round.market)
+                inputs.quotes.withhold(days, held_splits.unvalued(db))
             totals = valuation.daily_totals(inputs)
             watermarks = dict.fromkeys(client_ids, days[-1].item() + timedelta(days=1))
             watermarks |= self._recent_gaps(inputs)

@@ -53,6 +53,11 @@ class Quotes:
             table[line, at >= 0] = known["close"][at[at >= 0]]
         return cls(ids, table)
 
+    def withhold(self, days: Array, since: Mapping[int, date]) -> None:
+        """Make the quotes of these instruments unknown, each from its day on."""
+        for instrument_id, day in since.items():
+            self.table[np.ix_(self.ids == instrument_id, days >= np.datetime64(day))] = np.nan
+
     def of(self, instrument_ids: Array, period: Array, day: Array) -> Array:
         """The quote for each day that a period covers, given each period's instrument."""
         starts = np.searchsorted(self.ids, instrument_ids) * self.table.shape[1]

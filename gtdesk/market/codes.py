@@ -1,7 +1,11 @@
 """The market's vocabulary, with GT's numbers."""
 
+from collections.abc import Iterable
+from enum import IntEnum
+
 from gtdesk.codes import Code, OpenCode
-from gtdesk.i18n import N_
+from gtdesk.errors import DeskError
+from gtdesk.i18n import N_, _
 
 
 class Source(OpenCode):
@@ -70,3 +74,44 @@ class Feed(Code):
     QUOTE = 1, N_("Last price")
     SPLITS = 2, N_("Splits")
     DIVIDENDS = 3, N_("Dividends")
+
+
+class Doubt(IntEnum):
+    """Why closes or a split do not fit what is known."""
+
+    JUMP = 1
+    OTHER_UNITS = 2
+    PARTLY_ADJUSTED = 3
+    MAYBE_UNADJUSTED = 4
+    OTHER_BASIS = 5
+    FAR_FROM_TRADES = 6
+    UNUSUAL_RATIO = 10
+    LISTED_TWICE = 11
+    CONTRADICTED = 12
+    ONLY_ANNOUNCED = 13
+
+
+class PriceAnswer(Code):
+    """What a person says to closes or a split that do not fit."""
+
+    USE = 1, N_("Use them")
+    RESCALE = 2, N_("Rescale them")
+    LEAVE_OUT = 3, N_("Leave them out")
+    SPLIT = 10, N_("A split")
+    SPIN_OFF = 11, N_("A spin-off")
+    IGNORE = 12, N_("Ignore it")
+
+    @property
+    def word(self) -> str:
+        """As the command line spells it."""
+        return self.name.lower().replace("_", "-")
+
+
+CLOSE_ANSWERS = (PriceAnswer.USE, PriceAnswer.RESCALE, PriceAnswer.LEAVE_OUT)
+
+
+def answer_named(word: str, among: Iterable[PriceAnswer]) -> PriceAnswer:
+    by_word = {each.word: each for each in among}
+    if word not in by_word:
+        raise DeskError(_("The answer is one of {answers}.").format(answers=", ".join(by_word)))
+    return by_word[word]

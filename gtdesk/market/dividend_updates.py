@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from gtdesk import clock
 from gtdesk.market.codes import Feed, Payments, Source
 from gtdesk.market.dividends import Distribution
-from gtdesk.market.feeds import Listing, listings
+from gtdesk.market.feeds import Listing, listings, note_replaced
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import dividend, security
@@ -32,7 +32,8 @@ def store_listed(db: Connection, security_id: int, listed: Sequence[Distribution
     """Replace the connector's rows, and count the new ones. A user's row of the same day wins."""
     checked = update(security).filter_by(id=security_id)
     db.execute(checked.values(next_dividend_check=clock.now() + NEXT_CHECK))
-    if not listed:
+    is_new_source = note_replaced(db, security_id, Feed.DIVIDENDS)
+    if not (listed or is_new_source):
         return 0
     theirs = dividend.c.security_id == security_id
     replaced = delete(dividend).where(theirs, dividend.c.source == Source.CONNECTOR)

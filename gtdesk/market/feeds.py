@@ -14,10 +14,10 @@ from gtdesk.market import settings
 from gtdesk.market.codes import Feed, InstrumentKind
 from gtdesk.market.connectors import Connector, all_connectors, connector_name
 from gtdesk.settings import Setting
-from gtdesk.store.keyed import replace_row
+from gtdesk.store.keyed import replace_row, upsert_row
 from gtdesk.store.records import records
 from gtdesk.store.schema.calendars import exchange
-from gtdesk.store.schema.feeds import feed_failure
+from gtdesk.store.schema.feeds import feed_failure, former_source
 from gtdesk.store.schema.market import asset_class, currency_pair, instrument, security
 
 
@@ -170,8 +170,28 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
             return False
     columns = FEED_COLUMNS[listing.feed]
     _update(db, listing, {columns.connector: connector_id, columns.symbol: symbol or None})
+    if listing.connector_id:
+        note_new_source(db, listing.id, listing.feed)
     reset(db, listing)
     return True
+
+
+def note_new_source(db: Connection, instrument_id: int, feed: Feed) -> None:
+    """The feed's next delivery will replace all that its former source has delivered."""
+    key = {"instrument_id": instrument_id, "feed": int(feed)}
+    upsert_row(db, former_source, key, has_data=True)
+
+
+def has_former_data(db: Connection, instrument_id: int, feed: Feed) -> bool:
+    noted = select(former_source.c.has_data).filter_by(instrument_id=instrument_id, feed=int(feed))
+    return bool(db.scalar(noted))
+
+
+def note_replaced(db: Connection, instrument_id: int, feed: Feed, **values: date) -> bool:
+    """Record that the present source has delivered. True if it has done so for the first time."""
+    key = {"instrument_id": instrument_id, "feed": int(feed), "has_data": True}
+    noted = update(former_source).filter_by(**key).values(has_data=False, **values)
+    return bool(db.execute(noted).rowcount)
 
 
 def record_failure(db: Connection, listing: Listing, cause: str, *, counts: bool) -> None:

@@ -1,34 +1,42 @@
 """Which closes are due, and how downloaded ones join those that are stored."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, timedelta
+from statistics import median
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
 
-from gtdesk import clock, formats
+from gtdesk import clock
 from gtdesk.calendars.days import last_completed_session
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _
-from gtdesk.market import adjustment
+from gtdesk.market import feeds, held_closes, spin_offs
 from gtdesk.market.codes import Feed, Source
-from gtdesk.market.feeds import Listing, NotStored, listings
-from gtdesk.market.prices import Close, adjusted, closes_between, store_closes
+from gtdesk.market.feeds import Listing, listings
+from gtdesk.market.plausibility import size
+from gtdesk.market.prices import (
+    IS_NOT_OWN,
+    Close,
+    closes_between,
+    delete_closes,
+    series_of,
+    store_closes,
+)
 from gtdesk.market.settings import FIRST_DAY
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
 from gtdesk.store.records import records
-from gtdesk.store.schema.feeds import archived_price, history_update
+from gtdesk.store.schema.feeds import archived_price, former_source, history_update
+from gtdesk.store.schema.held_back import held_close
 from gtdesk.store.schema.market import instrument, price
 
 # A download starts before the newest close, so that corrections and a new basis are noticed.
 OVERLAP = timedelta(days=10)
 PROVIDER_DELAY = timedelta(minutes=30)
 LAST_CLOSE_WITHIN = timedelta(days=30)  # after the end of trading
-OTHER_BASIS = 0.004  # a stock dividend of half a percent is a split, too
+SAME_LISTING = 1.02  # two sources differ by less on most days
 
-USERS_OWN = (Source.USER, Source.IMPORT)
 _DOWNLOADED = (Source.CONNECTOR, Source.PREVIOUS_CLOSE)
 
 
@@ -41,15 +49,14 @@ class HistoryRequest(NamedTuple):
     is_whole: bool
 
 
-class SplitBasisMismatch(NotStored):
-    """The provider's past closes are a multiple of ours, so a split may be unknown to us."""
-
-
 def due(
     db: Connection, ids: Collection[int] | None = None
 ) -> tuple[list[HistoryRequest], list[tuple[Listing, DeskError]]]:
-    """The instruments that lack a completed day, and those whose exchange cannot tell."""
-    needs, undatable = [], []
+    """The instruments that lack a completed day, and those whose exchange cannot tell.
+
+    Days that are held back are asked for again, as the source may have corrected them.
+    """
+    needs, undatable, held = [], [], held_closes.first_days(db)
     for listing in listings(db, Feed.HISTORY, ids):
         try:
             need = whole_history(db, listing)
@@ -59,10 +66,13 @@ def due(
         if need is None:
             continue
         newest = newest_download(db, listing.id)
-        if newest is None:
+        if newest is None or feeds.has_former_data(db, listing.id, Feed.HISTORY):
             needs.append(need)
-        elif newest < need.last and listing.is_active(clock.today() - LAST_CLOSE_WITHIN):
-            needs.append(need._replace(first=max(newest - OVERLAP, need.first), is_whole=False))
+        elif (newest < need.last or listing.id in held) and listing.is_active(
+            clock.today() - LAST_CLOSE_WITHIN
+        ):
+            first = min(newest, held.get(listing.id, newest)) - OVERLAP
+            needs.append(need._replace(first=max(first, need.first), is_whole=False))
     return needs, undatable
 
 
@@ -82,40 +92,54 @@ def whole_history(db: Connection, listing: Listing) -> HistoryRequest | None:
 def accept(
     db: Connection, need: HistoryRequest, closes: Sequence[Close]
 ) -> tuple[int, date | None]:
-    """Store what lies in the needed days and is not a user's own. Nothing is deleted.
+    """Store what a connector has delivered for the needed days, as far as it fits.
 
-    Returns how many days were written, and the first of them.
+    Returns how many days were written, and the first that has changed.
     """
     id_ = need.listing.id
-    sources = select(price.c.day, price.c.source).filter_by(instrument_id=id_)
-    source_of = dict(db.execute(sources.where(price.c.day >= need.first)).all())
-    closes = sorted(
-        close
-        for close in closes
-        if need.first <= close.day <= need.last and source_of.get(close.day) not in USERS_OWN
-    )
-    lacked = adjustment.judge(db, id_, {close.day: close.close for close in closes}).lacked
-    if not (need.is_whole or need.listing.pair):
-        theirs = [close for close in closes if source_of.get(close.day) in _DOWNLOADED]
-        _check_basis(db, id_, adjusted(theirs, lacked))
-    stored = store_closes(db, id_, closes, Source.CONNECTOR)
-    if need.is_whole and closes:
-        adjustment.note_reload(db, id_, lacked)
-        db.execute(update(instrument).filter_by(id=id_).values(fully_loaded_at=clock.now()))
-    return stored.added + stored.changed, stored.since
+    closes = spin_offs.as_traded(db, need.listing, _wanted(db, need, closes))
+    fitting = _sift(db, need, closes)
+    dropped = _drop_former(db, id_, fitting) if need.is_whole else None
+    written, since = _store(db, need, fitting)
+    return written, _earliest(since, dropped)
+
+
+def accept_from_peer(
+    db: Connection, need: HistoryRequest, closes: Sequence[Close]
+) -> tuple[int, date | None]:
+    """Like `accept`. Nobody knows whether a peer's closes before a spin-off are as traded."""
+    first = max([need.first, *spin_offs.days_of(db, need.listing.id)])
+    return _store(db, need, _sift(db, need, _wanted(db, need._replace(first=first), closes)))
 
 
 def replace(
     db: Connection, need: HistoryRequest, closes: Sequence[Close]
 ) -> tuple[int, date | None]:
-    """Like `accept`, for a new source: the former closes are archived, and fill what it lacks."""
+    """Like `accept`, for a reload: the stored closes are archived, and fill what it lacks."""
     if not closes:
         return 0, None
     id_ = need.listing.id
     restored = _restore(db, id_, {close.day for close in closes})
     _archive(db, id_)
     written, since = accept(db, need, closes)
-    return written, min(filter(None, (since, restored)), default=None)
+    return written, _earliest(since, restored)
+
+
+def store_released(
+    db: Connection, instrument_id: int, released: Mapping[Source, Sequence[Close]]
+) -> date | None:
+    """Store closes that were held back. Returns the first day that has changed."""
+    dropped = _drop_former(db, instrument_id, released.get(Source.CONNECTOR, ()))
+    stored = [store_closes(db, instrument_id, released[source], source) for source in released]
+    return _earliest(dropped, *(each.since for each in stored))
+
+
+def restore_for_spin_off(db: Connection, listing: Listing, day: date) -> date | None:
+    """Take the connector's adjustment for a spin-off that is new to us out of the stored closes."""
+    theirs = series_of(db, listing.id, IS_NOT_OWN)
+    stored = [c for c in closes_between(db, listing.id, date.min, date.max) if c.day in theirs]
+    restored = spin_offs.restored(db, listing, day, stored)
+    return store_closes(db, listing.id, restored, Source.CONNECTOR).since
 
 
 def record_update(db: Connection, need: HistoryRequest) -> None:
@@ -132,27 +156,49 @@ def newest_download(db: Connection, instrument_id: int) -> date | None:
     return db.scalar(downloaded.order_by(price.c.day.desc()).limit(1))
 
 
-def _check_basis(db: Connection, security_id: int, again: list[Close]) -> None:
-    """Raise `SplitBasisMismatch` if the stored closes are a constant multiple of `again`.
+def _wanted(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> list[Close]:
+    """Those that lie in the needed days and would overwrite none of a user's own."""
+    own = series_of(db, need.listing.id, price.c.day >= need.first, ~IS_NOT_OWN)
+    return sorted(c for c in closes if need.first <= c.day <= need.last and c.day not in own)
 
-    Those are the provider's present figures for days that it has delivered before.
+
+def _sift(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> list[Close]:
+    id_, is_continued = need.listing.id, not (need.is_whole or need.listing.pair)
+    overlap = (price.c.day >= need.first, price.c.source.in_(_DOWNLOADED))
+    if need.is_whole and closes:
+        held_closes.forget_others(db, id_, {each.day for each in closes})
+    again = series_of(db, id_, *overlap) if is_continued else {}
+    return held_closes.sift(db, id_, closes, Source.CONNECTOR, again=again)
+
+
+def _store(db: Connection, need: HistoryRequest, fitting: list[Close]) -> tuple[int, date | None]:
+    id_ = need.listing.id
+    stored = store_closes(db, id_, fitting, Source.CONNECTOR)
+    if need.is_whole and fitting:
+        db.execute(update(instrument).filter_by(id=id_).values(fully_loaded_at=clock.now()))
+    return stored.added + stored.changed, stored.since
+
+
+def _drop_former(db: Connection, instrument_id: int, closes: Sequence[Close]) -> date | None:
+    """Call this before a connector's closes are stored. If they are a new source's first, those of
+    the former source go to the archive, unless the two agree on the days that both have.
+
+    Returns the first day that was dropped.
     """
-    if not (oldest := again[:2]):
-        return
-    ours = {
-        each.day: each.close
-        for each in closes_between(db, security_id, oldest[0].day, oldest[-1].day)
-    }
-    ratios = [ours[each.day] / each.close for each in oldest]
-    shift = abs(ratios[0] - 1)
-    is_shifted = shift > (OTHER_BASIS if len(ratios) > 1 else 0.2)
-    if is_shifted and abs(ratios[0] - ratios[-1]) < min(0.005 * ratios[0], shift / 4):
-        raise SplitBasisMismatch(
-            _(
-                "The stored closes are {factor} times the provider’s, so nothing was added."
-                " Enter the split or, if there was none, run the task “Load price history”."
-            ).format(factor=formats.number(round(ratios[0], 3)))
-        )
+    if not (closes and feeds.has_former_data(db, instrument_id, Feed.HISTORY)):
+        return None
+    former = series_of(db, instrument_id, IS_NOT_OWN)
+    differences = [size(each.close / former[each.day]) for each in closes if each.day in former]
+    if differences and median(differences) < SAME_LISTING:
+        feeds.note_replaced(db, instrument_id, Feed.HISTORY)
+        return None
+    _archive(db, instrument_id)
+    feeds.note_replaced(db, instrument_id, Feed.HISTORY, dropped_on=clock.today())
+    return delete_closes(db, instrument_id, former)
+
+
+def _earliest(*days: date | None) -> date | None:
+    return min(filter(None, days), default=None)
 
 
 _ARCHIVED = (*Close._fields, "source")
@@ -170,14 +216,23 @@ def _archive(db: Connection, instrument_id: int) -> None:
 
 
 def _restore(db: Connection, instrument_id: int, delivered: set[date]) -> date | None:
-    """Bring back the archived days that neither the store nor the provider has."""
+    """Bring back the archived days that neither the store nor the provider has.
+
+    Those of a source that was dropped stay in the archive, as do those that a person left out.
+    """
     splits = splits_of(db, instrument_id)
     stored = select(price.c.day).filter_by(instrument_id=instrument_id)
+    held = select(held_close.c.day).filter_by(instrument_id=instrument_id)
     archived = (
         select(*archived_price.c[Close._fields], archived_price.c.archived_on)
         .filter_by(instrument_id=instrument_id)
         .where(archived_price.c.day.not_in(stored), archived_price.c.close > 0)
+        .where(archived_price.c.day.not_in(held))
     )
+    dropped = select(former_source.c.dropped_on).filter_by(
+        instrument_id=instrument_id, feed=int(Feed.HISTORY)
+    )
+    archived = archived.where(archived_price.c.archived_on > (db.scalar(dropped) or date.min))
     closes = []
     for row in records(db, archived):
         factor = factor_since(splits, row.pop("archived_on"))

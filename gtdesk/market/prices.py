@@ -5,17 +5,21 @@ from collections.abc import Collection, Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.market import adjustment
 from gtdesk.market.codes import Source
 from gtdesk.market.splits import Split, factor_since
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.records import records
+from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import period_price, price
+
+TRADES = (4, 5)  # the ledger's types of a purchase and a sale
+USERS_OWN = (Source.USER, Source.IMPORT)
+IS_NOT_OWN = price.c.source.not_in(USERS_OWN) | price.c.source.is_(None)
 
 
 class Close(NamedTuple):
@@ -72,6 +76,21 @@ def closes_between(db: Connection, instrument_id: int, first: date, last: date) 
     return [Close(**row) for row in rows]
 
 
+def series_of(
+    db: Connection, instrument_id: int, *conditions: ColumnElement[bool]
+) -> dict[date, float]:
+    """The stored closes that meet the conditions, by day."""
+    closes = select(price.c.day, price.c.close).filter_by(instrument_id=instrument_id)
+    return dict(db.execute(closes.where(price.c.close > 0, *conditions)).all())
+
+
+def traded_prices(db: Connection, security_id: int, splits: Collection[Split]) -> dict[date, float]:
+    """By day, the price of a purchase or sale, adjusted for these splits."""
+    trades = select(transaction.c.day, transaction.c.price).filter_by(security_id=security_id)
+    rows = db.execute(trades.where(transaction.c.type.in_(TRADES), transaction.c.price > 0))
+    return {day: paid / factor_since(splits, day) for day, paid in rows if paid}
+
+
 def check_close(close: Close) -> None:
     if not 0 < close.close < math.inf:
         raise DeskError(_("The close of {day} must be greater than zero.").format(day=close.day))
@@ -86,17 +105,13 @@ def store_closes(
 ) -> StoredCloses:
     """Add the new days and correct those that differ. Equal rows keep their source and time.
 
-    Closes that plainly lack one of the stored splits are adjusted for it. Where that is in doubt,
-    the main administrator is told.
+    What a connector, a peer or a file delivers passes `held_closes.sift` first.
     """
     by_day = {close.day: close for close in closes}
     if not by_day:
         return StoredCloses(added=0, changed=0, since=None)
     for close in by_day.values():
         check_close(close)
-    series = {day: each.close for day, each in by_day.items()}
-    if lacked := adjustment.judge_and_record(db, instrument_id, series, source):
-        by_day = {close.day: close for close in adjusted(by_day.values(), lacked)}
     known = {each.day: each for each in closes_between(db, instrument_id, min(by_day), max(by_day))}
     added = [close for day, close in by_day.items() if day not in known]
     changed = [close for day, close in by_day.items() if known.get(day, close) != close]

@@ -14,6 +14,7 @@ from gtdesk.market.currencies import known_currency
 from gtdesk.store.records import records
 from gtdesk.store.references import delete_unused, in_use
 from gtdesk.store.schema.accounts import watchlist_member
+from gtdesk.store.schema.actions import security_action
 from gtdesk.store.schema.bookings import security_order, transaction
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.feeds import bankruptcy
@@ -133,6 +134,8 @@ def delete_instrument(db: Connection, instrument_id: int, name: str) -> None:
     if db.scalar(select(exists().where(exchange.c.calendar_index_id == instrument_id))):
         raise in_use(name, _("trading calendars"))
     db.execute(delete(watchlist_member).filter_by(instrument_id=instrument_id))
+    as_successor = update(security_action).filter_by(new_security_id=instrument_id)
+    db.execute(as_successor.values(new_security_id=None))
     delete_unused(db, instrument, instrument_id, name)
 
 

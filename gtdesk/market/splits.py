@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable
 from datetime import date, timedelta
+from fractions import Fraction
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -25,12 +26,30 @@ class Split(NamedTuple):
     new_units: int
     source: Source = Source.USER
 
+    @property
+    def ratio(self) -> Fraction:
+        return Fraction(self.new_units, self.old_units)
+
+    @property
+    def factor(self) -> float:
+        return self.new_units / self.old_units
+
+
+def is_among(wanted: Split, splits: Iterable[Split]) -> bool:
+    return any(abs(each.day - wanted.day) <= SAME_SPLIT_WITHIN for each in splits)
+
 
 def splits_of(db: Connection, security_id: int) -> list[Split]:
     """Oldest first."""
     theirs = select(*split.c[Split._fields]).where(split.c.security_id == security_id)
     rows = records(db, theirs.order_by(split.c.day))
     return [Split(source=Source(row.pop("source")), **row) for row in rows]
+
+
+def valid_splits(db: Connection, security_id: int) -> list[Split]:
+    """Without their sources. Imported data may hold nonsense, which the ledger reports."""
+    by_day = {each.day: Split(*each[:3]) for each in splits_of(db, security_id)}
+    return [each for each in by_day.values() if min(each.old_units, each.new_units) > 0]
 
 
 def factor_since(splits: Iterable[Split], day: date) -> float:

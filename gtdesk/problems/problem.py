@@ -8,7 +8,8 @@ from typing import NamedTuple
 from gtdesk import formats
 from gtdesk.codes import Code
 from gtdesk.i18n import N_, _, counted
-from gtdesk.problems.repairs import Repair
+from gtdesk.market.price_questions import PriceQuestion
+from gtdesk.problems.repairs import AnswerQuestion, Repair
 
 TASK_ENTITY = "Task"
 
@@ -40,6 +41,7 @@ class Destination(NamedTuple):
 
     page: str
     target: object = None
+    text: str = ""  # of its button, if that says more than "Show details"
 
 
 class ClosesOf(NamedTuple):
@@ -70,8 +72,9 @@ class Problem:
     objects: tuple[Concerned, ...] = ()
     advice: str = ""
     repair: Repair | None = None
+    answers: tuple[AnswerQuestion, ...] = ()  # in place of a repair, where only a person can choose
     details: tuple[str, ...] = ()
-    chart: ClosesOf | DurationsOf | TimeSeries | None = None
+    chart: ClosesOf | DurationsOf | TimeSeries | PriceQuestion | None = None
     destination: Destination | None = None
     extras: Mapping[str, object] = field(default_factory=dict)  # further keys of its JSON
     failure_ids: tuple[int, ...] = ()  # of the failed tasks whose acknowledgement is its own

@@ -59,3 +59,9 @@ class RetryOrders(Repair):
 @dataclass(frozen=True)
 class BackUp(Repair):
     pass
+
+
+@dataclass(frozen=True)
+class AnswerQuestion(Repair):
+    key: str
+    word: str

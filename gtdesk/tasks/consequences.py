@@ -15,8 +15,9 @@ from gtdesk import clock
 from gtdesk.i18n import _
 from gtdesk.ledger import invalidation
 from gtdesk.ledger.codes import SIMULATION_CLIENT
-from gtdesk.market import adjustment
-from gtdesk.queue import Cause, Entity, State, TaskType, rows
+from gtdesk.market import adjustment, held_closes, held_splits, history
+from gtdesk.queue import Cause, Entity, State, TaskId, TaskType, rows
+from gtdesk.queue.catalogue import declared_type
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, PORTFOLIO, SECURITY
 from gtdesk.store.schema.accounts import portfolio
 from gtdesk.store.schema.tasks import task
@@ -81,14 +82,31 @@ def splits_changed(
     parent_id: int | None = None,
     adjust_closes: bool | None = None,
 ) -> None:
-    """The closes follow at once, as `adjustment.follow_splits` describes, and the holdings next."""
+    """The closes follow at once, as `adjustment.follow_splits` describes, and the holdings next.
+
+    Closes that were held back may fit now, and stored ones may be in doubt.
+    """
     from gtdesk.ledger.repairs import holders_of
 
-    adjustment.follow_splits(db, security_id, adjust_closes)
+    doubtful = adjustment.follow_splits(db, security_id, adjust_closes).doubtful
+    held_splits.drop_settled(db, security_id)
+    history.store_released(db, security_id, held_closes.reconsider(db, security_id))
+    held_closes.take_back_before(db, security_id, doubtful)
     for client_id in holders_of(db, security_id):
         invalidation.raise_revision(db, client_id)
     note = _("Splits of {security} changed").format(security=_name(db, SECURITY, security_id))
     _queue(db, REBUILD_POSITIONS, SECURITY, security_id, note, parent_id)
+
+
+def held_splits_changed(db: Connection, security_id: int, *, parent_id: int | None = None) -> None:
+    """A split has begun or ceased to await an answer, and its holders' totals with it."""
+    note = _("Splits of {security} changed").format(security=_name(db, SECURITY, security_id))
+    valuation_changed(db, security_id, date.min, note, parent_id=parent_id)
+
+
+def spin_offs_changed(db: Connection, security_id: int) -> None:
+    note = _("Spin-offs of {security} changed").format(security=_name(db, SECURITY, security_id))
+    _queue(db, declared_type(TaskId.SPIN_OFF), SECURITY, security_id, note)
 
 
 def client_currency_changed(db: Connection, client_id: int, *, with_portfolios: bool) -> None:

@@ -7,5 +7,4 @@ GT_ONLY = (
     TaskType(TaskId.IMPORT_GTNET_SECURITIES.value, title=N_("GTNet security import")),
     TaskType(TaskId.LOAD_FUNDAMENTALS.value, title=N_("Load fundamental data")),
     TaskType(TaskId.MOVE_OWNERSHIP.value, title=N_("Move ownership")),
-    TaskType(TaskId.SPIN_OFF.value, title=N_("Spin-off")),
 )

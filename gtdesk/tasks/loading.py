@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
-from gtdesk.market import gap_filling, history
+from gtdesk.market import gap_filling, held_closes, history
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.feeds import EXTRA_RUN, Listing, listings
 from gtdesk.market.history import HistoryRequest
@@ -35,6 +35,7 @@ class PriceLoad:
         self._run = run
         self._closes = 0
         self._instrument_ids: set[int] = set()
+        self._held_ids: set[int] = set()
 
     @property
     def is_empty(self) -> bool:
@@ -42,11 +43,17 @@ class PriceLoad:
 
     @property
     def summary(self) -> str:
-        if self.is_empty:
-            return _("No close was added or changed.")
-        return _("{closes} for {instruments}.").format(
+        line = _("{closes} for {instruments}.").format(
             closes=counted("{n} close", "{n} closes", self._closes),
             instruments=counted("{n} instrument", "{n} instruments", len(self._instrument_ids)),
+        )
+        line = _("No close was added or changed.") if self.is_empty else line
+        if not (held := len(self._held_ids)):
+            return line
+        return f"{line} " + counted(
+            "Closes of {n} instrument are held back; see Problems.",
+            "Closes of {n} instruments are held back; see Problems.",
+            held,
         )
 
     def accept(
@@ -56,8 +63,10 @@ class PriceLoad:
         closes: Sequence[Close],
         store: Storing = history.accept,
     ) -> None:
-        """Store closes from any source. Raises `Withheld` if they do not fit the stored ones."""
+        """Store a connector's closes, and hold back those that do not fit."""
         self._note(db, need.listing.id, *store(db, need, closes))
+        if held_closes.of(db, need.listing.id, held_closes.IS_OPEN):
+            self._held_ids.add(need.listing.id)
 
     def download(self, needs: Sequence[HistoryRequest], store: Storing = history.accept) -> None:
         by_id = {need.listing.id: need for need in needs}
@@ -90,7 +99,8 @@ class PriceLoad:
             bankrupt = listings(db, Feed.HISTORY, gap_filling.bankrupt_ids(db))
         for listing in bankrupt:
             with self._run.write() as db:
-                if listing.id not in but and (need := history.whole_history(db, listing)):
+                is_settled = listing.id not in {*but, *self._held_ids}
+                if is_settled and (need := history.whole_history(db, listing)):
                     closes = gap_filling.interpolated_closes(db, need)
                     self._fill(db, listing, closes, Source.INTERPOLATED)
 

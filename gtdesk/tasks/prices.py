@@ -7,11 +7,11 @@ from sqlalchemy import Connection, exists, select
 
 from gtdesk import clock
 from gtdesk.i18n import N_, counted
-from gtdesk.market import feeds, gap_filling, history
+from gtdesk.market import feeds, gap_filling, history, price_questions
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.ecb import ECB, EcbClient
 from gtdesk.market.feeds import Listing, listing_of, listings
-from gtdesk.market.history import HistoryRequest, SplitBasisMismatch
+from gtdesk.market.history import HistoryRequest
 from gtdesk.queue import Duplicates, Link, Priority, Run, Schedule, TaskId, task_type
 from gtdesk.queue.entities import CURRENCY_PAIR, SECURITY
 from gtdesk.store.schema.calendars import exchange
@@ -156,19 +156,21 @@ def _outcome(load: PriceLoad, listing: Listing) -> list[str]:
 
 
 def _ask_for_splits(run: Run, db: Connection, ids: list[int]) -> None:
-    """Queue a load of splits: a whole history may be adjusted for one that we do not know."""
+    """Queue a load of splits: one that we do not know may explain a whole history, or what is
+    held back.
+    """
+    held = price_questions.waiting_ids(db)
     for listing in listings(db, Feed.SPLITS, ids):
-        if listing.connector and listing.has_tries_left and history.newest_download(db, listing.id):
+        has_closes = listing.id in held or history.newest_download(db, listing.id)
+        if listing.connector and listing.has_tries_left and has_closes:
             run.follow_up(db, LOAD_SPLITS, SECURITY, listing.id)
 
 
 def _queue_loose_ends(
     run: Run, db: Connection, load: PriceLoad, needs: list[HistoryRequest]
 ) -> None:
-    rebased = [
-        each.id for each, error in load.downloads.failed if isinstance(error, SplitBasisMismatch)
-    ]
-    _ask_for_splits(run, db, [*rebased, *(need.listing.id for need in needs if need.is_whole)])
+    whole = [need.listing.id for need in needs if need.is_whole]
+    _ask_for_splits(run, db, [*whole, *price_questions.waiting_ids(db)])
 
     has_rates = exists().where(price.c.instrument_id == instrument.c.id)
     empty = set(db.scalars(select(instrument.c.id).where(~has_rates)))

@@ -17,8 +17,19 @@ import pytest
 from sqlalchemy import delete, func, select
 
 from gtdesk import clock
-from gtdesk.desk import Desk, gtnet, gtnet_views, holdings, mail, owners, settings, tasks
+from gtdesk.desk import (
+    Desk,
+    gtnet,
+    gtnet_views,
+    holdings,
+    mail,
+    owners,
+    price_questions,
+    settings,
+    tasks,
+)
 from gtdesk.desk.automatic_backups import DAILY_KEPT, WEEKLY_KEPT
+from gtdesk.market.spin_offs import SpinOff
 from gtdesk.market.splits import splits_of
 from gtdesk.queue import State
 from gtdesk.queue.settings import RETENTION_DAYS
@@ -59,6 +70,7 @@ MOST_GROWTH_A_WEEK = {
 }
 
 GREETING = "Happy new year"
+GENERAL_ELECTRIC = 3011
 
 
 def day(number):
@@ -130,6 +142,7 @@ class Month:
             await self.until(settle, 13, 10)
             apple.adjust(day(12), 1, 2)
             tasks.add(self.desk, 39, "Tenant", HOUSEHOLD)
+            price_questions.save_spin_off(self.desk, GENERAL_ELECTRIC, SpinOff(day(7)))
 
             for number in range(FIRST_CALM_DAY, DAYS + 1, 7):
                 await self.until(settle, number, 10)

@@ -78,3 +78,20 @@ def test_a_message_that_is_undelivered_after_a_day_is_retried(gt):
         assert "SECRET" not in repr(failing)
         problems.repair(desk, failing.repair)
     assert [row[0] for row in gt.tasks()] == [20, 25, 26]
+
+
+def test_closes_that_do_not_fit_are_found_and_get_no_answers(gt):
+    clock.travel_to(datetime(2022, 12, 29, 9, tzinfo=UTC))
+    held = (
+        "SELECT id_securitycurrency FROM hold_securityaccount_security WHERE to_hold_date IS NULL"
+    )
+    scale = (
+        "UPDATE historyquote SET close = close {} 128 WHERE date = '2022-12-14'"
+        f" AND id_securitycurrency = ({held} ORDER BY 1 LIMIT 1)"
+    )
+    with Desk.open(gt.viewer) as desk:
+        assert found(desk, "PRICE_IMPLAUSIBLE") == []
+        with gt.changed(scale.format("*"), scale.format("/")):
+            (problem,) = found(desk, "PRICE_IMPLAUSIBLE")
+            assert (problem.severity, problem.answers) == (Severity.CRITICAL, ())
+            assert len(problems.chart(desk, problem).doubted) == 1

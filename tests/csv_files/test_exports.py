@@ -99,5 +99,5 @@ def test_prices_come_back_with_every_digit(build, tmp_path):
         build.closes(fund, {on.day: close for on, close in before})
         run("export-prices", file, *options)
         build.execute(price.delete())
-        run("prices", file)
+        run("prices", file, "--misfits", "use")
         assert build.rows(price, "day", "close") == before[:count]

@@ -42,6 +42,7 @@ from tests.support.gtnet import (
     last_price_of,
     listening,
 )
+from tests.support.problems import found
 from tests.support.running import all_tasks, queue, work_off_here
 
 FUND = {"isin": ISIN, "currency": "CHF"}
@@ -85,7 +86,7 @@ def test_two_desks_sync_and_exchange_in_requests_that_fit_the_limits(desk, netwo
     join(ours), network.enter_context(listening(ours))
     isins = [f"XS{number:010}" for number in range(12)]
     quote = (MONDAY - timedelta(minutes=1), 31.0)
-    ids = [add_security(ours, isin, closes={"2026-10-23": 1}, **RECEIVES) for isin in isins]
+    ids = [add_security(ours, isin, closes={"2026-10-23": 23}, **RECEIVES) for isin in isins]
     their_ids = [add_security(theirs, isin, closes=WEEK, quote=quote, **SENDS) for isin in isins]
     dollar = add_pair(ours, "USD", "CHF", closes={"2026-10-29": 0.8}, **RECEIVES)
     add_pair(theirs, "USD", "CHF", closes={"2026-10-29": 0.9, "2026-10-30": 0.81}, **SENDS)
@@ -98,7 +99,7 @@ def test_two_desks_sync_and_exchange_in_requests_that_fit_the_limits(desk, netwo
     assert sorted(consumer(ours).load_quotes()) == ids[1:]
     assert consumer(ours).load_quotes() == consumer(ours).load_histories() == {}
 
-    assert closes_of(ours, ids[-1]) == {"2026-10-23": 1} | WEEK
+    assert closes_of(ours, ids[-1]) == {"2026-10-23": 23} | WEEK
     assert closes_of(ours, dollar) == {"2026-10-29": 0.8, "2026-10-30": 0.81}
     assert 37 in [row.type.id for row in all_tasks(ours)]  # rates have changed
     (consumed,) = gtnet_views.statistics(ours, ExchangeKind.LAST_PRICE, LogPeriod.DAY)
@@ -144,7 +145,7 @@ def test_an_incremental_sync_sends_what_was_switched_and_a_full_one_removes(netw
 
 def test_only_credible_prices_that_were_asked_for_are_taken(network):
     desk = network.desk()
-    fund = add_security(desk, closes={"2026-10-26": 7}, source=Source.USER, **RECEIVES)
+    fund = add_security(desk, closes={"2026-10-26": 25}, source=Source.USER, **RECEIVES)
     unasked = add_security(desk, "XS0000000001")
     gt = supplier_of(network, desk, fund, unasked)
     other = {"isin": "XS0000000001", "currency": "CHF"}
@@ -163,7 +164,7 @@ def test_only_credible_prices_that_were_asked_for_are_taken(network):
         gt, FUND | records(WEEK | {"2026-10-29": -1, "2026-11-03": 9}), other | records(WEEK)
     )
     consumer(desk).load_histories()
-    assert closes_of(desk, fund) == {"2026-10-26": 7, "2026-10-27": 27, "2026-10-28": 28}
+    assert closes_of(desk, fund) == {"2026-10-26": 25, "2026-10-27": 27, "2026-10-28": 28}
     assert closes_of(desk, unasked) == {}
 
     with desk.store.write() as db:
@@ -228,7 +229,7 @@ def test_a_security_that_we_add_later_finds_the_suppliers_that_have_long_offered
 
 
 def test_a_history_that_starts_late_is_left_to_the_connector_if_there_is_one(network):
-    desk, known = network.desk(), {"closes": {"2026-09-30": 7}, **RECEIVES}
+    desk, known = network.desk(), {"closes": {"2026-09-30": 25}, **RECEIVES}
     fed = add_security(desk, history_connector="gt.datafeed.yahoo", **known)
     unfed = add_security(desk, "XS1", **known)
     late = FUND | records(WEEK)  # as V0.36.5 would
@@ -238,23 +239,23 @@ def test_a_history_that_starts_late_is_left_to_the_connector_if_there_is_one(net
 
 
 def test_closes_on_another_basis_are_withheld_since_we_may_not_know_a_split(network):
-    desk, problems = network.desk(), []
+    desk = network.desk()
     ours = {day: 4 * close for day, close in list(WEEK.items())[:3]}
     fund = add_security(desk, closes=ours, **RECEIVES)
     replies_with(supplier_of(network, desk, fund), FUND | records(WEEK))
 
-    assert consumer(desk, problems.append).load_histories() == {}
+    assert consumer(desk).load_histories() == {}
     assert closes_of(desk, fund) == ours
-    assert "4 times" in problems[0]
+    assert [each.key for each in found(desk, "PRICE_IMPLAUSIBLE")] == [f"{fund}-other-basis"]
 
 
 def test_the_price_update_asks_peers_first_and_connectors_for_the_rest(network, tmp_path):
     desk, file = network.desk(), tmp_path / "closes.csv"
-    file.write_text("date,close\n" + "".join(f"{day},1\n" for day in WEEK))
-    fed = {"closes": {"2026-10-23": 1}, "history_connector": CSV.id, "history_symbol": str(file)}
+    file.write_text("date,close\n" + "".join(f"{day},23\n" for day in WEEK))
+    fed = {"closes": {"2026-10-23": 23}, "history_connector": CSV.id, "history_symbol": str(file)}
     ids = [add_security(desk, isin, **fed, **RECEIVES) for isin in (ISIN, "XS1", "XS2")]
     served, unserved, holed = ids
-    without_wednesday = records({day: 1.0 for day in WEEK if day != "2026-10-28"})
+    without_wednesday = records({day: 23.0 for day in WEEK if day != "2026-10-28"})
     replies_with(
         supplier_of(network, desk, *ids),
         FUND | records(WEEK),
@@ -265,8 +266,8 @@ def test_the_price_update_asks_peers_first_and_connectors_for_the_rest(network, 
     (summary,) = (row.summary for row in work_off_here(desk) if row.id == task_id)
 
     assert summary.startswith("GTNet peers delivered 7 closes and 0 last prices. 8 closes for 2 ")
-    assert closes_of(desk, served) == {"2026-10-23": 1} | WEEK
-    whole = dict.fromkeys(("2026-10-23", *WEEK), 1)
+    assert closes_of(desk, served) == {"2026-10-23": 23} | WEEK
+    whole = dict.fromkeys(("2026-10-23", *WEEK), 23)
     assert closes_of(desk, unserved) == closes_of(desk, holed) == whole
 
 

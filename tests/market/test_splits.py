@@ -1,31 +1,28 @@
 """Whatever a source has adjusted and whenever, a split leaves the totals as they are."""
 
-from itertools import starmap
-
 import pytest
 
 from gtdesk import clock
-from gtdesk.desk import connectors, csv_imports, histories
+from gtdesk.desk import connectors, csv_imports, histories, price_questions
 from gtdesk.desk.importing import import_file
 from gtdesk.errors import DeskError
-from gtdesk.market import adjustment
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.connectors.csv_file import CSV
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.prices import Close, store_closes
-from gtdesk.market.split_evidence import step_by
-from gtdesk.market.splits import Split, write_splits
+from gtdesk.market.splits import Split
 from gtdesk.questions import confirming
 from gtdesk.queue import State
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema.feeds import archived_price
+from gtdesk.store.schema.held_back import held_close
 from gtdesk.store.schema.market import price, split
-from gtdesk.store.schema.messages import message
 from gtdesk.tasks.prices import LOAD_HISTORY, UPDATE_PRICES
 from gtdesk.tasks.splits import AWAIT_ADJUSTMENT, LOAD_SPLITS
 from tests.support.family import DUMP, load_family, sql_of
 from tests.support.ledger import day, travel_to
 from tests.support.market import weekdays
+from tests.support.problems import found
 from tests.support.providers import Listed, connect, stored_closes
 from tests.support.running import all_tasks, work_off_here
 from tests.support.web import Reply
@@ -50,7 +47,7 @@ def price_file(folder, closes):
 
 
 def told(market):
-    return [body for (body,) in market.rows(message, "body")]
+    return [each.summary for each in found(market.desk, "PRICE_IMPLAUSIBLE")]
 
 
 def holding(market, id_):
@@ -105,7 +102,9 @@ def test_the_chain_keeps_each_days_total_right(market, old, new, listed_on, adju
             listed.adjust(day(SPLIT), old, new)
         market.perform()
         is_held_back = adjusted_on <= today < listed_on  # until the split explains the new closes
-        assert_level(market, portfolio, 13 if is_held_back else today - 1)
+        is_only_announced = SPLIT < today < listed_on and new / old < 1.2  # too small to be seen
+        until = 13 if is_held_back else SPLIT - 1 if is_only_announced else today - 1
+        assert_level(market, portfolio, until)
 
     assert market.rows(split, "day", "old_units", "new_units") == [(day(SPLIT), old, new)]
     assert adjusted_by_desk(market, id_) == [False]
@@ -113,7 +112,7 @@ def test_the_chain_keeps_each_days_total_right(market, old, new, listed_on, adju
     assert told(market) == []
 
 
-def test_an_announced_split_that_nothing_confirms_is_told_once_and_given_up(market):
+def test_an_announced_split_that_nothing_confirms_becomes_a_question(market):
     source = {"split_connector": YAHOO.id, "split_symbol": "A"}
     id_ = market.share("A", weekdays(-9, 30, restless), first=-9, **source)
     market.providers.calendar = [("A", day(SPLIT), 20, 21)]
@@ -128,8 +127,7 @@ def test_an_announced_split_that_nothing_confirms_is_told_once_and_given_up(mark
     travel_to(SPLIT + 6, hour=23)
     work_off_here(market.desk)
 
-    (body,) = told(market)
-    assert body.startswith("A split of A, 21 for 20 on 2026-03-17, was announced")
+    assert told(market) == ["A split of A is held back: 21 for 20 on 2026-03-17."]
     assert (market.rows(split, "day", security_id=id_), market.waiting()) == ([], [])
 
 
@@ -201,7 +199,7 @@ def test_without_a_split_connector_adjusted_closes_wait_for_the_split(market):
     travel_to(24, hour=6)
     market.providers.symbols["A"].adjust(day(SPLIT), 1, 4)
 
-    assert "The stored closes are 4 times the provider’s" in market.perform()
+    assert "Closes of 1 instrument are held back" in market.perform()
     assert_level(market, portfolio, 11)
     assert market.failures(id_) == 0
 
@@ -266,36 +264,14 @@ def test_a_csv_file_may_be_adjusted_or_not(market, tmp_path, is_adjusted, comes_
     assert_level(market, portfolio, 23)
 
 
-@pytest.mark.parametrize(
-    ("close", "verdict"),
-    [
-        (lambda n: 126.0 if n < SPLIT else 120.0, True),
-        (lambda n: 120.0, False),
-        (lambda n: 126.0 if n < SPLIT + 2 else 120.0, None),
-        (lambda n: 123.0 if n < SPLIT else 120.0, None),
-        (lambda n: restless(n) * (1.05 if n < SPLIT else 1), None),
-    ],
-    ids=["steps", "level", "steps on another day", "half a step", "lost in the usual moves"],
-)
-def test_a_small_split_shows_only_in_calm_closes(close, verdict):
-    assert step_by(weekdays(2, 23, close), Split(day(SPLIT), 20, 21)) is verdict
-
-
 def test_a_small_split_in_a_file_is_adjusted_for_or_asked_about(market, tmp_path):
     travel_to(SPLIT + 40)  # by when a provider's closes would be trusted
     small = Split(day(SPLIT), 20, 21)
     hidden = weekdays(2, 23, lambda n: restless(n) * (1.05 if n < SPLIT else 1))
-    calm, fed, imported = (market.security(name=name) for name in ("Calm", "Fed", "Imported"))
-    keep = csv_imports.Keep.ALL_OR_NOTHING
-
-    histories.change_splits(market.desk, calm, added=[small])
-    csv_imports.import_prices(
-        market.desk, price_file(tmp_path, as_traded(1.05, 23)), calm, keep=keep
-    )
-    assert market.stored(calm) == pytest.approx(weekdays(-40, 23, lambda n: 120 / 1.05))
+    fed, imported = (market.security(name=name) for name in ("Fed", "Imported"))
 
     file = price_file(tmp_path, hidden)
-    csv_imports.import_prices(market.desk, file, imported, keep=keep)
+    csv_imports.import_prices(market.desk, file, imported, keep=csv_imports.Keep.ALL_OR_NOTHING)
     with pytest.raises(DeskError, match="do not show whether they are adjusted"):
         histories.change_splits(market.desk, imported, added=[small])
     histories.change_splits(market.desk, imported, added=[small], adjust_closes=True)
@@ -306,13 +282,13 @@ def test_a_small_split_in_a_file_is_adjusted_for_or_asked_about(market, tmp_path
     market.feed(fed, CSV, str(file))
     portfolio = holding(market, fed)
     market.perform()
-    (body,) = told(market)
-    assert body.startswith("The closes of Fed before 2026-03-17 do not show whether")
-    histories.restate_closes(market.desk, histories.SplitRow(fed, small), adjust=True)
+    assert told(market) == ["11 closes of Fed are held back, from 2026-03-02 to 2026-03-16."]
+    price_questions.answer(market.desk, f"{fed}-maybe-unadjusted", "rescale")
     work_off_here(market.desk)
     assert market.totals(portfolio, "securities")[2] == pytest.approx(10.5 * 120)
     market.perform(LOAD_HISTORY, SECURITY, fed)
     assert market.stored(fed) == pytest.approx(weekdays(2, 23, restless))
+    assert (adjusted_by_desk(market, fed), told(market)) == ([True], [])
 
 
 def test_closes_are_adjusted_only_once_and_only_the_desks_adjustment_is_undone(market, tmp_path):
@@ -344,19 +320,18 @@ def test_an_ordinary_history_with_old_splits_raises_no_doubt(market, tmp_path):
     assert (adjusted_by_desk(market, id_), told(market)) == ([False, False], [])
 
 
-@pytest.mark.parametrize(("days_later", "messages"), [(30, 1), (31, 0)])
-def test_a_provider_is_trusted_to_have_adjusted_after_30_days(market, days_later, messages):
+@pytest.mark.parametrize(("days_later", "is_trusted"), [(30, False), (31, True)])
+def test_a_provider_is_trusted_to_have_adjusted_after_30_days(market, days_later, is_trusted):
     travel_to(SPLIT + days_later)
-    small, closes = Split(day(SPLIT), 20, 21), weekdays(2, 23, restless)
-    known, listed_later = (market.security(name=name) for name in "AB")
-    histories.change_splits(market.desk, known, added=[small])
-    with market.desk.store.write() as db:
-        for id_ in (known, listed_later):
-            store_closes(db, id_, starmap(Close, closes.items()), Source.CONNECTOR)
-        write_splits(db, listed_later, [small])
-        adjustment.follow_splits(db, listed_later)
-    assert market.stored(known) == market.stored(listed_later) == closes
-    assert len(told(market)) == 2 * messages
+    closes = weekdays(2, 23, restless)
+    known = market.share("A", closes)
+    histories.change_splits(market.desk, known, added=[Split(day(SPLIT), 20, 21)])
+    listed = {"splits": {day(SPLIT): (20, 21)}}
+    later = market.share("B", closes, listed=listed, split_connector=YAHOO.id, split_symbol="B")
+    market.perform()
+    expected = closes if is_trusted else weekdays(SPLIT, 23, restless)
+    assert market.stored(known) == market.stored(later) == expected
+    assert len(told(market)) == (0 if is_trusted else 2)
 
 
 def test_typed_closes_follow_a_split_and_its_deletion(market_on_both):
@@ -393,7 +368,7 @@ def test_an_import_adjusts_closes_that_gt_had_yet_to_reload(local_desk, tmp_path
     expected = {each: close * 8 for each, close in before.items()}
     assert stored_closes(local_desk, GENERAL_ELECTRIC) == expected
     with local_desk.store.read() as db:
-        assert db.execute(message.select()).all() == []
+        assert db.execute(held_close.select()).all() == []
 
 
 def test_an_outlier_before_a_split_can_be_corrected(market):
@@ -403,9 +378,9 @@ def test_an_outlier_before_a_split_can_be_corrected(market):
     assert set(market.stored(id_).values()) == {30.0}
 
 
-def test_two_splits_with_no_close_between_them(market):
+def test_two_splits_with_no_close_between_them(market, tmp_path):
     id_ = market.security()
     histories.change_splits(market.desk, id_, added=[Split(day(4), 1, 2), Split(day(5), 1, 3)])
-    with market.desk.store.write() as db:
-        store_closes(db, id_, [Close(day(2), 61.0), Close(day(6), 10.0)], Source.IMPORT)
+    file = price_file(tmp_path, {day(2): 61.0, day(6): 10.0})
+    csv_imports.import_prices(market.desk, file, id_, keep=csv_imports.Keep.ALL_OR_NOTHING)
     assert market.stored(id_) == {day(2): 61 / 6, day(6): 10}

@@ -120,11 +120,12 @@ class Providers:
             result = {"meta": meta, "indicators": {"quote": [{}], "adjclose": [{}]}}
             return Reply({"chart": {"result": [result], "error": None}})
         events = {"splits": {}, "dividends": {}}
+        for day, (old, new) in listed.splits.items():
+            if days[0] <= day <= days[-1]:
+                at = listed.opening(day)
+                events["splits"][at] = {"date": at, "numerator": new, "denominator": old}
         for day in days:
             at = listed.opening(day)
-            if day in listed.splits:
-                old, new = listed.splits[day]
-                events["splits"][at] = {"date": at, "numerator": new, "denominator": old}
             if day in listed.dividends:
                 events["dividends"][at] = {"date": at, "amount": listed.dividends[day]}
             if day in listed.paid_in:

@@ -32,9 +32,12 @@ class ListWithDetails(QWidget, Generic[Row]):
         self.ui.tabs.addTab(tab, title)
         self._followers.append(follow)
 
-    def show_target(self, key: object) -> None:
+    def show_target(self, key: object, tab_title: str = "") -> None:
         self.owners.search.clear()
         self.owners.table.select(key)
+        for index in range(self.ui.tabs.count()):
+            if self.ui.tabs.tabText(index) == tab_title:
+                self.ui.tabs.setCurrentIndex(index)
 
     def _follow_selection(self) -> None:
         selected = self.owners.table.selected()

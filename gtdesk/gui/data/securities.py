@@ -12,6 +12,7 @@ from gtdesk.gui.data.details import DetailList, ListWithDetails, Owner
 from gtdesk.gui.data.dividends import Dividends
 from gtdesk.gui.data.prices import Closes, PeriodPrices
 from gtdesk.gui.data.security_form import ask_security
+from gtdesk.gui.data.spin_offs import SpinOffs
 from gtdesk.gui.data.splits import Splits
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
@@ -57,7 +58,8 @@ class SecuritiesView(ListWithDetails[SecurityRow]):
         super().__init__(ListEditor(live, SECURITIES, rows, partial(_ask, live)))
         self.closes, self.splits = Closes(live), Splits(live)
         self.dividends, self.period_prices = Dividends(live), PeriodPrices(live)
-        for tab in (self.closes, self.splits, self.dividends, self.period_prices):
+        self.spin_offs = SpinOffs(live)
+        for tab in (self.closes, self.splits, self.spin_offs, self.dividends, self.period_prices):
             self.add_tab(tab.title, tab, partial(_show, tab))
         add_price_tabs(self, live, lambda row: Owner(row.id, row.security.name))
 

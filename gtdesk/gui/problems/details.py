@@ -1,13 +1,16 @@
 """One problem: its evidence, its advice, and its repair, which is followed to the end."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QPushButton
 
 from gtdesk.desk import problems, tasks
+from gtdesk.desk.price_questions import QuestionChart
 from gtdesk.generated.problem_details import Ui_ProblemDetails
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import engine_switch
@@ -15,7 +18,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import _
 from gtdesk.problems.problem import Problem, TimeSeries
-from gtdesk.problems.repairs import CheckHoldings, StartEngine
+from gtdesk.problems.repairs import CheckHoldings, Repair, StartEngine
 from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.listing import TaskRow
@@ -34,6 +37,7 @@ class ProblemDetails(QFrame):
         self.ui.setupUi(self)
         self.ui.buttons.insertWidget(2, ActionButton(acknowledge))
         self.chart: TimeChart | None = None
+        self.answers: list[QPushButton] = []
         self._problem: Problem | None = None
         self._queued: dict[str, list[int]] = {}  # by a problem's identity, the tasks of its repair
         self._progress = Refresher(self, live, self._show_progress)
@@ -52,15 +56,39 @@ class ProblemDetails(QFrame):
         ui.repair.setVisible(problem.repair is not None)
         ui.repair.setText(problem.repair.text.replace("&", "&&") if problem.repair else "")
         ui.show_more.setVisible(problem.destination is not None)
+        ui.show_more.setText(
+            (problem.destination and problem.destination.text) or _("Show details")
+        )
+        if before is None or before.answers != problem.answers:
+            self._offer(problem.answers)
         if before is None or before.identity != problem.identity:
             ui.progress.clear()
         if before is None or (before.chart, before.since) != (problem.chart, problem.since):
             self._live.spawn(self._load_chart)
         self._progress.request()
 
+    def _offer(self, answers: Sequence[Repair]) -> None:
+        for button in self.answers:
+            button.hide()
+            button.deleteLater()
+        self.answers = [QPushButton(each.text) for each in answers]
+        for place, (button, answer) in enumerate(zip(self.answers, answers, strict=True)):
+            if len(answers) > 1:  # a single one must not look like our advice
+                button.setProperty("role", "primary")
+            button.clicked.connect(self._live.slot(partial(self._answer, answer)))
+            self.ui.answers.insertWidget(place, button)
+
+    async def _answer(self, answer: Repair) -> None:
+        for button in self.answers:
+            button.setEnabled(False)
+        try:
+            await self._live.call(problems.repair, answer)
+        finally:
+            self._live.changed.emit()
+
     def _show_more(self) -> None:
         if self._problem and self._problem.destination:
-            self._live.show_page(*self._problem.destination)
+            self._live.show_page(self._problem.destination.page, self._problem.destination.target)
 
     async def _repair(self) -> None:
         if (problem := self._problem) is None or problem.repair is None:
@@ -87,6 +115,8 @@ class ProblemDetails(QFrame):
             )
             is_under_way = any(row.state in UNFINISHED for row in rows)
             self.ui.repair.setEnabled(is_allowed and not is_under_way)
+            for button in self.answers:
+                button.setEnabled(self._live.can_write)
 
     async def _load_chart(self) -> None:
         problem = self._problem
@@ -95,14 +125,18 @@ class ProblemDetails(QFrame):
             self.chart = None
         series = await self._live.call(problems.chart, problem) if problem else None
         is_current = problem and self._problem and problem.chart == self._problem.chart
-        if series and len(series.times) > 1 and is_current and self.chart is None:
+        is_worth_it = isinstance(series, QuestionChart) or (series and len(series.times) > 1)
+        if series and is_worth_it and is_current and self.chart is None:
             self.chart = _chart_of(series)
             self.ui.columns.addWidget(self.chart, 2)
 
 
-def _chart_of(series: TimeSeries) -> "TimeChart":
+def _chart_of(series: TimeSeries | QuestionChart) -> "TimeChart":
+    from gtdesk.gui.problems import question_chart
     from gtdesk.gui.widgets.chart import TimeChart
 
+    if isinstance(series, QuestionChart):
+        return question_chart.chart_of(series)
     chart = TimeChart(series.title, in_days=not isinstance(series.times[0], datetime))
     chart.add_line(escape(series.title), series.times, series.values)
     points = {t: v for t, v in zip(series.times, series.values, strict=True) if v is not None}

@@ -29,6 +29,7 @@ from gtdesk.gui.table.columns import as_text
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _, counted
 from gtdesk.ledger.accounts import Account
+from gtdesk.market.codes import CLOSE_ANSWERS, PriceAnswer
 from gtdesk.market.price_files import PRICE_FILES
 from gtdesk.statements.booking import StatementReport
 from gtdesk.statements.destination import MissingRecord
@@ -44,6 +45,7 @@ _BADGES = {
     LineVerdict.REPLACES: Badge("swap-horizontal", Tone.WARNING),
     LineVerdict.CORRECTS: Badge("swap-horizontal", Tone.WARNING),
     LineVerdict.DIFFERS: Badge("not-equal-variant", Tone.WARNING),
+    LineVerdict.MISFIT: Badge("help-circle-outline", Tone.WARNING),
     LineVerdict.KNOWN: Badge("check", Tone.MUTED),
     LineVerdict.PASSED_OVER: Badge("minus", Tone.MUTED),
 }
@@ -158,6 +160,8 @@ async def import_prices(
     instrument = ChoiceField(_("Instrument"), offered, instrument_id)
     ways = [(False, _("Keep them")), (True, _("Replace those that differ"))]
     overwrite = ChoiceField(_("Stored closes"), ways)
+    answers = [(None, _("Hold them back")), *((each, each.label) for each in CLOSE_ANSWERS)]
+    misfits = ChoiceField[PriceAnswer](_("Closes that do not fit"), answers, optional=True)
 
     def operation() -> Callable[..., ImportReport]:
         if instrument.entered is None:
@@ -167,9 +171,10 @@ async def import_prices(
             path=path,
             instrument_id=instrument.value,
             overwrite=overwrite.value,
+            misfits=misfits.entered,
         )
 
-    fields: list[Field[Any]] = [instrument, overwrite]
+    fields: list[Field[Any]] = [instrument, overwrite, misfits]
     await CsvDialog(live, title, path, PRICE_FILES, _PRICES, fields, operation).ask()
 
 

@@ -11,7 +11,12 @@ from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close
 from gtdesk.rounding import PRICE_DIGITS, significant
 
-_MAJOR_UNITS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ZAX": "ZAR", "ILA": "ILS"}
+_MAJOR_UNITS = {
+    **dict.fromkeys(("GBp", "GBX"), ("GBP", 100)),
+    **dict.fromkeys(("ZAc", "ZAX"), ("ZAR", 100)),
+    "ILA": ("ILS", 100),
+    "KWF": ("KWD", 1000),
+}
 
 
 Figure = float | Literal[""] | None
@@ -28,7 +33,7 @@ class Units(NamedTuple):
         if listing.pair or listing.is_index or not quoted_in:
             return cls(listing.currency, 1)
         if quoted_in in _MAJOR_UNITS:
-            return cls(_MAJOR_UNITS[quoted_in], 100)
+            return cls(*_MAJOR_UNITS[quoted_in])
         return cls(quoted_in.upper(), 1)
 
     @classmethod

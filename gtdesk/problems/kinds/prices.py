@@ -1,14 +1,14 @@
 """Closes that do not arrive, and the connectors and calendars behind them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
 from gtdesk.calendars import candidates, coverage
 from gtdesk.i18n import N_, _, counted
-from gtdesk.market import completeness
+from gtdesk.market import completeness, price_questions
 from gtdesk.market.codes import Feed
 from gtdesk.market.completeness import Needed
 from gtdesk.market.connectors import connector_name
@@ -39,7 +39,7 @@ ONE_DAY = timedelta(days=1)
 @problem_kind(title=N_("Prices are out of date"), subject=PRICES, is_costly=True)
 def PRICES_STALE(inspected: Inspected) -> Iterator[Problem]:
     with inspected.read_data(Ability.PRICES) as db:
-        needed = completeness.needed_instruments(db)
+        needed = _without_questions(inspected, completeness.needed_instruments(db))
         stale = completeness.stale_among(db, needed, clock.today())
         newest = max((each.last_close for each in needed if each.last_close), default=None)
         if newest and len(stale) > 1 and all(each in stale for each in needed):
@@ -116,7 +116,7 @@ def CONNECTOR_FAILING(inspected: Inspected) -> Iterator[Problem]:
 def PRICE_GAPS(inspected: Inspected) -> Iterator[Problem]:
     with inspected.read_data(Ability.PRICES) as db:
         gaps = completeness.gaps_of_last_year(db)
-    for group in _by_cause(list(gaps)):
+    for group in _by_cause(_without_questions(inspected, gaps)):
         days = sorted({day for each in group for day in gaps[each]})
         sentence = counted(
             "{n} day of the last year gets no total, for lack of a close:",
@@ -202,6 +202,13 @@ def _all_stale(inspected: Inspected, stale: Sequence[Needed], newest: date) -> P
         repair=_update(inspected, theirs),
         destination=_connectors(inspected),
     )
+
+
+def _without_questions(inspected: Inspected, needed: Iterable[Needed]) -> list[Needed]:
+    """Closes that are held back are a problem of their own."""
+    with inspected.read() as db:
+        asked = price_questions.waiting_ids(db)
+    return [each for each in needed if each.listing.id not in asked]
 
 
 def _is_worn_out(listing: Listing) -> bool:

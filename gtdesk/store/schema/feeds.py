@@ -88,3 +88,17 @@ class _HistoryUpdate(TypedColumns):
 
 
 history_update = table("desk_history_update", _HistoryUpdate, origin=Origin.DERIVED)
+
+
+class _FormerSource(TypedColumns):
+    """A feed has had another connector or symbol."""
+
+    instrument_id: Column[int] = reference(
+        "id_securitycurrency", instrument.c.id, cascade=True, primary_key=True
+    )
+    feed: Column[int] = Column("feed", primary_key=True, autoincrement=False)
+    has_data: Column[bool]  # what that delivered is still stored
+    dropped_on: Column[date | None]  # closes that were archived until then never come back
+
+
+former_source = table("desk_former_source", _FormerSource, origin=Origin.DERIVED)

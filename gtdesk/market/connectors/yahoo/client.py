@@ -79,7 +79,7 @@ class YahooClient(ConnectorClient):
         self._session.client = self
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
-        days, facts = self._history(listing, start=first, end=last + DAY)
+        days, facts = self._rows(listing, lambda ticker: _days_between(ticker, first, last))
         if days is None:
             return []
         rows = zip(days.index.date, *(days[name] for name in _FIGURES), strict=True)
@@ -103,9 +103,11 @@ class YahooClient(ConnectorClient):
         )
 
     def splits(self, listing: Listing, first: date) -> list[Split]:
-        days, _facts = self._history(listing, start=first, end=clock.today() + 2 * DAY)
-        factors = () if days is None else days["Stock Splits"].items()
-        return [split for moment, factor in factors if (split := _split(moment.date(), 1, factor))]
+        # The history's own column moves a split on a day without trading to the day before.
+        listed, _facts = self._rows(listing, lambda ticker: ticker.get_splits())
+        factors = () if listed is None else listed.items()
+        splits = (_split(moment.date(), 1, factor) for moment, factor in factors)
+        return [each for each in splits if each and first <= each.day <= clock.today() + DAY]
 
     def dividends(self, listing: Listing, first: date) -> list[Distribution]:
         # The history's own column drops the currency of a dividend that is not the listing's.
@@ -191,6 +193,17 @@ def _session() -> _YahooSession:
     yfinance.set_tz_cache_location(str(paths.data_folder() / "yahoo"))
     logging.getLogger("yfinance").disabled = True  # what matters of it is raised
     return _YahooSession()
+
+
+def _days_between(ticker: Any, first: date, last: date) -> Any:
+    try:
+        return ticker.history(auto_adjust=False, start=first, end=last + DAY)
+    except Exception as error:
+        # yfinance fails if either end is a day on which the clocks go back over midnight.
+        if "ambiguous" not in repr(error).lower():
+            raise
+    days = ticker.history(auto_adjust=False, start=first - 7 * DAY, end=last + 7 * DAY)
+    return days[(days.index.date >= first) & (days.index.date <= last)]
 
 
 def _explained(error: Exception, status: int, symbol: str) -> DeskError:

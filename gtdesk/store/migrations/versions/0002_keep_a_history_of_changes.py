@@ -76,6 +76,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("change_id", "number", name=op.f("pk_desk_change_row")),
     )
     _create_problem_tables()
+    _create_price_question_tables()
     _mark_partial_runs()
     _create_incident_tables()
     _add_csv_mappings()
@@ -190,3 +191,79 @@ def _add_autoincrement(db: sa.Connection, name: str) -> None:
     for index in definitions:
         if index != create:
             run(index)
+
+
+def _create_price_question_tables() -> None:
+    def refers(table: str, column: str, target: str, ondelete: str | None = "CASCADE") -> Any:
+        return sa.ForeignKeyConstraint(
+            [column],
+            [f"{target}.id_securitycurrency"],
+            name=op.f(f"fk_{table}_{column}"),
+            ondelete=ondelete,
+            initially="DEFERRED",
+            deferrable=True,
+        )
+
+    def create(table: str, owner: str, key: sa.Column[Any], *columns: sa.Column[Any]) -> None:
+        op.create_table(
+            table,
+            sa.Column("id_securitycurrency", sa.Integer(), autoincrement=False, nullable=False),
+            key,
+            *columns,
+            refers(table, "id_securitycurrency", owner),
+            sa.PrimaryKeyConstraint("id_securitycurrency", key.name, name=op.f(f"pk_{table}")),
+        )
+
+    create(
+        "desk_held_close",
+        "securitycurrency",
+        sa.Column("date", sa.Date(), nullable=False),
+        sa.Column("close", sa.Double(), nullable=False),
+        sa.Column("open", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("volume", sa.BigInteger(), nullable=True),
+        sa.Column("create_type", sa.Integer(), nullable=False),
+        sa.Column("held_on", sa.Date(), nullable=False),
+        sa.Column("doubt", sa.Integer(), nullable=False),
+        sa.Column("lacked_factor", sa.Double(), nullable=False),
+        sa.Column("factor", sa.Double(), nullable=False),
+        sa.Column("answer", sa.Integer(), nullable=True),
+    )
+    create(
+        "desk_held_split",
+        "security",
+        sa.Column("split_date", sa.Date(), nullable=False),
+        sa.Column("from_factor", sa.Integer(), nullable=False),
+        sa.Column("to_factor", sa.Integer(), nullable=False),
+        sa.Column("held_on", sa.Date(), nullable=False),
+        sa.Column("doubt", sa.Integer(), nullable=False),
+        sa.Column("affects_past", sa.Boolean(), nullable=False),
+        sa.Column("answer", sa.Integer(), nullable=True),
+    )
+    create(
+        "desk_former_source",
+        "securitycurrency",
+        sa.Column("feed", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("has_data", sa.Boolean(), nullable=False),
+        sa.Column("dropped_on", sa.Date(), nullable=True),
+    )
+    op.create_table(
+        "security_action",
+        sa.Column("id_security_action", sa.Integer(), nullable=False),
+        sa.Column("action_type", sa.Integer(), nullable=False),
+        sa.Column("id_security_old", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id_security_new", sa.Integer(), autoincrement=False, nullable=True),
+        sa.Column("action_date", sa.Date(), nullable=False),
+        sa.Column("note", sa.String(), nullable=True),
+        sa.Column("provider_split_factor", sa.Double(), nullable=True),
+        sa.Column("history_basis", sa.Integer(), nullable=True),
+        sa.Column("history_factor", sa.Double(), nullable=True),
+        sa.Column("history_connector", sa.String(), nullable=True),
+        sa.Column("history_url_extend", sa.String(), nullable=True),
+        sa.Column("history_basis_applied", sa.Boolean(), nullable=False),
+        refers("security_action", "id_security_old", "security"),
+        refers("security_action", "id_security_new", "security", ondelete=None),
+        sa.PrimaryKeyConstraint("id_security_action", name=op.f("pk_security_action")),
+        sqlite_autoincrement=True,
+    )

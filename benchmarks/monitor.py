@@ -36,6 +36,7 @@ from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.monitor.task_table import FilterState
 from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
+from gtdesk.queue.folding import unfolded
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.schema.holdings import totals_state
 from gtdesk.store.schema.tasks import task, task_run, task_trace
@@ -223,7 +224,10 @@ async def measure_frames(desk: Desk) -> dict[str, float]:
         async with frames(table) as longest:
             task_id = await asyncio.to_thread(queue, desk, DAILY_TOTALS)
             await eventually(
-                lambda: any(r.id == task_id and r.state not in UNFINISHED for r in table.rows), 600
+                lambda: any(
+                    r.id == task_id and r.state not in UNFINISHED for r in unfolded(table.rows)
+                ),
+                600,
             )
         row = tasks.find(desk, task_id)
         assert row.state is State.EXECUTED, row.summary

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from statistics import median
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from gtdesk import clock
 from gtdesk.calendars.days import last_completed_session
@@ -26,7 +26,6 @@ from gtdesk.market.settings import FIRST_DAY
 from gtdesk.market.splits import factor_since, splits_of
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.keyed import replace_row
-from gtdesk.store.records import records
 from gtdesk.store.schema.feeds import archived_price, former_source, history_update
 from gtdesk.store.schema.held_back import held_close
 from gtdesk.store.schema.market import instrument, price
@@ -188,7 +187,8 @@ def _drop_former(db: Connection, instrument_id: int, closes: Sequence[Close]) ->
     if not (closes and feeds.has_former_data(db, instrument_id, Feed.HISTORY)):
         return None
     former = series_of(db, instrument_id, IS_NOT_OWN)
-    differences = [size(each.close / former[each.day]) for each in closes if each.day in former]
+    known = {each.day: each.close for each in _archived(db, instrument_id)} | former
+    differences = [size(each.close / known[each.day]) for each in closes if each.day in known]
     if differences and median(differences) < SAME_LISTING:
         feeds.note_replaced(db, instrument_id, Feed.HISTORY)
         return None
@@ -218,24 +218,28 @@ def _archive(db: Connection, instrument_id: int) -> None:
 def _restore(db: Connection, instrument_id: int, delivered: set[date]) -> date | None:
     """Bring back the archived days that neither the store nor the provider has.
 
-    Those of a source that was dropped stay in the archive, as do those that a person left out.
+    Those that are held back or were left out stay in the archive.
     """
-    splits = splits_of(db, instrument_id)
     stored = select(price.c.day).filter_by(instrument_id=instrument_id)
     held = select(held_close.c.day).filter_by(instrument_id=instrument_id)
-    archived = (
-        select(*archived_price.c[Close._fields], archived_price.c.archived_on)
-        .filter_by(instrument_id=instrument_id)
-        .where(archived_price.c.day.not_in(stored), archived_price.c.close > 0)
-        .where(archived_price.c.day.not_in(held))
-    )
+    lacking = (archived_price.c.day.not_in(stored), archived_price.c.day.not_in(held))
+    closes = [each for each in _archived(db, instrument_id, *lacking) if each.day not in delivered]
+    return store_closes(db, instrument_id, closes, Source.CONNECTOR).since
+
+
+def _archived(db: Connection, instrument_id: int, *conditions: ColumnElement[bool]) -> list[Close]:
+    """In today's units, and without those of a source that was dropped."""
+    splits = splits_of(db, instrument_id)
     dropped = select(former_source.c.dropped_on).filter_by(
         instrument_id=instrument_id, feed=int(Feed.HISTORY)
     )
-    archived = archived.where(archived_price.c.archived_on > (db.scalar(dropped) or date.min))
-    closes = []
-    for row in records(db, archived):
-        factor = factor_since(splits, row.pop("archived_on"))
-        if row["day"] not in delivered:
-            closes.append(Close(**row).divided(factor))
-    return store_closes(db, instrument_id, closes, Source.CONNECTOR).since
+    archived = (
+        select(archived_price.c.archived_on, *archived_price.c[Close._fields])
+        .filter_by(instrument_id=instrument_id)
+        .where(archived_price.c.archived_on > (db.scalar(dropped) or date.min))
+        .where(archived_price.c.close > 0, *conditions)
+    )
+    return [
+        Close(*prices).divided(factor_since(splits, archived_on))
+        for archived_on, *prices in db.execute(archived)
+    ]

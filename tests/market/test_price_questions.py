@@ -233,6 +233,19 @@ def test_a_new_source_of_the_same_listing_keeps_the_days_that_it_lacks(market):
     assert market.stored(id_) == weekdays(-60, 1, level) | weekdays(2, 11, lambda n: 120.1)
 
 
+def test_closes_from_an_exports_archive_survive_a_switch_of_connector(market):
+    id_ = market.security(active_from=day(-60))
+    market.change(id_, history_connector="gt.datafeed.finanzench")
+    for number in (-60, 2):
+        market.add(
+            archived_price, instrument_id=id_, archived_on=day(3), day=day(number), close=120
+        )
+    market.providers.symbols["A"] = Listed(weekdays(2, 11, level))
+    connectors.switch(market.desk, YAHOO, [Feed.HISTORY], {id_: "A"})
+    work_off_here(market.desk)
+    assert market.stored(id_) == {day(-60): 120} | weekdays(2, 11, level)
+
+
 def test_a_listed_split_that_closes_and_trades_contradict(market):
     id_ = market.share("A", weekdays(2, 30, level), **with_splits("A"))
     portfolio = holding(market, id_)

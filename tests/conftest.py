@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["GTDESK_LOOPBACK_ONLY"] = "1"  # workers inherit it, so no test reaches another host
+os.environ["GTDESK_LOCALE"] = "C"  # numbers and days look the same on every machine
 # Or each of several hundred workers would compile its libraries anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

@@ -71,7 +71,7 @@ class Supervisor:
             on_end()
             return
         self._worker.on_message = self._receive
-        self._worker.start(Start(task, clock.offset(), i18n.language()))
+        self._worker.start(Start(task, clock.offset(), i18n.language(), i18n.regional_format()))
 
     @property
     def has_ended(self) -> bool:

@@ -50,6 +50,7 @@ class Start:
     task: Task
     clock_offset: timedelta
     language: str
+    regional_format: i18n.RegionalFormat
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def serve(pipe: Pipe, stops: Pipe, config: WorkerConfig) -> None:
     while True:
         start = engine.next_start()
         clock.set_offset(start.clock_offset)
-        i18n.set_language(start.language)
+        i18n.set_language(start.language, start.regional_format)
         run = WorkerRun(start.task, store, store.fence(config.term), engine.send, engine.is_stopped)
         began_at = clock.now()
         engine.send(replace(perform(catalogue[start.task.type_id], run), began_at=began_at))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.i18n import _, counted, written_for
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.facts import Facts
@@ -100,7 +100,7 @@ def notify_client(
     for reader in recipients_of(db, client_id):
         with written_for(reader.locale):
             lines = [
-                f"{failure.day}, {title_of(order, facts)}: {failure.reason}"
+                f"{formats.day(failure.day)}, {title_of(order, facts)}: {failure.reason}"
                 for order, failure in failed[:MOST_LISTED]
             ]
             if more := len(failed[MOST_LISTED:]):

@@ -5,6 +5,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, String, cast, or_
 
+from gtdesk import formats
+
 
 @dataclass(frozen=True)
 class Query:
@@ -16,7 +18,9 @@ class Query:
 
 
 def mentions(word: str, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
-    return or_(*(cast(column, String).icontains(word, autoescape=True) for column in columns))
+    spellings = sorted({word, formats.as_stored(word)})
+    texts = (cast(column, String) for column in columns)
+    return or_(*(text.icontains(each, autoescape=True) for text in texts for each in spellings))
 
 
 def page_of(rows: Select[*tuple[Any, ...]], query: Query, *ties: str) -> Select[*tuple[Any, ...]]:

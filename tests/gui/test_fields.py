@@ -21,6 +21,8 @@ def typed(field, text):
         ("en", "1.234", 1.234),
         ("en", "0,125", 0.125),
         ("de", "1,234", 1.234),
+        ("en", "1,234.5", 1234.5),
+        ("de", "-1.234.567,80", -1234567.8),
     ],
 )
 def test_a_number_takes_either_decimal_mark(language, text, value):
@@ -29,7 +31,7 @@ def test_a_number_takes_either_decimal_mark(language, text, value):
 
 
 @pytest.mark.parametrize(
-    ("language", "text"), [("en", "1,234"), ("de", "1.234"), ("en", "1,234.5"), ("en", "nan")]
+    ("language", "text"), [("en", "1,234"), ("de", "1.234"), ("en", "1.234,5"), ("en", "nan")]
 )
 def test_a_doubtful_number_is_refused(language, text):
     i18n.set_language(language)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gtdesk import clock, i18n
+from gtdesk import clock, formats, i18n
 from gtdesk.calendars.exchanges import Exchange
 from gtdesk.calendars.year import Day, DayStatus
 from gtdesk.desk import calendars
@@ -143,7 +143,7 @@ class YearView(QWidget):
 
 
 def _described(day: date, state: Day) -> str:
-    return f"{weekday_name(day)} {day}: {state.reason}"
+    return f"{weekday_name(day)} {formats.day(day)}: {state.reason}"
 
 
 class _DayPainter(QStyledItemDelegate):

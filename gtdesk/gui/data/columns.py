@@ -18,6 +18,7 @@ def number_column(
         value,
         text=lambda row: formats.number(value(row)),
         numeric=True,
+        even_decimals=True,
         width=width,
         hidden=hidden,
     )

@@ -8,23 +8,28 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Generic, TypeVar, cast
 
-from PySide6.QtCore import QDateTime, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QDate, QDateTime, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
+    QCalendarWidget,
     QCheckBox,
     QComboBox,
     QCompleter,
     QDateTimeEdit,
     QLineEdit,
     QListView,
+    QMenu,
     QPlainTextEdit,
     QVBoxLayout,
     QWidget,
+    QWidgetAction,
 )
 
+from gtdesk import clock, formats
 from gtdesk.codes import Code
 from gtdesk.errors import DeskError
-from gtdesk.i18n import _, localised
+from gtdesk.gui import theme
+from gtdesk.i18n import _, localised, regional_format
 from gtdesk.market.currencies import currency_code
 
 Value = TypeVar("Value")
@@ -171,17 +176,47 @@ class DecimalField(_LineField[Decimal]):
 
 
 class DateField(_LineField[date]):
+    """Typed, or picked from a calendar that its icon or Alt+Down opens."""
+
     def __init__(self, label: str, value: date | None = None, *, optional: bool = False) -> None:
-        super().__init__(label, "" if value is None else value.isoformat(), optional=optional)
-        self.line.setPlaceholderText(_("YYYY-MM-DD"))
+        super().__init__(label, formats.day(value), optional=optional)
+        self.hint = _day_pattern(*_("YYYY-MM-DD").split("-"))
+        self.pick_action = self.line.addAction(
+            theme.icon("calendar-blank-outline"), QLineEdit.ActionPosition.TrailingPosition
+        )
+        self.pick_action.setText(_("Choose a date"))
+        self.pick_action.setShortcut("Alt+Down")
+        self.pick_action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.pick_action.triggered.connect(self._open_calendar)
 
     def _parse(self, text: str) -> date:
-        try:
-            if dotted := re.fullmatch(r"(\d{1,2})\.(\d{1,2})\.(\d{4})", text):
-                return date(*map(int, reversed(dotted.groups())))
-            return date.fromisoformat(text)
-        except ValueError:
-            raise DeskError(_("Enter a date such as 2026-03-31 or 31.03.2026.")) from None
+        if day := formats.parse_day(text):
+            return day
+        raise DeskError(_("Enter a date such as {example}.").format(example=date(2026, 3, 31)))
+
+    def _open_calendar(self) -> None:
+        popup = QMenu(self.line)
+        popup.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        calendar = QCalendarWidget()
+        calendar.setVerticalHeaderFormat(QCalendarWidget.VerticalHeaderFormat.NoVerticalHeader)
+        for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red suits no theme
+            muted = calendar.weekdayTextFormat(weekend)
+            muted.setForeground(theme.colour(theme.Tone.MUTED))
+            calendar.setWeekdayTextFormat(weekend, muted)
+        shown = formats.parse_day(self.line.text().strip()) or clock.now().astimezone()
+        calendar.setSelectedDate(QDate(shown.year, shown.month, shown.day))
+        for chosen in (calendar.clicked, calendar.activated):
+            chosen.connect(self._take)
+            chosen.connect(popup.close)
+        holder = QWidgetAction(popup)
+        holder.setDefaultWidget(calendar)
+        popup.addAction(holder)
+        popup.popup(self.line.mapToGlobal(self.line.rect().bottomLeft()))
+        calendar.setFocus()
+
+    def _take(self, day: QDate) -> None:
+        self.line.setText(formats.day(cast(date, day.toPython())))
+        self.line.setModified(True)
 
 
 class LongTextField(Field[str]):
@@ -210,7 +245,7 @@ class MomentField(Field[datetime]):
     def __init__(self, label: str, value: datetime) -> None:
         self.editor = QDateTimeEdit(QDateTime.fromSecsSinceEpoch(int(value.timestamp())))
         super().__init__(label, self.editor)
-        self.editor.setDisplayFormat("yyyy-MM-dd HH:mm:ss")
+        self.editor.setDisplayFormat(_day_pattern("yyyy", "MM", "dd") + " HH:mm:ss")
         self.editor.setCalendarPopup(True)
         self.editor.dateTimeChanged.connect(self.changed)
 
@@ -320,7 +355,11 @@ def choices_of(codes: Iterable[SomeCode]) -> list[tuple[SomeCode, str]]:
 
 def _number(text: str) -> Decimal:
     text = re.sub(r"[\s'’]", "", text)
-    grouping = re.escape(localised(","))
+    decimal = regional_format().decimal_mark
+    other = "." if decimal == "," else ","
+    grouping = re.escape(other)
+    if re.fullmatch(rf"[+-]?[0-9]{{1,3}}({grouping}[0-9]{{3}})+{re.escape(decimal)}[0-9]+", text):
+        text = text.replace(other, "")  # as the tables show it
     is_ambiguous = re.fullmatch(rf"[+-]?[1-9][0-9]{{0,2}}{grouping}[0-9]{{3}}", text)
     is_number = re.fullmatch(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)", text)
     if is_number and not is_ambiguous and math.isfinite(value := Decimal(text.replace(",", "."))):
@@ -330,6 +369,11 @@ def _number(text: str) -> Decimal:
             example=localised("1234.5")
         )
     )
+
+
+def _day_pattern(year: str, month: str, day: str) -> str:
+    parts = {"%Y": year, "%m": month, "%d": day}
+    return re.sub("%[Ymd]", lambda code: parts[code[0]], regional_format().day_pattern)
 
 
 def _within(text: str, limit: int | None) -> str:

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import groupby
 from operator import attrgetter
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.desk import gtnet_views, settings
 from gtdesk.gtnet.codes import PRICE_KINDS, ExchangeKind, LogPeriod
 from gtdesk.gtnet.periods import Counts, start_of, total
@@ -165,4 +165,4 @@ def _name(sums: PeriodSums) -> str:
             return _("Month {month}").format(month=f"{day:%Y-%m}")
         case LogPeriod.YEAR:
             return _("Year {year}").format(year=day.year)
-    return day.isoformat()
+    return formats.day(day)

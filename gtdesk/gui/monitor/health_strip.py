@@ -7,7 +7,7 @@ from collections import Counter
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QToolButton
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.abilities import Ability
 from gtdesk.desk import engine
 from gtdesk.desk.engine import EngineStatus
@@ -151,8 +151,8 @@ def _next_in_words(now: Health) -> str:
     if now.next_run is None:
         return _("No schedule is on")
     moment, type_ = now.next_run
-    pattern = "%H:%M" if (moment - clock.now()).days < 1 else "%Y-%m-%d %H:%M"
-    time_of_day = moment.astimezone().strftime(pattern)
+    is_soon = (moment - clock.now()).days < 1
+    time_of_day = f"{moment.astimezone():%H:%M}" if is_soon else formats.minute(moment)
     return _("Next at {time}: {task}").format(time=time_of_day, task=type_.label)
 
 

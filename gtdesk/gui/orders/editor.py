@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QVBoxLayout
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.desk import orders
 from gtdesk.desk.gateway import Seen
 from gtdesk.desk.orders import OrderChoices, OrderRow
@@ -119,7 +119,7 @@ class OrderDialog(FormDialog):
         except DeskError:
             self.outlook.setText(_("The next dates are shown once the order is complete."))
             return
-        days = ", ".join(str(each.day) for each in coming[:DATES_SHOWN])
+        days = ", ".join(formats.day(each.day) for each in coming[:DATES_SHOWN])
         text = _("Next dates: {days}").format(days=days) if coming else _("No date is left.")
         if coming and coming[0].day < clock.today():
             text += "\n" + _("Dates in the past are booked by the next run.")

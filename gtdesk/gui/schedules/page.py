@@ -34,9 +34,7 @@ def _next_run(row: ScheduleRow) -> str:
 def _last_outcome(row: ScheduleRow) -> str:
     if (run := row.last_run) is None:
         return _("Has not run yet")
-    return (
-        f"{status_label(run.state, run.is_partial)} · {run.started_at.astimezone():%Y-%m-%d %H:%M}"
-    )
+    return f"{status_label(run.state, run.is_partial)} · {formats.minute(run.started_at)}"
 
 
 def _last_badge(row: ScheduleRow) -> Badge | None:

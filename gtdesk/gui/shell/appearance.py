@@ -1,5 +1,7 @@
-"""The window's theme and language."""
+"""The window's theme, language and locale."""
 
+import os
+import re
 from functools import cache
 
 from PySide6.QtCore import QLibraryInfo, QLocale, Qt, QTranslator
@@ -22,7 +24,7 @@ RETRY_MILLISECONDS = 1000
 def apply(app: QApplication) -> None:
     """Put the preferences into effect, for the widgets that are built from now on."""
     theme.apply(app, _preferred_colours())
-    i18n.set_language(_preferred_language())
+    i18n.set_language(_preferred_language(), _regional_format())
     QLocale.setDefault(QLocale(i18n.language()))
     for code in i18n.LANGUAGES.keys() - {"en"}:
         change = app.installTranslator if code == i18n.language() else app.removeTranslator
@@ -66,6 +68,18 @@ def _preferred_language() -> str:
         return chosen
     spoken = (name[:2] for name in QLocale.system().uiLanguages())
     return next((code for code in spoken if code in i18n.LANGUAGES), "en")
+
+
+def _regional_format() -> i18n.RegionalFormat | None:
+    """That of the user's locale, with days of even length. The locale C has none."""
+    named = os.environ.get("GTDESK_LOCALE")
+    locale = QLocale(named) if named else QLocale.system()
+    if locale.language() == QLocale.Language.C:
+        return None
+    pattern = re.sub("'.*?'", "", locale.dateFormat(QLocale.FormatType.ShortFormat)).strip()
+    for letters, code in (("d+", "%d"), ("M+", "%m"), ("y+", "%Y")):
+        pattern = re.sub(letters, code, pattern)
+    return i18n.RegionalFormat(locale.decimalPoint(), locale.groupSeparator(), pattern)
 
 
 class _FormTranslator(QTranslator):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
 from gtdesk import formats
@@ -42,6 +42,7 @@ class Column(Generic[Row]):
     badge: Callable[[Row], Badge | None] | None = None
     progress: Callable[[Row], float | None] | None = None
     numeric: bool = False  # aligned to the right
+    even_decimals: bool = False  # each number gets as many as the one that needs the most
     stretches: bool = False  # takes the width that is left
     wraps: bool = False  # makes its row higher rather than be cut short
     hidden: bool = False  # until the user asks for it
@@ -85,6 +86,8 @@ def as_text(value: object) -> str:
             return formats.money(value)
         case datetime():
             return formats.moment(value)
+        case date():
+            return formats.day(value)
         case timedelta():
             return formats.duration(value)
     return str(value)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from gtdesk.csv_files.files import guarded
@@ -41,6 +41,8 @@ def _cell(value: object) -> object:
             return round(value, 10)
         case datetime():
             return value.astimezone().isoformat(timespec="seconds")
+        case date():
+            return value.isoformat()
         case timedelta():
             return value.total_seconds()
         case str():

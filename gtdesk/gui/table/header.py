@@ -14,8 +14,8 @@ from gtdesk.gui.table.widths import WidthHint, distribute
 from gtdesk.i18n import _
 
 MEASURED_LENGTH = 60
-# The paddings of style.qss, and the room of a badge and of the sort arrow.
-HEADING_MARGIN, CELL_MARGIN, BADGE_WIDTH, ARROW_WIDTH = 18, 18, 22, 14
+# The paddings of style.qss, and the room of a badge.
+HEADING_MARGIN, CELL_MARGIN, BADGE_WIDTH = 18, 18, 22
 
 
 class ColumnSettings(QObject):
@@ -73,10 +73,10 @@ class ColumnSettings(QObject):
             self.order_changed.emit()
         self._show_order()
 
-    def make_room_for(self, rows: Sequence[Any]) -> None:
+    def make_room_for(self, rows: Sequence[Any], columns: Sequence[Column[Any]]) -> None:
         """Widen the columns for these rows. They never shrink, so that they do not jitter."""
         advance = self._view.fontMetrics().horizontalAdvance
-        for column in self.visible():
+        for column in (c for at, c in enumerate(columns) if not self._header.isSectionHidden(at)):
             for row in rows:
                 width = advance(column.text_of(row)[:MEASURED_LENGTH]) + CELL_MARGIN
                 width += BADGE_WIDTH if column.badge and column.badge(row) else 0
@@ -121,8 +121,6 @@ class ColumnSettings(QObject):
         if dragged := self._dragged.get(column.key):
             return WidthHint(declared=dragged, heading=dragged, content=dragged)
         heading = self._header.fontMetrics().horizontalAdvance(_(column.title)) + HEADING_MARGIN
-        if self.order and self.order[0] == column.key:
-            heading += ARROW_WIDTH
         content = max(self._contents[column.key], column.width if column.stretches else 0)
         if column is self._columns[0] and self._view.rootIsDecorated():
             content += self._view.indentation()

@@ -5,12 +5,13 @@ Rows keep their identity by key, so a view's selection and open rows survive an 
 
 import html
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from typing import Any, Generic
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
+from gtdesk import formats
 from gtdesk.gui import theme
 from gtdesk.gui.table.columns import Column, Note, Row, Shape
 from gtdesk.gui.theme import Tone
@@ -47,6 +48,7 @@ class RowModel(QAbstractItemModel, Generic[Row]):
         return [node.item for node in self._root.children]
 
     def set_rows(self, rows: Sequence[Row]) -> None:
+        self.columns = [_evened(column, rows) for column in self.shape.columns]
         self._update(self._root, rows)
 
     def item(self, index: Index) -> Row | Note:
@@ -154,6 +156,13 @@ class RowModel(QAbstractItemModel, Generic[Row]):
             return children
         rest = counted("The export has {n} more row.", "The export has {n} more rows.", surplus)
         return [*children[:MOST_CHILDREN], Note(rest)]
+
+
+def _evened(column: Column[Row], rows: Sequence[Row]) -> Column[Row]:
+    if not column.even_decimals:
+        return column
+    most = max((formats.decimals_of(each or 0) for each in set(map(column.value, rows))), default=0)
+    return replace(column, text=lambda row: formats.number(column.value(row), most))
 
 
 def _renumber(parent: Node) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
+from gtdesk import formats
 from gtdesk.desk import Desk
 from gtdesk.gui.table.columns import Column, Row, Shape
 from gtdesk.store.paging import Query
@@ -44,6 +45,6 @@ def _mentions(row: Row, shape: Shape[Row], words: list[str]) -> bool:
 def _order_by(column: Column[Row]) -> Callable[[Row], Any]:
     def order(row: Row) -> tuple[bool, Any]:
         value = column.value(row)
-        return value is not None, value.casefold() if isinstance(value, str) else value
+        return value is not None, formats.natural_order(value) if isinstance(value, str) else value
 
     return order

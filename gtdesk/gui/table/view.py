@@ -232,6 +232,7 @@ class DataTable(QTreeView, Generic[Row]):
         has_slid = self._is_paging and self._query.limit != PAGE
         anchor = QPersistentModelIndex(self.indexAt(QPoint(0, 0)))
         self.rows_model.set_rows(rows)
+        self.viewport().update()  # a new row may have changed the decimals of the others
         if (is_scrolled or has_slid) and anchor.isValid():
             left = self.horizontalScrollBar().value()
             self.scrollTo(anchor, QAbstractItemView.ScrollHint.PositionAtTop)
@@ -250,7 +251,8 @@ class DataTable(QTreeView, Generic[Row]):
         while index.isValid() and len(in_view) < MEASURED_ROWS:
             in_view.append(self.rows_model.item(index))
             index = self.indexBelow(index)
-        self.column_settings.make_room_for([row for row in in_view if not isinstance(row, Note)])
+        rows = [row for row in in_view if not isinstance(row, Note)]
+        self.column_settings.make_room_for(rows, self.rows_model.columns)
 
     def _page_at_the_ends(self, position: int) -> None:
         if self._is_paging:

@@ -17,7 +17,7 @@ DAY = 86_400
 TICK_PATTERNS = (  # by the least seconds between two ticks
     (360 * DAY, "%Y"),
     (28 * DAY, "%Y-%m"),
-    (DAY, "%Y-%m-%d"),
+    (DAY, None),  # as days are written everywhere
     (60, "%H:%M"),
     (0, "%H:%M:%S"),
 )
@@ -78,9 +78,10 @@ class _Legend(pg.LegendItem):  # type: ignore[misc]
         event.ignore()
 
 
-def _tick(value: float, zone: tzinfo | None, pattern: str) -> str:
+def _tick(value: float, zone: tzinfo | None, pattern: str | None) -> str:
     try:
-        return datetime.fromtimestamp(value, zone).strftime(pattern)
+        moment = datetime.fromtimestamp(value, zone)
+        return moment.strftime(pattern) if pattern else formats.day(moment)
     except (OSError, OverflowError, ValueError):  # zoomed out beyond the calendar
         return ""
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.abilities import Ability
 from gtdesk.i18n import N_, _
 from gtdesk.problems.declaration import Inspected, named, problem_kind
@@ -34,7 +34,9 @@ def ORDER_FAILED(inspected: Inspected) -> Iterator[Problem]:
             key=str(order.id),
             severity=Severity.WARNING,
             summary=_("The standing order {order} of {client} was not booked on {days}.").format(
-                order=order.title, client=client, days=named(str(each.day) for each in theirs)
+                order=order.title,
+                client=client,
+                days=named(formats.day(each.day) for each in theirs),
             ),
             since=min(each.created_at for each in theirs),
             objects=(

@@ -12,6 +12,7 @@ class Ability(Enum):
     ORDERS = auto()
     MESSAGES = auto()
     HOLDINGS = auto()
+    POSITIONS = auto()
     DAILY_TOTALS = auto()
     GTNET = auto()
     COPY = auto()  # into a new local store

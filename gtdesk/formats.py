@@ -73,7 +73,7 @@ def parse_day(text: str) -> date | None:
     short = own if own.startswith("%Y") else own.replace("%Y", "%y")
     for pattern in (own, short, *_DAYS_EVERYWHERE, "%Y%m%d"):
         with suppress(ValueError):
-            return datetime.strptime(text, pattern).date()
+            return datetime.strptime(text, pattern).date()  # noqa: DTZ007
     return None
 
 

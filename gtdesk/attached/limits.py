@@ -43,6 +43,7 @@ _NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
     Ability.MESSAGES: (user, role, user_role, messages.message, messages.reader_state),
     Ability.ORDERS: (client, accounts.account, bookings.standing_order, bookings.order_failure),
     Ability.HOLDINGS: _HOLDINGS,
+    Ability.POSITIONS: (*_HOLDINGS, market.period_price),
     Ability.DAILY_TOTALS: (
         *_HOLDINGS,
         *(holdings.daily_total, holdings.totals_state, market.period_price),

@@ -1,19 +1,23 @@
 """Lists and edits securities and currency pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+
+from sqlalchemy import Connection
 
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
-from gtdesk.fields.values import forget_security
+from gtdesk.desk.overview import acting_user_in
+from gtdesk.fields import definitions, values
+from gtdesk.fields.definitions import UserField
 from gtdesk.i18n import N_, _
 from gtdesk.ledger import listing
 from gtdesk.market import gap_filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
 from gtdesk.market.pairs import Pair
-from gtdesk.market.price_queries import last_close_days
+from gtdesk.market.price_queries import last_close_days, last_closes
 from gtdesk.market.securities import Security
 from gtdesk.queue.entities import CURRENCY_PAIR, EXCHANGE, SECURITY
 from gtdesk.store.references import in_use
@@ -27,6 +31,8 @@ class SecurityRow:
     exchange: str
     asset_class: AssetClass
     last_close_on: date | None
+    last_close: float | None
+    field_values: Mapping[int, str]  # by the id of each of `own_fields`
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class PairRow:
 def security_rows(desk: Desk) -> list[SecurityRow]:
     with desk.store.read() as db:
         exchanges, classes, last = EXCHANGE.names(db), all_classes(db), last_close_days(db)
+        closes = last_closes(db)
+        filled = {field.id: values.read(db, field) for field in _own_fields(desk, db)}
         return [
             SecurityRow(
                 each.id,
@@ -46,10 +54,18 @@ def security_rows(desk: Desk) -> list[SecurityRow]:
                 exchanges[each.exchange_id],
                 classes[each.asset_class_id],
                 last[each.id],
+                closes[each.id],
+                {id_: of[each.id] for id_, of in filled.items() if each.id in of},
             )
             for each in securities.securities_where(db)
             if each.id is not None
         ]
+
+
+def own_fields(desk: Desk) -> list[UserField]:
+    """The fields of the user whom the desk acts as."""
+    with desk.store.read() as db:
+        return _own_fields(desk, db)
 
 
 def exchange_names(desk: Desk) -> dict[int, str]:
@@ -78,7 +94,7 @@ def delete_securities(desk: Desk, rows: Iterable[SecurityRow]) -> None:
     with gateway.change(desk, N_("Delete security")) as db:
         for row in rows:
             securities.delete_instrument(db, row.id, row.security.name)
-            forget_security(db, row.id)
+            values.forget_security(db, row.id)
             consequences.deleted(db, SECURITY, row.id)
 
 
@@ -108,3 +124,8 @@ def delete_pairs(desk: Desk, rows: Iterable[PairRow]) -> None:
                 raise in_use(row.pair.name, _("transactions"))
             securities.delete_instrument(db, row.id, row.pair.name)
             consequences.deleted(db, CURRENCY_PAIR, row.id)
+
+
+def _own_fields(desk: Desk, db: Connection) -> list[UserField]:
+    user_id = acting_user_in(desk, db).id
+    return [each for each in definitions.fields(db) if each.definition.owner_id == user_id]

@@ -12,7 +12,8 @@ from gtdesk.ledger import listing
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.drafts import Draft
 from gtdesk.ledger.entries import draft_of, legs_of
-from gtdesk.ledger.listing import TransactionRow
+from gtdesk.ledger.listing import TransactionFilter, TransactionRow
+from gtdesk.ledger.positions import HeldUnits, held_units
 from gtdesk.ledger.validation import Lot
 from gtdesk.market.securities import Tradable, tradables
 from gtdesk.store.paging import Query
@@ -26,11 +27,29 @@ class BookingChoices:
     accounts: dict[int, AccountRow]
     securities: dict[int, Tradable]
     lots: list[Lot]
+    held: list[HeldUnits]
 
 
-def page(desk: Desk, query: Query, client_id: int) -> list[TransactionRow]:
+@dataclass(frozen=True)
+class FilterChoices:
+    """The names of a client's accounts, and of the securities that it has booked."""
+
+    accounts: dict[int, str]
+    securities: dict[int, str]
+
+
+def page(
+    desk: Desk, query: Query, client_id: int, wanted: TransactionFilter | None = None
+) -> list[TransactionRow]:
     with desk.store.read() as db:
-        return listing.page(db, query, client_id)
+        return listing.page(db, query, client_id, wanted or TransactionFilter())
+
+
+def filter_choices(desk: Desk, client_id: int) -> FilterChoices:
+    with desk.store.read() as db:
+        return FilterChoices(
+            listing.account_titles(db, client_id), listing.booked_securities(db, client_id)
+        )
 
 
 def choices(desk: Desk, client_id: int) -> BookingChoices:
@@ -44,7 +63,7 @@ def choices(desk: Desk, client_id: int) -> BookingChoices:
             for account_id, security_id in listing.traded_positions(db, accounts, on_margin)
             for lot in validator.lots(account_id, security_id)
         ]
-    return BookingChoices(accounts, securities, lots)
+        return BookingChoices(accounts, securities, lots, held_units(db, list(accounts)))
 
 
 def draft(desk: Desk, transaction_id: int) -> Draft:

@@ -57,6 +57,11 @@ class Amounts:
     def total(self) -> float:
         return round(self.cash + self.securities + self.margin_gain, TOTAL_DECIMALS)
 
+    @property
+    def whole_gain(self) -> float | None:
+        """The total less the net deposits. GT's `gain` leaves the margin gain out."""
+        return None if self.gain is None else round(self.gain + self.margin_gain, TOTAL_DECIMALS)
+
 
 @dataclass(frozen=True)
 class MissingQuote:
@@ -72,6 +77,12 @@ class DailyValue:
     day: date
     amounts: Amounts | None
     missing: tuple[MissingQuote, ...] = ()
+    estimate: Amounts | None = None  # for want of `amounts`; see `estimates`
+    is_outdated: bool = False  # its stored amounts no longer hold, and are left out
+
+    @property
+    def shown(self) -> Amounts | None:
+        return self.amounts or self.estimate
 
     @property
     def is_holiday(self) -> bool:
@@ -83,6 +94,8 @@ class DailyValue:
         if self.amounts is not None:
             unknown = _("The gain is unknown, because a deposit has no exchange rate.")
             return unknown if self.amounts.gain is None else ""
+        if self.is_outdated:
+            return _("Changed since it was last calculated.")
         names: defaultdict[Absence, list[str]] = defaultdict(list)
         for each in self.missing:
             names[each.reason].append(each.name)

@@ -1,6 +1,6 @@
 """Lists a client's transactions, and finds what they refer to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -21,8 +21,7 @@ class TransactionRow:
     id: int
     day: date
     type: str
-    portfolio: str
-    account: str
+    account: str  # with its portfolio
     security: str | None
     units: float | None
     price: float | None
@@ -34,11 +33,23 @@ class TransactionRow:
     note: str | None
 
 
-def page(db: Connection, query: Query, client_id: int) -> list[TransactionRow]:
+@dataclass(frozen=True)
+class TransactionFilter:
+    account_id: int | None = None  # a cash account or a security account
+    security_id: int | None = None
+    first_day: date | None = None
+    last_day: date | None = None
+
+
+_ACCOUNT_TITLE = portfolio.c.name + " / " + account.c.name
+
+
+def page(
+    db: Connection, query: Query, client_id: int, wanted: TransactionFilter
+) -> list[TransactionRow]:
     words = {
         "type": _type_in_words(),
-        "portfolio": portfolio.c.name,
-        "account": account.c.name,
+        "account": _ACCOUNT_TITLE,
         "security": security.c.name,
     }
     rows = (
@@ -52,11 +63,22 @@ def page(db: Connection, query: Query, client_id: int) -> list[TransactionRow]:
         )
         .select_from(transaction.join(cash_account).join(account).join(portfolio))
         .outerjoin(security, security.c.id == transaction.c.security_id)
-        .where(portfolio.c.client_id == client_id)
+        .where(portfolio.c.client_id == client_id, *_conditions(wanted))
     )
     searched = (*words.values(), *transaction.c["id", "day", "amount", "note"], security.c.isin)
     rows = rows.where(*(mentions(word, *searched) for word in query.search.split()))
     return [TransactionRow(**row) for row in records(db, page_of(rows, query, "day", "id"))]
+
+
+def account_titles(db: Connection, client_id: int) -> dict[int, str]:
+    titles = select(account.c.id, _ACCOUNT_TITLE).join_from(account, portfolio)
+    return dict(db.execute(titles.where(portfolio.c.client_id == client_id)).all())
+
+
+def booked_securities(db: Connection, client_id: int) -> dict[int, str]:
+    booked = select(transaction.c.security_id).filter_by(client_id=client_id)
+    names = select(security.c.id, security.c.name).where(security.c.id.in_(booked))
+    return dict(db.execute(names).all())
 
 
 def traded_positions(
@@ -75,6 +97,18 @@ def converts_bookings(db: Connection, pair_id: int) -> bool:
     for table in (balance, position):
         columns += [table.c.client_pair_id, table.c.portfolio_pair_id]
     return bool(db.scalar(select(or_(*(exists().where(each == pair_id) for each in columns)))))
+
+
+def _conditions(wanted: TransactionFilter) -> Iterator[ColumnElement[bool]]:
+    if wanted.account_id is not None:
+        accounts = transaction.c["cash_account_id", "security_account_id"]
+        yield or_(*(each == wanted.account_id for each in accounts))
+    if wanted.security_id is not None:
+        yield transaction.c.security_id == wanted.security_id
+    if wanted.first_day is not None:
+        yield transaction.c.day >= wanted.first_day
+    if wanted.last_day is not None:
+        yield transaction.c.day <= wanted.last_day
 
 
 def _type_in_words() -> ColumnElement[str]:

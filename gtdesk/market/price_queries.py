@@ -50,6 +50,12 @@ def first_price_day(db: Connection, security_id: int) -> date | None:
     return min(filter(None, (db.scalar(first) for first in firsts)), default=None)
 
 
+def last_closes(db: Connection) -> dict[int, float | None]:
+    theirs = select(price.c.close).where(price.c.instrument_id == instrument.c.id)
+    last = theirs.order_by(price.c.day.desc()).limit(1)
+    return dict(db.execute(select(instrument.c.id, last.scalar_subquery())).all())
+
+
 def last_close_days(db: Connection) -> dict[int, date | None]:
     last = select(func.max(price.c.day)).where(price.c.instrument_id == instrument.c.id)
     return dict(db.execute(select(instrument.c.id, last.scalar_subquery())).all())

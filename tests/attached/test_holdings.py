@@ -4,13 +4,21 @@ import gc
 import json
 import re
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
 from gtdesk import clock
 from gtdesk.attached import copying
-from gtdesk.desk import Desk, daily_values, holdings, incident_details, incidents, servers
+from gtdesk.desk import (
+    Desk,
+    daily_values,
+    holdings,
+    incident_details,
+    incidents,
+    servers,
+    valuations,
+)
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.gtnet.settings import IS_USED
 from gtdesk.ledger import reading
@@ -269,3 +277,14 @@ def test_a_link_that_drops_during_a_copy_is_named(gt, tmp_path, capsys, kilobyte
     gc.collect()
     assert re.fullmatch("gtdesk: The GT server .* cannot be used: .*\n", capsys.readouterr().err)
     assert not any(tmp_path.iterdir())
+
+
+@only_old
+def test_the_positions_of_an_old_server_are_those_of_its_dump(gt, local_desk):
+    family.load_family(local_desk, family.OLD_DUMP)
+    day = date(2025, 6, 30)
+    with Desk.open(gt.viewer) as desk:
+        assets = valuations.assets_on(desk, day, 7)
+    assert any(row.security for row in assets.rows)
+    assert assets.total > 0
+    assert assets.total == valuations.assets_on(local_desk, day, 7).total

@@ -159,7 +159,7 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
                 assert not action.isEnabled()
                 assert "GT server" in action.toolTip()
 
-            view = go_to(window, "holdings").current
+            view = go_to(window, "holdings", "deviations").current
             await eventually(button(view, "Check now").isEnabled)
             click(view, "Check now")
             await eventually(lambda: "30 entries deviate" in view.ui.verdict.text())

@@ -60,10 +60,12 @@ async def test_from_an_empty_store_to_a_chart_of_daily_values(local_desk):
         assert await submit(form) is None
 
         values = go_to(window, "holdings", "daily_values").current
-        await eventually(lambda: "Not calculated yet." in cells(values.table, "remark"))
-        assert "days are not calculated yet." in values.ui.headline.text()
+        await eventually(lambda: "Estimated. Not calculated yet." in cells(values.table, "remark"))
+        assert "days are not calculated yet." in values.total.ui.remarks.text()
         click(values, "Calculate now")
-        await eventually(lambda: "1,020.00 CHF on 2026-03-04." in values.ui.headline.text())
+        await eventually(lambda: cells(values.table, "remark")[-3:] == ["", "", ""])
+        assert values.total.ui.total.text() == "≈ 1,020.00 CHF"
+        assert values.total.ui.remarks.text() == "Estimated for 2026-03-05."
         assert values.chart.isVisible()
         totals = ["1,020.00", "995.00", "1,000.00"]
         await eventually(lambda: cells(values.table, "total")[-3:] == totals)

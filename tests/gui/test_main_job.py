@@ -112,7 +112,7 @@ async def test_a_deviation_can_be_acknowledged_and_reported_again(local_desk):
         values = go_to(window, "holdings", "daily_values").current
         await eventually(lambda: values.scope.current)
         choose(values.scope, "Household 7 (CHF)")
-        await eventually(lambda: "rest on 17 entries" in values.ui.headline.text())
+        await eventually(lambda: "rest on 17 entries" in values.total.ui.remarks.text())
 
 
 async def test_daily_values_show_totals_and_what_a_day_lacks(local_desk):

@@ -1,6 +1,6 @@
 """The fields of a transaction: which of them each type needs, and the draft that they make."""
 
-from datetime import time
+from datetime import date, time, timedelta
 from typing import Any
 
 from gtdesk import clock, formats
@@ -52,6 +52,7 @@ class BookingFields:
             (id_, _with_currency(each.name, each.currency))
             for id_, each in choices.securities.items()
         ]
+        securities.sort(key=lambda each: formats.natural_order(each[1]))
         self.type = ChoiceField[int](_("Type"), types, self._old_type)
         self.day = DateField(_("Date"), was.get("day", clock.now().astimezone().date()))
         self.cash_account = accounts(_("Cash account"), "cash_account_id", cash=True)
@@ -117,6 +118,26 @@ class BookingFields:
         for field in (self.custody, self.security, self.units, self.price):
             conditions[field] = on_security
         return [field for field in self.all if conditions.get(field, True)]
+
+    def held(self) -> str:
+        """For a sale or dividend, what the account holds. A margin position shows its lots."""
+        type_, traded = self.type.current, self.traded
+        if type_ not in (Type.SELL, Type.DIVIDEND) or traded is None or traded.is_margin:
+            return ""
+        day = formats.parse_day(self.day.line.text().strip())
+        ex_day = formats.parse_day(self.ex_day.line.text().strip())
+        if type_ == Type.DIVIDEND and ex_day and ex_day > date.min:
+            day = ex_day - timedelta(days=1)
+        if day is None:
+            return ""
+        position = self.custody.current, self.security.current
+        units = sum(
+            each.units
+            for each in self._choices.held
+            if (each.account_id, each.security_id) == position
+            and each.first_day <= day <= (each.last_day or date.max)
+        )
+        return _("Held at the end of {day}: {units}").format(day=day, units=formats.number(units))
 
     def offer_openings(self) -> None:
         """The open positions of the chosen account and security."""

@@ -6,6 +6,7 @@ from gtdesk import formats
 from gtdesk.desk import transactions
 from gtdesk.desk.transactions import BookingChoices
 from gtdesk.errors import DeskError
+from gtdesk.gui import theme
 from gtdesk.gui.data.booking_fields import ON_CASH, TRANSFER, BookingFields
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.live_desk import LiveDesk, Refresher
@@ -37,6 +38,8 @@ class BookingForm:
         self._preview = Refresher(self.dialog, live, self._show_amount)
         self._arrange()
 
+        for field in (fields.opening, fields.day, fields.ex_day):  # the first follows the position
+            field.changed.connect(self._show_held)
         for field in (fields.type, fields.custody, fields.security):
             field.changed.connect(fields.offer_openings)
         for field in (fields.cash_account, fields.target, fields.opening):
@@ -52,7 +55,11 @@ class BookingForm:
         for field in self.fields.all:
             self.dialog.form.set_visible(field, field in needed)
         self._name_units()
+        self._show_held()
         self.dialog.fit()
+
+    def _show_held(self) -> None:
+        self.dialog.form.explain(self.fields.units, self.fields.held())
 
     def _name_units(self) -> None:
         fields, (source, target) = self.fields, self.fields.currencies
@@ -73,8 +80,9 @@ class BookingForm:
             fields.units.hint = _("For a bond, a hundredth of the nominal value")
 
     async def _show_amount(self) -> None:
-        hint = _("Calculated from the figures above")
+        hint, colour = _("Calculated from the figures above"), theme.colours().faint
         with suppress(DeskError):  # saving says what is wrong
             amount = await self._live.call(transactions.amount_of, self.draft())
-            hint = formats.amount(amount)
+            hint, colour = formats.amount(amount), theme.colours().text
         self.fields.total.hint = hint
+        self.fields.total.line.setStyleSheet(f"placeholder-text-color: {colour}")

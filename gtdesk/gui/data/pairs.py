@@ -23,7 +23,7 @@ PAIRS = ListSpec[PairRow](
     shape=Shape(
         [
             Column("name", N_("Currency pair"), attrgetter("pair.name"), width=150),
-            Column("last_close", N_("Last close"), attrgetter("last_close_on")),
+            Column("last_close", N_("Last close on"), attrgetter("last_close_on")),
             Column("note", N_("Note"), attrgetter("pair.note"), stretches=True),
         ],
         key=attrgetter("id"),

@@ -7,14 +7,17 @@ from typing import Any
 
 from gtdesk.desk import instruments
 from gtdesk.desk.instruments import SecurityRow
+from gtdesk.fields.definitions import UserField
 from gtdesk.gui.connectors.tabs import add_price_tabs
+from gtdesk.gui.data.columns import number_column
 from gtdesk.gui.data.details import DetailList, ListWithDetails, Owner
 from gtdesk.gui.data.dividends import Dividends
 from gtdesk.gui.data.prices import Closes, PeriodPrices
 from gtdesk.gui.data.security_form import ask_security
 from gtdesk.gui.data.spin_offs import SpinOffs
 from gtdesk.gui.data.splits import Splits
-from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.fields.values import field_column
+from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Column, Listed, Shape
 from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
 from gtdesk.i18n import N_, counted
@@ -35,7 +38,8 @@ SECURITIES = ListSpec[SecurityRow](
             Column("category", N_("Category"), attrgetter("asset_class.category"), width=120),
             Column("kind", N_("Kind"), attrgetter("asset_class.instrument_kind"), hidden=True),
             Column("until", N_("Traded until"), attrgetter("security.active_until"), hidden=True),
-            Column("last_close", N_("Last close"), attrgetter("last_close_on"), width=110),
+            number_column("close", N_("Last close"), "last_close", width=100),
+            Column("last_close", N_("Close of"), attrgetter("last_close_on"), width=100),
             Column("note", N_("Note"), attrgetter("security.note"), hidden=True),
         ],
         key=attrgetter("id"),
@@ -62,6 +66,15 @@ class SecuritiesView(ListWithDetails[SecurityRow]):
         for tab in (self.closes, self.splits, self.spin_offs, self.dividends, self.period_prices):
             self.add_tab(tab.title, tab, partial(_show, tab))
         add_price_tabs(self, live, lambda row: Owner(row.id, row.security.name))
+        self._live = live
+        self._fields: list[UserField] = []
+        Refresher(self, live, self._offer_fields)
+
+    async def _offer_fields(self) -> None:
+        if (fields := await self._live.call(instruments.own_fields)) != self._fields:
+            self._fields = fields
+            own = [field_column(each, attrgetter("field_values")) for each in fields]
+            self.owners.table.set_columns([*SECURITIES.shape.columns, *own])
 
 
 def _show(tab: DetailList[Any], row: SecurityRow | None) -> None:

@@ -11,13 +11,14 @@ from gtdesk.desk.owners import ClientRow
 from gtdesk.errors import DeskError
 from gtdesk.gui.data.booking_form import BookingForm
 from gtdesk.gui.data.columns import number_column
+from gtdesk.gui.data.transaction_filters import TransactionFilters
 from gtdesk.gui.forms import ChoiceField
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores.csv_import import import_transactions
 from gtdesk.gui.table import Column, Paged, Shape
 from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, saved_with
 from gtdesk.i18n import N_, _, counted
-from gtdesk.ledger.listing import TransactionRow
+from gtdesk.ledger.listing import TransactionFilter, TransactionRow
 
 
 def _amount(row: TransactionRow) -> str:
@@ -32,8 +33,7 @@ TRANSACTIONS = ListSpec[TransactionRow](
             Column("id", N_("No."), attrgetter("id"), width=62, numeric=True),
             Column("day", N_("Date"), attrgetter("day"), width=96),
             Column("type", N_("Type"), attrgetter("type"), width=105),
-            Column("portfolio", N_("Portfolio"), attrgetter("portfolio"), hidden=True),
-            Column("account", N_("Cash account"), attrgetter("account"), width=125),
+            Column("account", N_("Cash account"), attrgetter("account"), width=170),
             Column("security", N_("Security"), attrgetter("security"), stretches=True),
             number_column("units", N_("Quantity"), "units", width=80),
             number_column("price", N_("Price"), "price", width=85),
@@ -65,6 +65,11 @@ class TransactionsView(ListEditor[TransactionRow]):
         self.client = ChoiceField[int](_("Client"))
         self.client.combo.setMinimumWidth(180)
         self.ui.filters.insertWidget(0, self.client.widget)
+        self.filters = TransactionFilters()
+        self.ui.table_area.insertWidget(0, self.filters)
+        self.filters.changed.connect(self._follow_filters)
+        self._filter = TransactionFilter()
+        self._offers = Refresher(self, live, self._refresh_filters)
         self.client.changed.connect(self._show_client)
         self._wanted_client: int | None = None
         self._refresher = Refresher(self, live, self._refresh_clients)
@@ -77,6 +82,7 @@ class TransactionsView(ListEditor[TransactionRow]):
     def show_target(self, target: tuple[int, int]) -> None:
         """Go to a client's transaction."""
         self._wanted_client, transaction_id = target
+        self.filters.clear()
         self.search.setText(str(transaction_id))
         self.table.select(transaction_id)
         self._refresher.request()
@@ -89,15 +95,28 @@ class TransactionsView(ListEditor[TransactionRow]):
             names = [(each.id, each.client.name) for each in clients]
             self.client.set_choices(names, wanted or self.client.current)
 
+    async def _refresh_filters(self) -> None:
+        if (client_id := self.client.current) is not None:
+            self.filters.offer(await self._live.call(transactions.filter_choices, client_id))
+
+    def _follow_filters(self) -> None:
+        if self.filters.chosen != self._filter:
+            self._filter = self.filters.chosen
+            self._show_client()
+
     def _show_client(self) -> None:
+        self._offers.request()
         if (client_id := self.client.current) is None:
             self.show_rows(None, None)
         else:
-            source = Paged(partial(transactions.page, client_id=client_id))
+            source = Paged(partial(transactions.page, client_id=client_id, wanted=self._filter))
             self.show_rows(source, partial(self._ask, client_id))
 
     def _explain_emptiness(self) -> None:
-        if self._clients:
+        if self._filter != TransactionFilter():
+            advice = _("Choose another account, security or period.")
+            self.table.placeholder.say(_("Nothing found"), advice, "magnify")
+        elif self._clients:
             super()._explain_emptiness()
         else:
             self.table.placeholder.say(_("No transactions"), _("Add a client under Clients first."))

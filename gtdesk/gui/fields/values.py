@@ -1,5 +1,6 @@
 """The values of one field, each with its origin."""
 
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
@@ -9,6 +10,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from gtdesk import formats
 from gtdesk.desk import Desk, fields
 from gtdesk.desk.fields import ValueRow
 from gtdesk.desk.gateway import Seen
@@ -46,9 +48,31 @@ def shown(field: UserField, value: str | None) -> str:
         return ""
     if data_type is DataType.FLAG:
         return _("Yes") if value == "true" else _("No")
-    if data_type is DataType.MOMENT:
-        return value.removesuffix("T00:00:00").replace("T", " ")
+    if data_type in (DataType.DATE, DataType.MOMENT):
+        day, _separator, time = value.removesuffix("T00:00:00").partition("T")
+        return f"{formats.day(formats.parse_day(day)) or day} {time}".strip()
     return localised(value) if data_type in _NUMBERS else value
+
+
+def field_column(field: UserField, values_of: Callable[[Any], Mapping[int, str]]) -> Column[Any]:
+    """A column that the user can turn on, in a table whose rows have values by field id."""
+    is_number = field.definition.type.data_type in _NUMBERS
+
+    def value(row: object) -> str | float | None:
+        stored = values_of(row).get(field.id)
+        try:
+            return float(stored) if is_number and stored else stored
+        except ValueError:  # imported values may hold anything
+            return None
+
+    return Column(
+        f"field-{field.id}",
+        field.name,
+        value,
+        text=lambda row: shown(field, values_of(row).get(field.id)),
+        numeric=is_number,
+        hidden=True,
+    )
 
 
 async def open_in_browser(address: str | None) -> None:
@@ -243,7 +267,8 @@ def _entry(field: UserField, value: str | None) -> forms.Field[Any]:
         else TextField
     )
     entry = kind(field.name, optional=True)
-    entry.line.setText(shown(field, value))
+    is_moment = data_type is DataType.MOMENT  # which is typed as it is stored
+    entry.line.setText((value or "").replace("T", " ") if is_moment else shown(field, value))
     return entry
 
 

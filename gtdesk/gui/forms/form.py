@@ -46,6 +46,7 @@ class Form(QWidget):
         super().__init__()
         self.fields = fields
         self._problems: dict[Field[Any], QLabel] = {}
+        self._explanations: dict[Field[Any], QLabel] = {}
         self._cells: dict[Field[Any], QWidget] = {}
         self._layout = QFormLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -57,6 +58,11 @@ class Form(QWidget):
     def set_visible(self, field: Field[Any], visible: bool) -> None:
         """A hidden field is not checked."""
         self._layout.setRowVisible(self._cells[field], visible)
+
+    def explain(self, field: Field[Any], text: str) -> None:
+        """Change the line below a field."""
+        self._explanations[field].setText(text)
+        self._explanations[field].setVisible(bool(text))
 
     def is_valid(self) -> bool:
         """Shows every problem, and goes to the first."""
@@ -75,7 +81,8 @@ class Form(QWidget):
         if isinstance(field.widget, QCheckBox):
             field.widget.setMinimumHeight(ROW_HEIGHT)
         problem = self._problems[field] = plain_label(role="problem")
-        for line in (problem, plain_label(field.explanation, role="muted")):
+        explanation = self._explanations[field] = plain_label(field.explanation, role="muted")
+        for line in (problem, explanation):
             line.setWordWrap(True)
             column.addWidget(line)
             line.setVisible(bool(line.text()))
@@ -137,6 +144,7 @@ class FormDialog(dialogs.GrowingDialog):
     def fit(self) -> None:
         """Take the height that the visible fields need."""
         self.form.adjustSize()
+        self.ui.page.invalidate()  # or the form would keep the narrow width that it has just taken
         self.ui.page.activate()
         self.resize(self.width(), self.sizeHint().height())
 

@@ -1,36 +1,49 @@
 """A client's or portfolio's value day by day, and why some days have none."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import date
 from operator import attrgetter
 
-from PySide6.QtWidgets import QWidget
+from dateutil.relativedelta import relativedelta
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QWidget
 
-from gtdesk import clock, formats
-from gtdesk.desk import daily_values
-from gtdesk.desk.daily_values import ClientChoice
+from gtdesk import clock
+from gtdesk.desk import daily_values, valuations
 from gtdesk.generated.daily_values import Ui_DailyValues
-from gtdesk.gui.forms import ChoiceField
+from gtdesk.gui.holdings.totals import ESTIMATED, UNKNOWN, ScopeField, TotalLine, show_quotes
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
 from gtdesk.gui.widgets.chart import TimeChart
 from gtdesk.i18n import N_, _, counted
-from gtdesk.ledger.history import DailyValue, DailyValues
-
-Scope = tuple[int, int | None]  # a client, and one of its portfolios or all
+from gtdesk.ledger.history import DailyValue, DailyValues, MissingQuote
 
 NO_VALUES = DailyValues("", (), None)
+PERIODS = (  # each with the step from today to its first day
+    (N_("1 month"), relativedelta(months=-1)),
+    (N_("This year"), relativedelta(month=1, day=1)),
+    (N_("1 year"), relativedelta(years=-1)),
+    (N_("5 years"), relativedelta(years=-5)),
+    (N_("All"), relativedelta(year=1, month=1, day=1)),
+)
 
 
 def _amount(name: str) -> Callable[[DailyValue], float | None]:
-    return lambda value: getattr(value.amounts, name) if value.amounts else None
+    return lambda value: getattr(value.shown, name) if value.shown else None
 
 
 def _badge(value: DailyValue) -> Badge | None:
+    if value.estimate:
+        return ESTIMATED
     if value.is_holiday:
         return Badge("calendar-blank-outline", Tone.MUTED)
-    return Badge("alert-circle-outline", Tone.WARNING) if value.explanation else None
+    return UNKNOWN if value.explanation else None
+
+
+def _remark(value: DailyValue) -> str:
+    return f"{_('Estimated.')} {value.explanation}" if value.estimate else value.explanation
 
 
 COLUMNS: list[Column[DailyValue]] = [
@@ -43,7 +56,8 @@ COLUMNS: list[Column[DailyValue]] = [
             ("cash", N_("Cash"), True),
             ("margin_gain", N_("Margin gain"), True),
             ("deposits", N_("Net deposits"), False),
-            ("gain", N_("Gain"), True),
+            ("whole_gain", N_("Gain"), True),
+            ("gain", N_("Gain without margin gain"), False),
             ("risk", N_("Exposure"), False),
             ("dividends", N_("Dividends"), False),
             ("interest", N_("Interest"), False),
@@ -51,7 +65,7 @@ COLUMNS: list[Column[DailyValue]] = [
             ("trades", N_("Purchases and sales"), False),
         )
     ),
-    Column("remark", N_("Remark"), attrgetter("explanation"), badge=_badge, stretches=True),
+    Column("remark", N_("Remark"), _remark, badge=_badge, stretches=True),
 ]
 
 
@@ -59,12 +73,12 @@ class DailyValuesView(QWidget):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__()
         self._live = live
-        self._clients: list[ClientChoice] = []
         self._values = NO_VALUES
+        self._days: list[DailyValue] = []  # those of the chosen period
         self.ui = Ui_DailyValues()
         self.ui.setupUi(self)
-        self.scope = ChoiceField[Scope](_("Client or portfolio"))
-        self.scope.combo.setMinimumWidth(280)
+        self.scope = ScopeField(live)
+        self.total = TotalLine()
         self.chart = TimeChart(_("Total value over time"))
         shape = Shape(COLUMNS, key=attrgetter("day"))
         self.table = DataTable(
@@ -72,105 +86,151 @@ class DailyValuesView(QWidget):
         )
         self.table.when_empty = self._explain_emptiness
         self.ui.bar.insertWidget(0, self.scope.widget)
-        self.ui.tools.addWidget(SearchField(self.table.search))
-        self.ui.tools.addWidget(ActionButton(self.table.export_action))
-        calculate = self.table.add_row_action(
-            _("Calculate now"), lambda rows: self._calculate(), when=lambda rows: True
-        )
-        self.ui.tools.addWidget(ActionButton(calculate))
+        self.ui.summary.insertWidget(0, self.total, 1)
+        self._add_tools()
+        self._periods = self._add_periods()
         self.ui.splitter.addWidget(self.chart)
         self.ui.splitter.addWidget(self.table)
         self.ui.splitter.setSizes([500, 500])
         self.chart.hide()
         self._refresher = Refresher(self, live, self._refresh)
-        self.scope.changed.connect(self._refresher.request)
-        self.scope.changed.connect(self.chart.show_all)
+        for turned in (self.scope.changed, self._periods.idClicked):
+            turned.connect(lambda: self._refresher.request())
+            turned.connect(lambda: self.chart.show_all())
         self.ui.only_missing.toggled.connect(lambda: self.table.set_source(self._source()))
+
+    def _add_tools(self) -> None:
+        self.missing_action = self.table.add_row_action(
+            _("Show what is missing"),
+            self._show_missing,
+            when=lambda rows: bool(_missing(rows or _gaps(self._days))),
+            writes=False,
+        )
+        self.table.doubleClicked.connect(lambda: self.missing_action.trigger())
+        calculate = self.table.add_row_action(
+            _("Calculate now"), lambda rows: self._calculate(), when=lambda rows: True
+        )
+        self.ui.tools.addWidget(SearchField(self.table.search))
+        for action in (self.missing_action, calculate):
+            self.ui.tools.addWidget(ActionButton(action))
+
+    def _add_periods(self) -> QButtonGroup:
+        group = QButtonGroup(self)
+        for number, (title, _step) in enumerate(PERIODS):
+            button = QPushButton(_(title))
+            button.setCheckable(True)
+            button.setChecked(number == len(PERIODS) - 1)
+            group.addButton(button, number)
+            self.ui.periods.addWidget(button)
+        return group
 
     def _source(self) -> Listed[DailyValue]:
         only_missing = self.ui.only_missing.isChecked()
-        return Listed(
-            lambda desk: [v for v in self._values.days if not (only_missing and v.amounts)]
-        )
+        return Listed(lambda desk: [v for v in self._days if not (only_missing and v.amounts)])
 
     async def _refresh(self) -> None:
-        clients = await self._live.call(daily_values.clients)
-        if clients != self._clients:
-            self._clients = clients
-            self.scope.set_choices(_scopes(clients), self.scope.current)
-        scope = self.scope.current
-        values = await self._live.call(daily_values.of, *scope) if scope else NO_VALUES
-        doubts = await self._live.call(daily_values.deviation_count, scope[0]) if scope else 0
-        if values != self._values:
-            self._values = values
+        scope = await self.scope.refresh()
+        values = await self._live.call(valuations.estimated_days, *scope) if scope else NO_VALUES
+        doubts = await self.scope.doubts()
+        since: date = clock.today() + PERIODS[self._periods.checkedId()][1]
+        self._values, days = values, [value for value in values.days if value.day >= since]
+        if days != self._days:
+            self._days = days
             self._draw()
-        self.ui.headline.setText(_headline(values, doubts))
+        self._show_total(doubts)
         self.table.refresh()
 
     async def _calculate(self) -> None:
         if scope := self.scope.current:
             await self._live.call(daily_values.queue_update, scope[0])
 
+    async def _show_missing(self, rows: list[DailyValue]) -> None:
+        """Go to what the selected days, or else those of the period, lack most often."""
+        if missing := _missing(rows or _gaps(self._days)):
+            show_quotes(self._live, missing[0].security_id)
+
+    def _show_total(self, doubts: str) -> None:
+        latest = next((value for value in reversed(self._values.days) if value.shown), None)
+        sentences = (*_shortfalls(self._days), doubts)
+        if latest is None or latest.shown is None:
+            self.total.say(None, "", *sentences)
+            return
+        when = _("Estimated for {day}.") if latest.estimate else _("At the close of {day}.")
+        self.total.say(
+            latest.shown.total,
+            self._values.currency,
+            when.format(day=latest.day),
+            *sentences,
+            is_estimate=latest.estimate is not None,
+        )
+
     def _draw(self) -> None:
         # A holiday is no gap in the line; a missing price is.
-        drawn = [value for value in self._values.days if not value.is_holiday]
+        drawn = [value for value in self._days if not value.is_holiday]
         days = [value.day for value in drawn]
-        totals = list(map(_amount("total"), drawn))
         self.chart.clear()
-        self.chart.setVisible(any(total is not None for total in totals))
-        if not self.chart.isHidden():
-            self.chart.add_line(_("Total"), days, totals)
-            deposits = list(map(_amount("deposits"), drawn))
-            self.chart.add_line(_("Net deposits"), days, deposits, Tone.MUTED, dashed=True)
+        self.chart.setVisible(any(value.shown for value in drawn))
+        if self.chart.isHidden():
+            return
+        if any(value.estimate for value in drawn):
+            self.chart.add_line(_("Estimate"), days, _bridges(drawn), Tone.WARNING, dashed=True)
+        totals = [value.amounts.total if value.amounts else None for value in drawn]
+        self.chart.add_line(_("Total"), days, totals)
+        alone = {days[at]: total for at, total in enumerate(totals) if _is_alone(totals, at)}
+        self.chart.add_marks("", list(alone), [each or 0 for each in alone.values()], Tone.ACTIVE)
+        deposits = list(map(_amount("deposits"), drawn))
+        self.chart.add_line(_("Net deposits"), days, deposits, Tone.MUTED, dashed=True)
 
     def _explain_emptiness(self) -> None:
-        if self._values.days:
+        title = _("No daily values")
+        if self._days:
             title, advice = _("Every trading day has a value"), ""
-        elif self._clients:
-            title = _("No daily values")
+        elif self._values.days:
+            advice = _("Choose a longer period.")
+        elif self.scope.clients:
             advice = _("Values start when the client first holds a security.")
         else:
-            title = _("No daily values")
             advice = _("There are no clients yet. Import them from GT, or add one under Data.")
         self.table.placeholder.say(title, advice, "chart-line")
 
 
-def _scopes(clients: list[ClientChoice]) -> list[tuple[Scope, str]]:
-    scopes: list[tuple[Scope, str]] = []
-    for client in clients:
-        if not client.is_simulation:
-            scopes.append(((client.id, None), f"{client.name} ({client.currency})"))
-            scopes += [
-                ((client.id, each.id), f"{client.name} / {each.name} ({each.currency})")
-                for each in client.portfolios
-            ]
-    return scopes
+def _is_alone(totals: Sequence[float | None], at: int) -> bool:
+    """Whether it is a value that no line reaches."""
+    around = totals[max(at - 1, 0) : at + 2]
+    return totals[at] is not None and sum(each is not None for each in around) == 1
 
 
-def _headline(values: DailyValues, doubts: int) -> str:
+def _bridges(days: Sequence[DailyValue]) -> list[float | None]:
+    """The estimated totals, and those next to them, so that the two lines meet."""
+    return [
+        value.shown.total
+        if value.shown and any(each.estimate for each in days[max(at - 1, 0) : at + 2])
+        else None
+        for at, value in enumerate(days)
+    ]
+
+
+def _gaps(days: Sequence[DailyValue]) -> list[DailyValue]:
+    today = clock.today()  # which has no close yet
+    return [value for value in days if value.missing and value.day < today and not value.is_holiday]
+
+
+def _missing(days: Sequence[DailyValue]) -> list[MissingQuote]:
+    """The most frequent first."""
+    counts = Counter(each for value in days for each in value.missing)
+    return [each for each, _count in counts.most_common()]
+
+
+def _shortfalls(days: Sequence[DailyValue]) -> list[str]:
     sentences = []
-    latest = next((value for value in reversed(values.days) if value.amounts), None)
-    if latest and latest.amounts:
-        sentences.append(
-            _("{total} {currency} on {day}.").format(
-                total=formats.money(latest.amounts.total), currency=values.currency, day=latest.day
-            )
-        )
-    past = [value for value in values.days if value.day < clock.today()]  # today has no close yet
-    if gaps := sum(bool(value.missing) and not value.is_holiday for value in past):
-        sentences.append(
-            counted("{n} day lacks a price or rate.", "{n} days lack a price or rate.", gaps)
-        )
-    if open_days := sum(not value.amounts and not value.missing for value in past):
+    if gaps := _gaps(days):
+        sentences += [
+            counted("{n} day lacks a price or rate.", "{n} days lack a price or rate.", len(gaps)),
+            _("Most often missing: {name}.").format(name=_missing(gaps)[0].name),
+        ]
+    today = clock.today()
+    if open_days := sum(not (v.amounts or v.missing) and v.day < today for v in days):
         sentences.append(
             counted("{n} day is not calculated yet.", "{n} days are not calculated yet.", open_days)
         )
-    if doubts:
-        sentences.append(
-            counted(
-                "The values rest on {n} entry that is listed under Deviations.",
-                "The values rest on {n} entries that are listed under Deviations.",
-                doubts,
-            )
-        )
-    return " ".join(sentences)
+    return sentences

@@ -1,6 +1,6 @@
 """A table's header: which columns show, how wide and in what order, remembered per table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -59,6 +59,13 @@ class ColumnSettings(QObject):
     def visible(self) -> list[Column[Any]]:
         shown = (i for i in self._sections() if not self._header.isSectionHidden(i))
         return [self._columns[section] for section in shown]
+
+    def set_columns(self, columns: Sequence[Column[Any]], reset_model: Callable[[], None]) -> None:
+        self._is_arranging = True
+        self._columns, self._keys = columns, [column.key for column in columns]
+        self._contents = dict.fromkeys(self._keys, 0)
+        reset_model()
+        self._arrange(self._saved.get())
 
     def set_visible(self, key: str, visible: bool) -> None:
         self._header.setSectionHidden(self._keys.index(key), not visible)
@@ -155,7 +162,7 @@ class ColumnSettings(QObject):
     def _fill_menu(self) -> None:
         self.menu.clear()
         for section in self._sections():
-            action = self.menu.addAction(_(self._columns[section].title))
+            action = self.menu.addAction(_(self._columns[section].title).replace("&", "&&"))
             action.setCheckable(True)
             action.setChecked(not self._header.isSectionHidden(section))
             action.setEnabled(section != 0)  # it carries the arrows that open rows

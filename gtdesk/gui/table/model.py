@@ -51,6 +51,11 @@ class RowModel(QAbstractItemModel, Generic[Row]):
         self.columns = [_evened(column, rows) for column in self.shape.columns]
         self._update(self._root, rows)
 
+    def set_shape(self, shape: Shape[Row]) -> None:
+        self.beginResetModel()
+        self.shape, self.columns = shape, shape.columns
+        self.endResetModel()
+
     def item(self, index: Index) -> Row | Note:
         return self._node(index).item  # type: ignore[no-any-return]
 

@@ -19,7 +19,7 @@ from gtdesk.desk import Desk
 from gtdesk.gui import dialogs, theme, timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import export
-from gtdesk.gui.table.columns import Note, Row, Shape
+from gtdesk.gui.table.columns import Column, Note, Row, Shape
 from gtdesk.gui.table.delegate import CellDelegate
 from gtdesk.gui.table.header import ColumnSettings
 from gtdesk.gui.table.model import RowModel
@@ -166,6 +166,15 @@ class DataTable(QTreeView, Generic[Row]):
     def set_source(self, source: Listed[Row] | Paged[Row]) -> None:
         self._source = source
         self.start_over()
+
+    def set_columns(self, columns: Sequence[Column[Row]]) -> None:
+        """For columns that depend on the store. The current row stays selected."""
+        selected = self.selected()
+        self._shape = replace(self._shape, columns=columns)
+        self.column_settings.set_columns(columns, lambda: self.rows_model.set_shape(self._shape))
+        if selected:
+            self.select(self._shape.key(selected[0]))
+        self.refresh()
 
     def start_over(self) -> None:
         self._ask(offset=0, limit=PAGE)

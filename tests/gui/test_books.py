@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtWidgets import QLabel
 
 from gtdesk.desk import fields
-from tests.support.fields import COST, add_shares
+from tests.support.fields import COST, OWNER, add_shares
 from tests.support.forms import fill, form_of, shown
 from tests.support.ledger import Builder, day, travel_to
 from tests.support.running import eventually
@@ -86,6 +86,9 @@ async def test_the_users_own_fields_are_offered_as_columns(local_desk):
     fields.enter(local_desk, field_id, first.security.id, "1.5")
     async with open_window(local_desk, runs_engine=False) as window:
         table = go_to(window, "data", ("securities", first.security.id)).current.owners.table
+        await eventually(table.selected)
+        assert table.rows_model.columns[-1].title != "Cost"  # it is not the administrator's
+        workspace(window).live.act_as(OWNER, local_desk.acting_nickname)
         await eventually(lambda: table.rows_model.columns[-1].title == "Cost")
         table.column_settings.set_visible(f"field-{field_id}", True)
         await eventually(lambda: "1.5" in cells(table, f"field-{field_id}"))

@@ -121,7 +121,7 @@ async def test_daily_values_show_totals_and_what_a_day_lacks(local_desk):
         view = go_to(window, "holdings", "daily_values").current
         await eventually(lambda: view.scope.current)
         choose(view.scope, "Household 7 (CHF)")
-        await eventually(lambda: "CHF on 2022-12-28. 7 days lack" in view.ui.headline.text())
+        await eventually(lambda: "7 days lack" in view.total.ui.remarks.text())
         assert view.chart.isVisible()
 
         view.table.search("2015-02-09")
@@ -130,8 +130,8 @@ async def test_daily_values_show_totals_and_what_a_day_lacks(local_desk):
         view.ui.only_missing.setChecked(True)
         await eventually(lambda: len(view.table.rows) == 7)
         remarks = dict(zip(cells(view.table, "day"), cells(view.table, "remark"), strict=True))
-        assert remarks["2022-12-23"] == "The price of Apple is missing."
-        assert remarks["2021-11-29"] == "The exchange rate USD/CHF is missing."
+        assert remarks["2022-12-23"] == "Estimated. The price of Apple is missing."
+        assert remarks["2021-11-29"] == "Estimated. The exchange rate USD/CHF is missing."
 
 
 async def test_a_dropped_export_replaces_only_when_confirmed_and_says_what_it_lacks(local_desk):

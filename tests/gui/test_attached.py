@@ -167,7 +167,7 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
                 click(view, "Check now")
                 await eventually(lambda: "1 client is unchecked." in view.ui.verdict.text())
             assert "30 entries" in view.ui.verdict.text()
-            assert "(7) cannot be checked: Security 9999" in view.ui.meaning.text()
+            assert "(7) cannot be checked: Security 9999" in view.ui.remark.text()
 
             menu_action(window, "File", "Copy to a local store…").trigger()
             await pick_file(window, tmp_path / "copy.db")

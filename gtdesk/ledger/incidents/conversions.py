@@ -49,6 +49,8 @@ def explain_conversions(
         if cause := other_legs.get((place.series.account_id, place.day), on_day.get(place.day)):
             cause.steps |= found.take([place])
     explanations = list(_changed_rates(found, book, is_by_gt))
+    if is_by_gt:
+        explanations += _changed_rates_of_other_legs(found, book)
     if miscalculated:
         explanations.append(_transfer_fault(miscalculated, bookings))
     return explanations
@@ -115,7 +117,8 @@ def _changed_rates(found: Differences, book: Book, is_by_gt: bool) -> Iterator[E
         return
     uses: defaultdict[_Close, defaultdict[Place, float]] = defaultdict(lambda: defaultdict(float))
     for scope in SCOPES:
-        for close, place, amount in _conversions(book, scope):
+        legs = conversion.deciding_legs(book.transfers, book.accounts, scope)
+        for _at, close, place, amount in _conversions(book, scope, legs):
             uses[close][place] += amount
     # GT converts either leg of an exchange, so there it may as well be the other leg's close.
     unsure = _exchanges(book) if is_by_gt else set()
@@ -135,15 +138,51 @@ def _changed_rates(found: Differences, book: Book, is_by_gt: bool) -> Iterator[E
             if place not in found.taken
         )
         if change and close.rate + change > 0 and all(fits):
-            diagnosis = Diagnosis(
-                IncidentCause.RATE_CHANGED,
-                series=largest.series,
-                instrument_id=close.pair_id,
-                day=close.day,
-                rates=(close.rate + change, close.rate),
+            yield _rate_changed(found, close, close.rate + change, list(amounts_off))
+
+
+def _changed_rates_of_other_legs(found: Differences, book: Book) -> Iterator[Explanation]:
+    """GT may have converted either leg. A close is named if it alone explains a day's steps."""
+    if not (places := _open(found)):
+        return
+    implied: defaultdict[Place, list[tuple[_Close, float]]] = defaultdict(list)
+    for scope in SCOPES:
+        ours = conversion.converted(book, scope)
+        own, other = conversion.both_legs(book.transfers, book.accounts, scope)
+        for legs in (own, other, conversion.noted_legs(book.transfers, book.accounts, other)):
+            for at, close, place, amount in _conversions(book, scope, legs):
+                if place in found.steps and amount and book.transfers["connected_id"][at]:
+                    implied[place].append((close, (found.steps[place] + ours[at]) / amount))
+    for day in sorted({place.day for place in places}):
+        first, *others = its = [place for place in places if place.day == day]
+        fitting = {
+            close: float(rate)
+            for close, rate in implied[first]
+            if rate > 0
+            and all(
+                any(
+                    each == close and isclose(rate, r, rel_tol=SAME_RATE) for each, r in implied[at]
+                )
+                for at in others
             )
-            key = f"{diagnosis.cause.name}:{close.pair_id}:{close.day}"
-            yield Explanation(key, diagnosis, found.take(amounts_off))
+        }
+        # One step alone fits any rate, so both legs must show it.
+        if others and len(fitting) == 1:
+            yield _rate_changed(found, *fitting.popitem(), its)
+
+
+def _rate_changed(
+    found: Differences, close: _Close, held_rate: float, places: list[Place]
+) -> Explanation:
+    diagnosis = Diagnosis(
+        IncidentCause.RATE_CHANGED,
+        series=max(places, key=lambda place: abs(found.steps[place])).series,
+        instrument_id=close.pair_id,
+        day=close.day,
+        rates=(held_rate, close.rate),
+    )
+    key = f"{diagnosis.cause.name}:{close.pair_id}:{close.day}"
+    return Explanation(key, diagnosis, found.take(places))
 
 
 def _exchanges(book: Book) -> set[tuple[int, date]]:
@@ -162,19 +201,21 @@ def _is_taken_back(found: Differences, place: Place, uses: Steps) -> bool:
     )
 
 
-def _conversions(book: Book, scope: CurrencyScope) -> Iterator[tuple[_Close, Place, float]]:
-    """Each amount that is converted, with its close and the sum that it goes into."""
-    legs = conversion.deciding_legs(book.transfers, book.accounts, scope)
+def _conversions(
+    book: Book, scope: CurrencyScope, legs: conversion.Legs
+) -> Iterator[tuple[int, _Close, Place, float]]:
+    """Each leg that is converted: its index, its close, the sum it goes into, and its amount."""
     pair_ids = book.pairs.between(legs.currencies, legs.targets)
     for pair_id, closes in book.rates.items():
         wanted = np.flatnonzero((pair_ids == pair_id) & (pair_ids != NO_ID))
         latest = np.searchsorted(closes["day"], legs.days[wanted], side="right") - 1
         wanted, used = wanted[latest >= 0], closes.take(latest[latest >= 0])
-        for (day, rate), (account_id, booked_on), amount in zip(
+        for at, (day, rate), (account_id, booked_on), amount in zip(
+            wanted.tolist(),
             used[["day", "close"]].tolist(),
             book.transfers[wanted][["account_id", "day"]].tolist(),
             legs.amounts[wanted].tolist(),
             strict=True,
         ):
             place = Place(Series(HoldingTable.DEPOSITS, account_id), scope.converted, booked_on)
-            yield _Close(pair_id, day, rate), place, amount
+            yield at, _Close(pair_id, day, rate), place, amount

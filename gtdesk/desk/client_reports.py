@@ -26,10 +26,9 @@ h1 { font-size: 18pt; margin-bottom: 2px; }
 h2 { font-size: 13pt; margin-top: 24px; }
 h3 { font-size: 10.5pt; margin-top: 18px; margin-bottom: 4px; }
 p { margin-top: 4px; margin-bottom: 4px; }
-table { border-spacing: 0; margin-top: 6px; font-size: 8.5pt; }
+table { border-spacing: 0; margin-top: 6px; font-size: 8pt; }
 th { background-color: #eef1f5; }
-th, td { padding: 3px 6px; border-bottom: 1px solid #d0d7de; }
-.unbroken { white-space: nowrap; }
+th, td { padding: 3px 4px; border-bottom: 1px solid #d0d7de; }
 .muted { color: #57606a; }
 @media screen { body { max-width: 60em; margin: 2em auto; padding: 0 1em; } }
 """
@@ -153,7 +152,7 @@ def _repairs(repairs: list[RepairRow]) -> Iterator[str]:
             [_("Total before"), _("Total after")],
             (
                 [
-                    formats.moment(each.checked_at),
+                    formats.moment(each.checked_at).partition(" ")[0],
                     each.cause,
                     each.since.isoformat(),
                     *(
@@ -174,10 +173,11 @@ def _fact(heading: str, lines: list[str]) -> str:
 
 
 def _table(texts: list[str], numbers: list[str], rows: Iterable[Sequence[str]]) -> str:
-    """Three columns of `texts`, of which the second may wrap, and then those of `numbers`."""
-    unbroken = ' class="unbroken"'
-    styles = [f'align="left"{unbroken}', 'align="left" width="40%"', f'align="left"{unbroken}']
-    styles += [f'align="right"{unbroken}'] * len(numbers)
+    """Three columns of `texts`, of which the second takes the room that is left, and `numbers`."""
+    # Qt squeezes a column to nothing unless all have a width.
+    widths = (14, 69 - 15 * len(numbers), 17)
+    styles = [f'align="left" width="{width}%"' for width in widths]
+    styles += ['align="right" width="15%"'] * len(numbers)
 
     def line(tag: str, cells: Sequence[str]) -> str:
         pairs = zip(styles, cells, strict=True)

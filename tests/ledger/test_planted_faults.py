@@ -6,10 +6,12 @@
 import os
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
 
+from gtdesk import clock
 from gtdesk.desk import importing
 from gtdesk.errors import Cancelled
 from gtdesk.ledger import reading
@@ -29,6 +31,7 @@ def load_family(desk):
 
 
 def load_recorded(desk):
+    clock.travel_to(datetime(2027, 1, 1, tzinfo=UTC))  # after GT wrote its rows
     importing.import_file(desk, RECORDED / "server-dump.sql.gz")
 
 

@@ -9,7 +9,7 @@ from math import isclose
 from gtdesk.ledger.book import Book, HoldingFinding
 from gtdesk.ledger.codes import DeviationKind, HoldingTable
 from gtdesk.ledger.incidents.codes import GtFault, IncidentCause
-from gtdesk.ledger.incidents.conversions import explain_conversions
+from gtdesk.ledger.incidents.conversions import IsNewer, explain_conversions
 from gtdesk.ledger.incidents.model import Booked, Diagnosis, Explanation, Series
 from gtdesk.ledger.incidents.splits import add_position_steps
 from gtdesk.ledger.incidents.steps import Differences, SeriesRows, add_cash_steps, reach_of
@@ -37,6 +37,7 @@ def attribute(
     findings: Sequence[HoldingFinding],
     tolerance: Tolerance,
     bookings_on: ReadBookings,
+    is_newer: IsNewer,
 ) -> Explained:
     """Each cause with its findings. What GT wrote by another fair rule belongs to none."""
     by_series = findings_by_series(findings)
@@ -48,7 +49,7 @@ def attribute(
             add_cash_steps(found, series, expected.of(series), stored.of(series), tolerance)
     bookings = bookings_on({place.day for place in found.steps})
     others = explain_transactions(found, book, bookings)
-    others += explain_conversions(found, book, bookings, others)
+    others += explain_conversions(found, book, bookings, others, is_newer)
     for each in others:
         if each.diagnosis.rule is None:
             each.reach = reach_of(each.steps, found)

@@ -1,7 +1,7 @@
 """Names the causes of steps in the converted deposits: a transaction, GT's rules, or a rate."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from math import isclose
 from typing import NamedTuple
@@ -18,6 +18,9 @@ from gtdesk.store.columns import NO_ID
 
 SAME_RATE = 1e-4  # relative; a rate is read from sums that may be rounded
 
+# Whether a pair's close of a day was written after the row at a place.
+IsNewer = Callable[[int, date, Place], bool]
+
 
 class _Close(NamedTuple):
     pair_id: int
@@ -26,7 +29,11 @@ class _Close(NamedTuple):
 
 
 def explain_conversions(
-    found: Differences, book: Book, bookings: Sequence[Booked], transactions: list[Explanation]
+    found: Differences,
+    book: Book,
+    bookings: Sequence[Booked],
+    transactions: list[Explanation],
+    is_newer: IsNewer,
 ) -> list[Explanation]:
     """Take these steps. Those that follow from one of `transactions` are added to it."""
     if not any(place.column in CONVERTED for place in found.steps):
@@ -50,7 +57,7 @@ def explain_conversions(
             cause.steps |= found.take([place])
     explanations = list(_changed_rates(found, book, is_by_gt))
     if is_by_gt:
-        explanations += _changed_rates_of_other_legs(found, book)
+        explanations += _changed_rates_of_other_legs(found, book, is_newer)
     if miscalculated:
         explanations.append(_transfer_fault(miscalculated, bookings))
     return explanations
@@ -141,7 +148,9 @@ def _changed_rates(found: Differences, book: Book, is_by_gt: bool) -> Iterator[E
             yield _rate_changed(found, close, close.rate + change, list(amounts_off))
 
 
-def _changed_rates_of_other_legs(found: Differences, book: Book) -> Iterator[Explanation]:
+def _changed_rates_of_other_legs(
+    found: Differences, book: Book, is_newer: IsNewer
+) -> Iterator[Explanation]:
     """GT may have converted either leg. A close is named if it alone explains a day's steps."""
     if not (places := _open(found)):
         return
@@ -166,6 +175,8 @@ def _changed_rates_of_other_legs(found: Differences, book: Book) -> Iterator[Exp
                 for at in others
             )
         }
+        if len(fitting) > 1:  # an exchange of two foreign currencies
+            fitting = {c: rate for c, rate in fitting.items() if is_newer(c.pair_id, c.day, first)}
         # One step alone fits any rate, so both legs must show it.
         if others and len(fitting) == 1:
             yield _rate_changed(found, *fitting.popitem(), its)

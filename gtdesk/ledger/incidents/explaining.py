@@ -18,7 +18,7 @@ from gtdesk.ledger.expected import expected_holdings, margin_ids
 from gtdesk.ledger.incidents import attribution
 from gtdesk.ledger.incidents.codes import GtFault, IncidentCause
 from gtdesk.ledger.incidents.effects import DayPrices, costs_of
-from gtdesk.ledger.incidents.model import Booked, ClientIncident, Explanation
+from gtdesk.ledger.incidents.model import Booked, ClientIncident, Explanation, Place
 from gtdesk.ledger.incidents.steps import SeriesRows
 from gtdesk.ledger.tolerances import AMOUNT, Tolerance
 from gtdesk.ledger.valuation import Quotes, ValuationInputs
@@ -26,6 +26,8 @@ from gtdesk.queue.selection import is_among
 from gtdesk.store.bulk import batches
 from gtdesk.store.columns import NO_ID
 from gtdesk.store.schema.bookings import transaction
+from gtdesk.store.schema.holdings import deposit
+from gtdesk.store.schema.market import price
 
 # How far back a day with prices is looked for, step by step, since most stores have one this week.
 DAYS_BACK = (14, 400, 4_000, 40_000)
@@ -85,7 +87,18 @@ def causes_of(
     tolerance: Tolerance = AMOUNT,
 ) -> attribution.Explained:
     rows = SeriesRows(expected), SeriesRows(stored)
-    return attribution.attribute(book, *rows, findings, tolerance, partial(_bookings_on, db, book))
+    look_ups = partial(_bookings_on, db, book), partial(_is_newer, db)
+    return attribution.attribute(book, *rows, findings, tolerance, *look_ups)
+
+
+def _is_newer(db: Connection, pair_id: int, day: date, place: Place) -> bool:
+    row = select(deposit.c.written_at).filter_by(
+        account_id=place.series.account_id, first_day=place.day
+    )
+    is_later = price.c.changed_at > row.scalar_subquery()
+    return bool(
+        db.scalar(select(is_later).where(price.c.instrument_id == pair_id, price.c.day == day))
+    )
 
 
 def _incident(

@@ -97,6 +97,11 @@ NOUNS: dict[Table[Any], Noun] = {
         lambda n: counted("{n} spin-off", "{n} spin-offs", n),
         ("security_id", "day"),
     ),
+    market.derived_link: Noun(
+        N_("Variable"),
+        lambda n: counted("{n} variable", "{n} variables", n),
+        ("security_id", "variable"),
+    ),
     market.split: Noun(
         N_("Split"), lambda n: counted("{n} split", "{n} splits", n), ("security_id", "day")
     ),
@@ -241,6 +246,7 @@ COLUMN_TITLES = {
     "amount_includes_costs": N_("Includes costs"),
     "answer": N_("Answer"),
     "asset_class_id": N_("Asset class"),
+    "base_id": N_("Derived from (o)"),
     "booked_at": N_("Time"),
     "borrowing_rate": N_("Borrowing rate"),
     "calendar_index_id": N_("Index"),
@@ -270,6 +276,7 @@ COLUMN_TITLES = {
     "expression": N_("Cron expression"),
     "first_day": N_("First day"),
     "fractional_units": N_("Fractional units"),
+    "formula": N_("Formula"),
     "from_currency": N_("From currency"),
     "help": N_("Help"),
     "high": N_("Day’s high"),

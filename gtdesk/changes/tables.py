@@ -89,6 +89,7 @@ REFERENCES: dict[Column[Any], Column[Any]] = {
     bookings.transaction.c.connected_id: bookings.transaction.c.id,
     calendars.exchange.c.calendar_index_id: market.security.c.id,
     clients.imported_line.c.portfolio_id: accounts.portfolio.c.id,
+    market.security.c.base_id: market.instrument.c.id,
     market.security.c.private_client_id: users.client.c.id,
     messages.message.c.recipient_id: users.user.c.id,
 }

@@ -38,7 +38,7 @@ def list_alerts(desk: Desk) -> list[AlertRow]:
     with desk.store.read() as db:
         alerts = definitions.find(db)
         quoted = listings(db, Feed.QUOTE, {each.security_id for each in alerts})
-    fed = {each.id for each in quoted if each.connector}
+    fed = {each.id for each in quoted if each.is_fed}
 
     def row(alert: Alert) -> AlertRow:
         try:

@@ -92,7 +92,9 @@ def overview(desk: Desk) -> list[ConnectorRow]:
     with desk.store.read() as db:
         for row in _feed_rows(db):
             listing = row.listing
-            is_wanting = listing.feed is Feed.HISTORY and listing.is_quoted
+            is_wanting = (
+                listing.feed is Feed.HISTORY and listing.is_quoted and not listing.is_derived
+            )
             if listing.is_active(today) and (listing.connector_id or is_wanting):
                 by_connector[listing.connector_id or ""].append(row)
     in_use = (each for each in all_connectors().values() if by_connector[each.id])

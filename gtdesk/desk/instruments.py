@@ -14,8 +14,9 @@ from gtdesk.fields import definitions, values
 from gtdesk.fields.definitions import UserField
 from gtdesk.i18n import N_, _
 from gtdesk.ledger import listing
-from gtdesk.market import gap_filling, pairs, securities
+from gtdesk.market import derived, feeds, gap_filling, pairs, securities
 from gtdesk.market.asset_classes import AssetClass, all_classes
+from gtdesk.market.derived import Derivation
 from gtdesk.market.pairs import Pair
 from gtdesk.market.price_queries import last_close_days, last_closes
 from gtdesk.market.securities import Security
@@ -88,6 +89,40 @@ def save_security(desk: Desk, edited: Security, *, seen: Seen[Security] | None =
                 db, security_id, gap_filling.drop_interpolated(db, security_id)
             )
         return security_id
+
+
+def instrument_names(desk: Desk) -> dict[int, str]:
+    """The securities, and then the currency pairs."""
+    with desk.store.read() as db:
+        named = {id_: f"{e.name} ({e.currency})" for id_, e in securities.tradables(db).items()}
+        return named | CURRENCY_PAIR.names(db)
+
+
+def derivation_of(desk: Desk, security_id: int) -> Derivation | None:
+    with desk.store.read() as db:
+        return derived.derivation_of(db, security_id)
+
+
+def save_derivation(
+    desk: Desk,
+    security_id: int,
+    derivation: Derivation | None,
+    *,
+    seen: Seen[Derivation | None] | None = None,
+) -> None:
+    """Derive its prices in this way from now on, in place of its connectors, or no longer."""
+    from gtdesk.market import last_prices
+
+    with gateway.change(desk, N_("Derive prices")) as db:
+        former = derived.derivation_of(db, security_id)
+        if seen:
+            seen.check(former)
+        if derivation == former:
+            return
+        for feed in feeds.PAIR_FEEDS:
+            feeds.assign(db, feeds.listing_of(db, feed, security_id), None, "")
+        consequences.prices_changed(db, security_id, derived.save(db, security_id, derivation))
+        last_prices.store_derived_quote(db, security_id)
 
 
 def delete_securities(desk: Desk, rows: Iterable[SecurityRow]) -> None:

@@ -65,6 +65,7 @@ class Listing:
     pair: tuple[str, str] | None = None
     is_index: bool = False
     is_quoted: bool = True  # and not priced by periods
+    is_derived: bool = False  # its closes and last price are calculated
     exchange_id: int | None = None
     mic: str | None = None
     active_from: date | None = None
@@ -75,6 +76,15 @@ class Listing:
         """None if it has none, or one that GT Desk lacks for this feed."""
         found = all_connectors().get(self.connector_id or "")
         return found if found and self.accepts(found) else None
+
+    @property
+    def is_calculated(self) -> bool:
+        return self.is_derived and self.feed in PAIR_FEEDS
+
+    @property
+    def is_fed(self) -> bool:
+        """Whether GT Desk has a way to get this feed."""
+        return self.is_calculated or self.connector is not None
 
     @property
     def lacks_connector(self) -> bool:
@@ -93,7 +103,7 @@ class Listing:
         )
 
     def accepts(self, connector: Connector) -> bool:
-        return self.feed in connector.feeds and connector.serves(self)
+        return self.feed in connector.feeds and connector.serves(self) and not self.is_calculated
 
     def needs_symbol(self, connector: Connector) -> bool:
         return not self.pair or connector.pairs_need_symbol
@@ -125,6 +135,7 @@ def listings(db: Connection, feed: Feed, ids: Collection[int] | None = None) -> 
     securities = source.add_columns(
         *security.c["name", "currency", "exchange_id", "active_from", "active_until"],
         exchange.c.mic,
+        security.c.base_id.is_not(None).label("is_derived"),
         (asset_class.c.instrument_kind == InstrumentKind.INDEX).label("is_index"),
         (~exchange.c.without_prices).label("is_quoted"),
     ).select_from(instrument.join(security).join(exchange).join(asset_class))

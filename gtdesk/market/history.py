@@ -62,7 +62,7 @@ def due(
         except DeskError as error:
             undatable.append((listing, error))
             continue
-        if need is None:
+        if need is None or listing.is_derived:
             continue
         newest = newest_download(db, listing.id)
         if newest is None or feeds.has_former_data(db, listing.id, Feed.HISTORY):
@@ -162,6 +162,9 @@ def _wanted(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> li
 
 
 def _sift(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> list[Close]:
+    connector = need.listing.connector
+    if need.listing.is_index and connector and not connector.delivers_prices:
+        return list(closes)
     id_, is_continued = need.listing.id, not (need.is_whole or need.listing.pair)
     overlap = (price.c.day >= need.first, price.c.source.in_(_DOWNLOADED))
     if need.is_whole and closes:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.market import derived
 from gtdesk.market.codes import Feed
 from gtdesk.market.downloads import Downloads
 from gtdesk.market.feeds import Listing, listings
@@ -19,10 +20,17 @@ def refresh(run: Run, instrument_ids: Collection[int]) -> dict[int, Quote | Desk
     """For each instrument that exists: the quote that is now stored, or why there is none."""
     with run.read() as db:
         wanted = listings(db, Feed.QUOTE, instrument_ids)
+        asked = listings(db, Feed.QUOTE, {*instrument_ids, *derived.inputs_of(db, instrument_ids)})
     downloads = Downloads(run)
-    quotes = download(downloads, [each for each in wanted if each.has_tries_left])
+    quotes = download(downloads, [each for each in asked if each.has_tries_left])
     downloads.raise_bug()
     errors = {listing.id: error for listing, error in (*downloads.failed, *downloads.postponed)}
+    with run.read() as db:
+        for each in (each for each in wanted if each.is_derived):
+            try:
+                quotes[each.id] = derived.quote_of(db, each.id)
+            except DeskError as error:
+                errors[each.id] = error
     return {
         each.id: quotes.get(each.id) or errors.get(each.id) or _skipped(each) for each in wanted
     }
@@ -65,6 +73,17 @@ def store_quote(db: Connection, instrument_id: int, quote: Quote) -> None:
         )
     )
     db.execute(update(security).filter_by(id=instrument_id).values(day_volume=quote.volume))
+    for security_id in derived.dependants(db, instrument_id):
+        store_derived_quote(db, security_id)
+
+
+def store_derived_quote(db: Connection, security_id: int) -> None:
+    """Nothing is stored while an input has no last price."""
+    try:
+        quote = derived.quote_of(db, security_id)
+    except DeskError:
+        return
+    store_quote(db, security_id, quote)
 
 
 def _skipped(listing: Listing) -> DeskError:

@@ -18,7 +18,7 @@ from gtdesk.store.schema.actions import security_action
 from gtdesk.store.schema.bookings import security_order, transaction
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.feeds import bankruptcy
-from gtdesk.store.schema.market import asset_class, instrument, security
+from gtdesk.store.schema.market import asset_class, derived_link, instrument, security
 
 NO_END = date(2099, 12, 31)
 MOST_LEVERAGE = 9.99
@@ -133,6 +133,9 @@ def delete_instrument(db: Connection, instrument_id: int, name: str) -> None:
     """Delete a security or pair with its prices, splits, dividends and watchlist entries."""
     if db.scalar(select(exists().where(exchange.c.calendar_index_id == instrument_id))):
         raise in_use(name, _("trading calendars"))
+    is_input = exists().where(derived_link.c.instrument_id == instrument_id)
+    if db.scalar(select(is_input | exists().where(security.c.base_id == instrument_id))):
+        raise in_use(name, _("derived securities"))
     db.execute(delete(watchlist_member).filter_by(instrument_id=instrument_id))
     as_successor = update(security_action).filter_by(new_security_id=instrument_id)
     db.execute(as_successor.values(new_security_id=None))

@@ -114,6 +114,7 @@ QUOTE_WATCH_PERCENT = Setting(
     limits=(1, 100),
 )
 
+DIVIDEND_CALENDAR_READ_ON = Setting("desk.dividend.calendar.read.on", "", internal=True)
 SPLIT_CALENDAR_READ_ON = Setting("desk.split.calendar.read.on", "", internal=True)
 
 

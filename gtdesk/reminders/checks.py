@@ -1,12 +1,13 @@
-"""The four checks. Each looks at one security account at a time."""
+"""The checks. Each looks at one security account at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import Enum, auto
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import BOND_CATEGORIES
@@ -19,6 +20,7 @@ from gtdesk.store.schema.market import asset_class, dividend, security
 WAITING_TIMES = {count: timedelta(days=360 // count + 10) for count in (1, 2, 4, 12)}
 LOOK_BACK = timedelta(days=360)
 BOOKING_TOLERANCE = timedelta(days=4)
+PAID_WITHIN = timedelta(days=90)  # of the ex-date; Japanese companies take nearly that long
 
 
 class Check(Enum):
@@ -26,6 +28,7 @@ class Check(Enum):
     FREQUENCY = auto()
     FIRST_INTEREST = auto()
     DIVIDEND_TABLE = auto()
+    EX_DAY = auto()
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,17 @@ _IN_POSITION = (transaction.c.security_account_id == position.c.account_id) & (
 _IS_PAYMENT = transaction.c.type == TransactionType.DIVIDEND.value
 _IS_HELD = position.c.last_day.is_(None)
 
+_Booked = dict[tuple[int | None, int | None], list[date]]  # by account and security, oldest first
+
 
 def reminders_of(db: Connection, client_id: int, today: date) -> set[Reminder]:
     """A security that is held in two accounts gives one reminder."""
+    booked = _booked_payments(db, client_id, today - LOOK_BACK - BOOKING_TOLERANCE)
     return {
         *_inactive(db, client_id, today),
         *_overdue(db, client_id, today),
-        *_unbooked_dividends(db, client_id, today),
+        *_unbooked_dividends(db, client_id, today, booked),
+        *_unbooked_without_pay_day(db, client_id, today, booked),
     }
 
 
@@ -63,38 +70,43 @@ def _inactive(db: Connection, client_id: int, today: date) -> Iterator[Reminder]
 
 
 def _overdue(db: Connection, client_id: int, today: date) -> Iterator[Reminder]:
-    """For securities without pay dates: too long since the last payment or a bond's purchase."""
+    """Too long since the last payment or a bond's purchase, and no current pay date tells more."""
     day, is_purchase = transaction.c.day, transaction.c.type == TransactionType.BUY.value
     last_paid = select(func.max(day)).where(_IN_POSITION, _IS_PAYMENT).scalar_subquery()
     first_bought = select(func.min(day)).where(_IN_POSITION, is_purchase).scalar_subquery()
-    has_pay_days = exists().where(
-        dividend.c.security_id == security.c.id, dividend.c.pay_day.is_not(None)
-    )
+    pay_days = select(func.max(dividend.c.pay_day)).where(dividend.c.security_id == security.c.id)
     frequency = security.c.payments_per_year
     held = (
         _positions(client_id, frequency, asset_class.c.category, last_paid, first_bought)
+        .add_columns(pay_days.scalar_subquery())
         .join(asset_class, asset_class.c.id == security.c.asset_class_id)
-        .where(_IS_HELD, frequency.in_(WAITING_TIMES), ~has_pay_days)
+        .where(_IS_HELD, frequency.in_(WAITING_TIMES))
     )
-    for id_, name, currency, payments, category, paid, bought in db.execute(held):
+    for id_, name, currency, payments, category, paid, bought, payable in db.execute(held):
         since = paid or (bought if category in BOND_CATEGORIES else None)
-        if since and since + WAITING_TIMES[payments] < today:
+        if since and max(since, payable or since) + WAITING_TIMES[payments] < today:
             check = Check.FREQUENCY if paid else Check.FIRST_INTEREST
             yield Reminder(check, id_, name, currency, since)
 
 
-def _unbooked_dividends(db: Connection, client_id: int, today: date) -> Iterator[Reminder]:
-    pay_day, earliest = dividend.c.pay_day, today - LOOK_BACK
+def _booked_payments(db: Connection, client_id: int, since: date) -> _Booked:
     payments = select(*transaction.c["security_account_id", "security_id", "day"]).where(
         transaction.c.security_account_id.in_(
             select(position.c.account_id).where(position.c.client_id == client_id)
         ),
-        transaction.c.day >= earliest - BOOKING_TOLERANCE,
+        transaction.c.day >= since,
         _IS_PAYMENT,
     )
-    booked: dict[tuple[int | None, int | None], list[date]] = {}
-    for account_id, security_id, day in db.execute(payments):
+    booked: _Booked = {}
+    for account_id, security_id, day in db.execute(payments.order_by(transaction.c.day)):
         booked.setdefault((account_id, security_id), []).append(day)
+    return booked
+
+
+def _unbooked_dividends(
+    db: Connection, client_id: int, today: date, booked: _Booked
+) -> Iterator[Reminder]:
+    pay_day, earliest = dividend.c.pay_day, today - LOOK_BACK
     payable = (
         _positions(client_id, position.c.account_id, pay_day)
         .join(dividend, dividend.c.security_id == security.c.id)
@@ -104,6 +116,29 @@ def _unbooked_dividends(db: Connection, client_id: int, today: date) -> Iterator
     for id_, name, currency, account_id, due in db.execute(payable):
         if all(abs(day - due) > BOOKING_TOLERANCE for day in booked.get((account_id, id_), ())):
             yield Reminder(Check.DIVIDEND_TABLE, id_, name, currency, due)
+
+
+def _unbooked_without_pay_day(
+    db: Connection, client_id: int, today: date, booked: _Booked
+) -> Iterator[Reminder]:
+    """A booking settles one dividend: the latest before it that no other booking has settled."""
+    ex_day = dividend.c.ex_day
+    listed = (
+        _positions(client_id, *position.c["account_id", "last_day"], ex_day, dividend.c.pay_day)
+        .join(dividend, dividend.c.security_id == security.c.id)
+        .where(dividend.c.amount > 0, ex_day > today - LOOK_BACK, position.c.first_day < ex_day)
+    )
+    owed: dict[tuple[int, int], dict[date, Reminder | None]] = defaultdict(dict)
+    for id_, name, currency, account_id, last_day, day, pay_day in db.execute(listed):
+        if last_day is None or last_day >= day - timedelta(days=1):  # a sale on the day keeps it
+            is_overdue = pay_day is None and day + PAID_WITHIN < today
+            reminder = Reminder(Check.EX_DAY, id_, name, currency, day)
+            owed[account_id, id_][day] = reminder if is_overdue else None
+    for holding, by_day in owed.items():
+        for booked_on in booked.get(holding, ()):
+            if earlier := [day for day in by_day if day <= booked_on + BOOKING_TOLERANCE]:
+                del by_day[max(earlier)]
+        yield from filter(None, by_day.values())
 
 
 def _positions(client_id: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:

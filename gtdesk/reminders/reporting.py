@@ -37,6 +37,10 @@ _WORDING = {  # the subject, and the line of one finding
         N_("A dividend that was paid out may be missing"),
         N_("{name} ({currency}): payable on {day}, but not booked"),
     ),
+    Check.EX_DAY: (
+        N_("A dividend without a known pay date may be missing"),
+        N_("{name} ({currency}): held on the ex-date {day}, but no payment is booked"),
+    ),
 }
 
 _Key = tuple[int, int, date]  # message type, security and day

@@ -15,7 +15,7 @@ from gtdesk import clock
 from gtdesk.i18n import _
 from gtdesk.ledger import invalidation
 from gtdesk.ledger.codes import SIMULATION_CLIENT
-from gtdesk.market import adjustment, held_closes, held_splits, history
+from gtdesk.market import adjustment, derived, held_closes, held_splits, history
 from gtdesk.queue import Cause, Entity, State, TaskId, TaskType, rows
 from gtdesk.queue.catalogue import declared_type
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, PORTFOLIO, SECURITY
@@ -65,6 +65,16 @@ def prices_changed(
     else:
         note = _("Prices of {security} changed").format(security=_name(db, SECURITY, instrument_id))
     valuation_changed(db, instrument_id, since, note, parent_id=parent_id)
+    _follow_with_derived(db, instrument_id, since, parent_id)
+
+
+def _follow_with_derived(db: Connection, input_id: int, since: date, parent_id: int | None) -> None:
+    for security_id in derived.dependants(db, input_id):
+        try:
+            calculated = derived.calculate(db, security_id, since)
+        except derived.NotDerivable:
+            continue  # the price update names the cause
+        prices_changed(db, security_id, calculated.since, parent_id=parent_id)
 
 
 def valuation_changed(
@@ -96,6 +106,7 @@ def splits_changed(
         invalidation.raise_revision(db, client_id)
     note = _("Splits of {security} changed").format(security=_name(db, SECURITY, security_id))
     _queue(db, REBUILD_POSITIONS, SECURITY, security_id, note, parent_id)
+    _follow_with_derived(db, security_id, date.min, parent_id)
 
 
 def held_splits_changed(db: Connection, security_id: int, *, parent_id: int | None = None) -> None:

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
-from gtdesk.market import gap_filling, held_closes, history
+from gtdesk.market import derived, feeds, gap_filling, held_closes, history
 from gtdesk.market.codes import Feed, Source
 from gtdesk.market.feeds import EXTRA_RUN, Listing, listings
 from gtdesk.market.history import HistoryRequest
-from gtdesk.market.prices import Close, store_closes
+from gtdesk.market.prices import Close, StoredCloses, store_closes
 from gtdesk.queue import Run, TaskType, rows
 from gtdesk.queue.entities import entity_named
 from gtdesk.tasks import consequences
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 TRY_AGAIN = timedelta(minutes=30)
 
 Storing = Callable[[Connection, HistoryRequest, Sequence[Close]], tuple[int, date | None]]
+Deriving = Callable[[Connection, int], StoredCloses]
 
 
 class PriceLoad:
@@ -103,6 +104,19 @@ class PriceLoad:
                 if is_settled and (need := history.whole_history(db, listing)):
                     closes = gap_filling.interpolated_closes(db, need)
                     self._fill(db, listing, closes, Source.INTERPOLATED)
+
+    def derive(self, security_id: int, step: Deriving = derived.fill) -> None:
+        """A faulty derivation is listed among the failures."""
+        self._run.check_stop()
+        with self._run.read() as db:
+            listing = feeds.listing_of(db, Feed.HISTORY, security_id)
+        try:
+            with self._run.write() as db:
+                stored = step(db, security_id)
+                self._note(db, security_id, stored.added + stored.changed, stored.since)
+                feeds.reset(db, listing)
+        except derived.NotDerivable as error:
+            self.downloads.skip(listing, error)
 
     def _carry(self, pair: Listing, *, long_gaps: bool) -> list[Close]:
         """Returns what the long gaps lack."""

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, select
 
 from gtdesk import clock
 from gtdesk.i18n import N_, counted
-from gtdesk.market import feeds, gap_filling, history, price_questions
+from gtdesk.market import derived, feeds, gap_filling, history, price_questions
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.ecb import ECB, EcbClient
 from gtdesk.market.feeds import Listing, listing_of, listings
@@ -48,11 +48,14 @@ def UPDATE_PRICES(run: Run) -> str:
     with run.read() as db:
         needs, undatable = history.due(db)
         pairs = [each for each in listings(db, Feed.HISTORY) if each.pair]
+        derived_ids = derived.all_ids(db)
     for listing, error in undatable:
         load.downloads.skip(listing, error)
 
     load.download([need for need in needs if need.listing.has_tries_left])
     load.carry_rates(pairs)
+    for security_id in derived_ids:
+        load.derive(security_id)
     load.fill_bankrupt(but=[listing.id for listing, _error in undatable])
     with run.write() as db:
         gap_filling.quote_period_prices(db)
@@ -145,6 +148,9 @@ def _load_whole(run: Run) -> tuple[PriceLoad, Listing]:
         listing = listing_of(db, Feed.HISTORY, run.task.entity_id)
         need = history.whole_history(db, listing)
         quoted = listing_of(db, Feed.QUOTE, listing.id)
+    if listing.is_derived:
+        load.derive(listing.id, derived.calculate)
+        return load, listing
     load.download([need] if need else [], history.replace)
     if quoted.is_active(clock.today()) and not load.downloads.postponed:
         last_prices.download(load.downloads, [quoted])
@@ -152,7 +158,7 @@ def _load_whole(run: Run) -> tuple[PriceLoad, Listing]:
 
 
 def _outcome(load: PriceLoad, listing: Listing) -> list[str]:
-    return [load.summary] if listing.connector else [listing.why_no_connector]
+    return [load.summary] if listing.is_fed else [listing.why_no_connector]
 
 
 def _ask_for_splits(run: Run, db: Connection, ids: list[int]) -> None:

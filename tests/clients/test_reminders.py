@@ -115,7 +115,7 @@ def test_a_dividend_needs_a_booking_within_four_days_in_the_same_account(build):
     build.trade(second_account, share, 2, 10, 5)
     build.rebuild()
 
-    assert [on for on, owner in owners.items() if found(build, owner, day(90))] == [10, 19, 20]
+    assert [on for on, owner in owners.items() if found(build, owner, day(55))] == [10, 19, 20]
 
 
 def test_a_dividend_payable_on_sunday_and_booked_on_monday_is_not_missing(build):
@@ -238,3 +238,30 @@ def test_lines_that_do_not_fit_follow_in_the_next_run(build):
     assert [line for _, body in inbox(build.desk, reader) for line in body.splitlines()] == [
         f"{'N' * 80} (CHF): payable on {day(on)}, but not booked" for on in range(3, 43)
     ]
+
+
+def test_a_dividend_without_a_pay_date_is_missed_ninety_days_after_its_ex_date(build):
+    owner, share = build.client(), build.security()
+    build.trade(owner, share, 2, 10, 5)
+    build.trade(owner, share, 100, -10, 5)
+    for ex_day in (2, 10, 40, 70, 100, 101):  # the first and the last are somebody else's
+        amounts = {"amount": 1, "adjusted_amount": 1, "currency": "CHF"}
+        build.add(market.dividend, security_id=share, ex_day=day(ex_day), **amounts)
+    receive(build, owner, share, 25)
+    receive(build, owner, share, 85)
+    build.rebuild()
+
+    assert found(build, owner, day(130)) == []
+    assert found(build, owner, day(131)) == [(day(40), Check.EX_DAY)]
+    assert found(build, owner, day(300)) == [(day(40), Check.EX_DAY), (day(100), Check.EX_DAY)]
+
+
+def test_an_old_pay_date_does_not_silence_the_check_by_frequency(build):
+    owner, share = build.client(), build.security(payments_per_year=4)
+    build.trade(owner, share, 2, 10, 5)
+    announce(build, share, pay_day=day(10))
+    receive(build, owner, share, 10)
+    build.rebuild()
+
+    assert found(build, owner, day(110)) == []
+    assert found(build, owner, day(111)) == [(day(10), Check.FREQUENCY)]

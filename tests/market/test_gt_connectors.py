@@ -162,7 +162,7 @@ def test_a_small_rate_of_frankfurter_is_the_inverse_of_the_large_one(market):
 def test_freds_percentages_become_fractions(market):
     values = {day(2): "5.25", day(3): ".", day(4): "5.3", day(5): "-0.5", day(6): "0.02"}
     listed = [{"date": str(each), "value": value} for each, value in values.items()]
-    id_ = fed_by(market, FRED, lambda request: Reply({"observations": listed}))
+    id_ = fed_by(market, FRED, lambda request: Reply({"observations": listed}), instrument_kind=10)
     market.perform()
 
     assert market.stored(id_) == {day(2): 0.0525, day(4): 0.053, day(6): 0.0002}

@@ -18,6 +18,7 @@ from tests.support.web import Reply, web_server
 
 TWELVE_DATA_KEY = "k3y-for-twelve"
 _NAMES = ("YAHOO", "TWELVE_DATA", "ECB", "SIX", "XETRA", "ONVISTA", "FRANKFURTER", "FRED")
+_NAMES += ("DIVVYDIARY",)
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Providers:
     def __init__(self, monkeypatch):
         self.symbols = {}
         self.calendar = []  # symbol, date, old and new units
+        self.dividend_calendar = {}  # by ex-date: the entries
         self.per_euro = {}  # by date, by currency
         self.files = {}
         self.trouble = lambda request: None  # a reply in place of the right one
@@ -88,6 +90,9 @@ class Providers:
             return self._chart(name, query)
         if "/quoteSummary/" in path:
             return self._summary(name)
+        if path == "/dividends/calendar":
+            ex_day = date(*(int(query[part]) for part in ("year", "month", "day")))
+            return Reply({"dividends": self.dividend_calendar.get(ex_day, [])})
         if name == "visualization":
             return self._split_calendar(json.loads(request.body))
         if path in ("/time_series", "/quote"):

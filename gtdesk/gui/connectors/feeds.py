@@ -26,6 +26,8 @@ IDLE = Badge("minus-circle-outline", Tone.MUTED)
 
 def _status(row: FeedRow) -> tuple[str, Badge]:
     listing = row.listing
+    if listing.is_calculated:
+        return _("Calculated"), TROUBLED if row.cause else WORKING
     if not listing.connector_id:
         return _("No connector"), IDLE
     if listing.lacks_connector:

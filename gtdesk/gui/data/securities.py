@@ -10,6 +10,7 @@ from gtdesk.desk.instruments import SecurityRow
 from gtdesk.fields.definitions import UserField
 from gtdesk.gui.connectors.tabs import add_price_tabs
 from gtdesk.gui.data.columns import number_column
+from gtdesk.gui.data.derivation_form import ask_derivation
 from gtdesk.gui.data.details import DetailList, ListWithDetails, Owner
 from gtdesk.gui.data.dividends import Dividends
 from gtdesk.gui.data.prices import Closes, PeriodPrices
@@ -20,7 +21,7 @@ from gtdesk.gui.fields.values import field_column
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Column, Listed, Shape
 from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec
-from gtdesk.i18n import N_, counted
+from gtdesk.i18n import N_, _, counted
 from gtdesk.market.securities import Security
 
 NEW = Security(name="", currency="", exchange_id=0, asset_class_id=0)
@@ -60,6 +61,13 @@ class SecuritiesView(ListWithDetails[SecurityRow]):
     def __init__(self, live: LiveDesk) -> None:
         rows = Listed(instruments.security_rows)
         super().__init__(ListEditor(live, SECURITIES, rows, partial(_ask, live)))
+        self.derive_action = self.owners.table.add_row_action(
+            _("Derive prices…"),
+            lambda rows: ask_derivation(live, rows[0]),
+            when=lambda rows: len(rows) == 1,
+            icon="function-variant",
+        )
+        self.owners.add_button(self.derive_action)
         self.closes, self.splits = Closes(live), Splits(live)
         self.dividends, self.period_prices = Dividends(live), PeriodPrices(live)
         self.spin_offs = SpinOffs(live)

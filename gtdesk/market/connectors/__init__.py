@@ -41,6 +41,7 @@ class Connector:
     serves_pairs: bool = True
     has_split_calendar: bool = False
     adjusts_for_splits: bool = True  # its provider does so, sooner or later
+    delivers_prices: bool = True  # and not interest rates, which may well triple in a day
     # A new pair gets the connector that ranks highest for its two currencies.
     rank_for_pair: Callable[[set[str]], int] = lambda currencies: 0
 

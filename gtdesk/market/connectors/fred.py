@@ -65,6 +65,7 @@ FRED = Connector(
     client=FredClient,
     feeds=(Feed.HISTORY,),
     serves_pairs=False,
+    delivers_prices=False,
     api_key=FRED_KEY,
     api_key_site="fred.stlouisfed.org",
     requests_per_minute=100,

@@ -234,12 +234,16 @@ def _key(group: Sequence[Needed]) -> str:
 
 
 def _is_fed(inspected: Inspected, listing: Listing) -> bool:
-    return bool(listing.connector if inspected.can(Ability.KEEP_DATA) else listing.connector_id)
+    if inspected.can(Ability.KEEP_DATA):
+        return listing.is_fed
+    return listing.is_derived or bool(listing.connector_id)
 
 
 def _advice(inspected: Inspected, listing: Listing) -> str:
     connector = connector_name(listing.connector_id or "")
-    if _is_fed(inspected, listing):
+    if listing.is_derived:
+        advice = _("Its closes are derived. Check its formula, and the instruments in it.")
+    elif _is_fed(inspected, listing):
         advice = _("If {connector} still lacks them after a new load, check the symbol.")
     elif listing.connector_id:
         advice = _("GT Desk lacks the connector {connector}. Choose another, or enter the closes.")

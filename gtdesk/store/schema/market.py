@@ -100,9 +100,25 @@ class _Security(TypedColumns):
     split_connector: Column[str | None] = text("id_connector_split", 35)
     split_symbol: Column[str | None] = text("url_split_extend", 254)
     split_failures: Column[int] = Column("retry_split_load", default=0)
+    # Of a derived security: the variable `o`, and how its prices follow from the variables.
+    base_id: Column[int | None] = Column("id_link_securitycurrency")
+    formula: Column[str | None] = text("formula_prices", 255)
 
 
 security = table("security", _Security, UniqueConstraint("isin", "currency"))
+
+
+class _DerivedLink(TypedColumns):
+    """A further variable in the formula of a derived security."""
+
+    security_id: Column[int] = reference(
+        "id_securitycurrency", security.c.id, cascade=True, primary_key=True
+    )
+    variable: Column[str] = text("var_name", 1, primary_key=True)
+    instrument_id: Column[int] = reference("id_link_securitycurrency", instrument.c.id)
+
+
+derived_link = table("security_derived_link", _DerivedLink)
 
 
 class _Price(TypedColumns):

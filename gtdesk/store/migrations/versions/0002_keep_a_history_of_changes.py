@@ -80,6 +80,7 @@ def upgrade() -> None:
     _mark_partial_runs()
     _create_incident_tables()
     _add_csv_mappings()
+    _add_derived_securities()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
             _add_autoincrement(db, name)
@@ -101,6 +102,34 @@ def _create_problem_tables() -> None:
 
 def _mark_partial_runs() -> None:
     op.add_column("desk_task_run", sa.Column("is_partial", sa.Boolean(), nullable=True))
+
+
+def _add_derived_securities() -> None:
+    op.add_column("security", sa.Column("id_link_securitycurrency", sa.Integer(), nullable=True))
+    op.add_column("security", sa.Column("formula_prices", sa.String(), nullable=True))
+    op.create_table(
+        "security_derived_link",
+        sa.Column("id_securitycurrency", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("var_name", sa.String(), nullable=False),
+        sa.Column("id_link_securitycurrency", sa.Integer(), autoincrement=False, nullable=False),
+        *(
+            sa.ForeignKeyConstraint(
+                [column],
+                [f"{target}.id_securitycurrency"],
+                name=op.f(f"fk_security_derived_link_{column}"),
+                ondelete=on_delete,
+                initially="DEFERRED",
+                deferrable=True,
+            )
+            for column, target, on_delete in (
+                ("id_securitycurrency", "security", "CASCADE"),
+                ("id_link_securitycurrency", "securitycurrency", None),
+            )
+        ),
+        sa.PrimaryKeyConstraint(
+            "id_securitycurrency", "var_name", name=op.f("pk_security_derived_link")
+        ),
+    )
 
 
 def _add_csv_mappings() -> None:

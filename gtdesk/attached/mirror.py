@@ -16,6 +16,7 @@ from gtdesk.i18n import _
 from gtdesk.store import StoreUnavailable, open_store
 from gtdesk.store.base import Watcher
 from gtdesk.store.sqlite import SqliteStore
+from gtdesk.users.administrators import ensure_administrator
 
 POLL_SECONDS = 2.0
 PATIENCE_SECONDS = 5.0  # with the poll of another thread, which may hang on a dead line
@@ -25,38 +26,54 @@ OTHER_CHANGES_SECONDS = 60.0
 
 
 class Mirror:
-    """`poll` brings `store` up to date, and with a true argument the objects' names too."""
+    """`poll` brings `store` up to date, and with a true argument the objects' names too.
 
-    def __init__(self, place: str, poll: Callable[[bool], None]) -> None:
+    It may do so in steps, and then returns True until the last.
+    """
+
+    def __init__(self, place: str, poll: Callable[[bool], bool]) -> None:
         path = path_of(place)
-        open_store(path).close()
+        open_store(path, seed=ensure_administrator).close()
         self.store: SqliteStore = _PartialStore(path)
         self._place = place
         self._poll = poll
         self._polling = threading.Lock()
         self._next_poll = self._next_names = time.monotonic()
         self._outage: str | None = None
+        self._steps_done = 0
+        self._has_more = self._is_outdated = False
+        self._watchers: set[Watcher] = set()
 
     def read(self) -> AbstractContextManager[Connection]:
-        """Never more than one poll behind the server."""
-        self.follow()
+        """It polls first if it is time to. While a watcher does that, it waits for no poll."""
+        if not self._watchers or self._is_outdated or self._outage:
+            self.follow()
         return self.store.read()
 
     def watcher(self) -> Watcher:
-        self.follow()
-        return _Poller(self, self.store.watcher())
+        if self._outage:
+            self.follow()
+        return _Poller(self, self.store.watcher(), self._watchers)
 
     def follow(self, *, names: bool = False) -> None:
         """Poll, if it is time to. Raises `StoreUnavailable` for as long as the last poll failed."""
-        if not self._polling.acquire(timeout=0 if self._outage else PATIENCE_SECONDS):
+        while self.step(names=names):
+            names = False
+
+    def step(self, *, names: bool = False) -> bool:
+        """Like `follow`, but only one step. True if more remain."""
+        if not self._take_turn():
             silence = _("The GT server {server} does not answer.").format(server=self._place)
             raise StoreUnavailable(self._outage or silence)
         try:
             if names or time.monotonic() >= self._next_poll:
                 self._outage = self._attempt(names=names or time.monotonic() >= self._next_names)
-                self._next_poll = time.monotonic() + POLL_SECONDS
+                self._next_poll = time.monotonic() + (0 if self._has_more else POLL_SECONDS)
+                self._steps_done += 1
+                self._is_outdated = False
             if self._outage is not None:
                 raise StoreUnavailable(self._outage)
+            return self._has_more
         finally:
             self._polling.release()
 
@@ -68,10 +85,20 @@ class Mirror:
         finally:
             with self._polling:
                 self._next_poll = time.monotonic()
+                self._is_outdated = True
+
+    def _take_turn(self) -> bool:
+        """False if another thread's step hangs. A long copy that advances is no silence."""
+        seen = None
+        while seen != (seen := self._steps_done):
+            if self._polling.acquire(timeout=0 if self._outage else PATIENCE_SECONDS):
+                return True
+        return False
 
     def _attempt(self, *, names: bool) -> str | None:
+        self._has_more = False
         try:
-            self._poll(names)
+            self._has_more = self._poll(names)
         except DeskError as error:
             return str(error)
         if names:
@@ -87,19 +114,25 @@ class _PartialStore(SqliteStore):
 
 
 class _Poller:
-    def __init__(self, mirror: Mirror, local: Watcher) -> None:
+    def __init__(self, mirror: Mirror, local: Watcher, watchers: set[Watcher]) -> None:
+        self._watchers = watchers
+        watchers.add(self)
         self._mirror = mirror
         self._local = local
         self._told_at = time.monotonic()
 
     def wait(self, seconds: float) -> bool:
-        self._mirror.follow()
-        if self._local.wait(seconds) or time.monotonic() > self._told_at + OTHER_CHANGES_SECONDS:
+        has_more = self._mirror.step()
+        if (
+            self._local.wait(0 if has_more else seconds)
+            or time.monotonic() > self._told_at + OTHER_CHANGES_SECONDS
+        ):
             self._told_at = time.monotonic()
             return True
         return False
 
     def close(self) -> None:
+        self._watchers.discard(self)
         self._local.close()
 
 

@@ -1,9 +1,9 @@
 """Reads a server's table as rows for ours. Our schema has no column for a hash or a token."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from gtdesk.attached.features import Features
 from gtdesk.imports.values import default_of
@@ -31,3 +31,8 @@ def batches(
     with db.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
         for rows in result.partitions():
             yield [dict(zip(keys, map(ours, keys, row), strict=True)) for row in rows]
+
+
+def checksum(columns: Iterable[ColumnElement[Any]]) -> ColumnElement[Any]:
+    """Of all rows, computed by the server. Each value keeps its place, also if it is NULL."""
+    return func.sum(func.crc32(func.concat_ws(",", *(func.concat_ws("", c) for c in columns))))

@@ -23,7 +23,8 @@ CONNECT_SECONDS, SILENCE_SECONDS, LOCK_SECONDS = 5, 20, 5
 # The time zone stays the server's own: V0.36 writes UTC digits into TIMESTAMP columns under it.
 _SESSION = (
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-    f"SET SESSION lock_wait_timeout = {LOCK_SECONDS}, innodb_lock_wait_timeout = {LOCK_SECONDS}",
+    f"SET SESSION lock_wait_timeout = {LOCK_SECONDS}, innodb_lock_wait_timeout = {LOCK_SECONDS}"
+    ", group_concat_max_len = 1073741824",  # for `packed`
 )
 _DENIALS = (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR)
 _ABSENCES = (ER.NO_SUCH_TABLE, ER.BAD_FIELD_ERROR)
@@ -49,7 +50,7 @@ class Server:
             creator=self._session,
             pool_size=2,
             max_overflow=-1,
-            pool_pre_ping=True,
+            pool_reset_on_return=None,  # each transaction has ended, and a round trip is dear
         )
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -68,14 +69,26 @@ class Server:
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[Connection]:
         try:
-            with self._pool.begin() as db:
-                db.exec_driver_sql(f"START TRANSACTION {kind}")
+            with self._started(kind) as db:
                 yield db
+                db.commit()
         except DBAPIError as error:
             raise self._explained(error.orig or error) from error
         finally:
             if self._is_closed:
                 self.close()
+
+    def _started(self, kind: str, *, may_retry: bool = True) -> Connection:
+        """Its first statement tells whether a pooled connection is alive, which saves a ping."""
+        db = self._pool.connect()
+        try:
+            db.exec_driver_sql(f"START TRANSACTION {kind}")
+        except DBAPIError as error:
+            db.close()
+            if may_retry and error.connection_invalidated:
+                return self._started(kind, may_retry=False)
+            raise
+        return db
 
     def _explained(self, error: BaseException) -> DeskError:
         cause = str(error.args[-1]).partition("\n")[0].rstrip(".")

@@ -40,14 +40,23 @@ class Desk:
         *,
         read_only: bool = False,
         offline: bool = False,
+        trusts_mirror: bool = False,
         task_sources: tuple[str, ...] = TASK_SOURCES,
     ) -> Self:
-        """Open what is at `address`, or the user's own store. A missing store is created."""
+        """Open what is at `address`, or the user's own store. A missing store is created.
+
+        With `trusts_mirror`, a GT server that was opened before opens without being asked.
+        """
         catalogue = Catalogue(*task_sources)
         if address and (url := gt_server_at(address)):
             from gtdesk.desk.installations.database import DatabaseInstallation
 
-            return cls(DatabaseInstallation(url, catalogue, read_only=read_only), offline)
+            return cls(
+                DatabaseInstallation(
+                    url, catalogue, read_only=read_only, trusts_mirror=trusts_mirror
+                ),
+                offline,
+            )
         from gtdesk.desk.installations.own import OwnInstallation
         from gtdesk.tasks.consequences import correct_gts_faults
 

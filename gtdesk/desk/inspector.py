@@ -37,19 +37,21 @@ _WRITING_HOLDINGS = (
     *(TaskId.EXECUTE_ORDERS, TaskId.CHECK_HOLDINGS, TaskId.SPIN_OFF),
 )
 
+_FreshCheck = tuple[list[incidents.Incident], datetime, list[str]]  # and who was left out
+
 
 class Inspector:
     """`report` blocks, and only one thread may call it at a time.
 
-    With `checks_holdings` it checks them itself and stores nothing. Otherwise it reports the
-    check that the Holdings section shows.
+    For the holdings it reports the check that the Holdings section shows. With `checks_holdings` it
+    does not wait for a task to renew that, but checks them itself and stores nothing.
     """
 
     def __init__(self, desk: Desk, *, checks_holdings: bool = False) -> None:
         self._desk = desk
         self._checks_holdings = checks_holdings
         self._costly: dict[ProblemKind, CheckOutcome] = {}
-        self._checked: tuple[list[incidents.Incident], datetime] | None = None
+        self._fresh: _FreshCheck | None = None
         self._data_state: object = None
         self._holdings_state: object = None
         self._unreachable_since: datetime | None = None
@@ -65,14 +67,16 @@ class Inspector:
         return report
 
     def _report(self, anew: bool, has_own_engine: bool) -> HealthReport:
+        self._desk.installation.wait_until_current()
         data_state, holdings_state = self._states()
         if anew or data_state != self._data_state:
             self._costly = {}
         is_due = anew or holdings_state != self._holdings_state
-        if is_due:
-            self._checked = None
-        if not self._checks_holdings and is_due and not self._desk.why_not(Ability.HOLDINGS):
-            self._desk.installation.holdings.renew_findings()
+        if is_due and not self._desk.why_not(Ability.HOLDINGS):
+            is_renewed = self._desk.installation.holdings.renew_findings()
+            self._fresh = (
+                _checked_now(self._desk) if self._checks_holdings and not is_renewed else None
+            )
         inspected = _InspectedDesk(self._desk, has_own_engine, self._holdings_result)
         outcomes = inspection.run_checks(inspected, all_kinds(), self._costly)
         self._costly = {kind: outcome for kind, outcome in outcomes.items() if kind.is_costly}
@@ -91,14 +95,20 @@ class Inspector:
             return (today, language(), last_run, changes.span(db)), (today, last_rebuild)
 
     def _holdings_result(self) -> HoldingsResult:
-        if not self._checks_holdings:
+        if self._fresh is None:
             last = holdings.last_check(self._desk)
             return HoldingsResult(incidents.kept(self._desk), last.checked_at, last.unchecked)
-        self._checked = self._checked or (incidents.check_now(self._desk), clock.now())
-        found, checked_at = self._checked
+        found, checked_at, left_out = self._fresh
         known = {each.key for each in incidents.kept(self._desk) if each.is_acknowledged}
         current = [replace(each, is_acknowledged=each.key in known) for each in found]
-        return HoldingsResult(current, checked_at, ())
+        return HoldingsResult(current, checked_at, left_out)
+
+
+def _checked_now(desk: Desk) -> _FreshCheck:
+    try:
+        return incidents.check_now(desk), clock.now(), []
+    except holdings.PartlyChecked as partly:
+        return partly.found, clock.now(), [str(partly)]
 
 
 def queue_report(desk: Desk, codes: Collection[str]) -> HealthReport:

@@ -29,7 +29,7 @@ def comparable(
     """A client's book and its stored holdings."""
     book = reading.book_of(db, client_id, market)
     if is_old:
-        return old_layout.comparable(db, book)
+        return old_layout.comparable(db, book, market.precision(db))
     return book, reading.stored_holdings(db, book.accounts)
 
 

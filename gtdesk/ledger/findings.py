@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from gtdesk.ledger.book import HoldingFinding, Value
 from gtdesk.ledger.codes import DeviationKind, HoldingTable
@@ -34,6 +34,12 @@ def record(
     db.execute(delete(finding).where(theirs))
     insert_rows(db, finding, list(_COLUMNS.values()), map(_encoded, found.findings))
     replace_row(db, check, {"client_id": client_id}, checked_at=at, revision=seen_revision)
+
+
+def confirm(db: Connection, client_ids: Collection[int], at: datetime, seen_revision: int) -> None:
+    """Nothing has changed for these clients since their last check."""
+    theirs = update(check).where(check.c.client_id.in_(client_ids))
+    db.execute(theirs.values(checked_at=at, revision=seen_revision))
 
 
 def forget(

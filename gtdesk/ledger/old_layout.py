@@ -12,7 +12,6 @@ from gtdesk.ledger.codes import HoldingTable, TransactionType
 from gtdesk.ledger.comparison import STANDARD, Standard
 from gtdesk.ledger.tolerances import AMOUNT, FLOAT_NOISE, OLD_AMOUNT
 from gtdesk.market.currencies import Precision
-from gtdesk.market.settings import CURRENCY_PRECISION
 from gtdesk.store.columns import Array, Rows, read
 from gtdesk.store.schema.holdings import balance
 
@@ -25,12 +24,12 @@ OLD_STANDARD: Standard = {
 }
 
 
-def comparable(db: Connection, book: Book) -> tuple[Book, Holdings]:
+def comparable(db: Connection, book: Book, precision: Precision) -> tuple[Book, Holdings]:
     """The book as that version counts it, and the holdings from tables of that version."""
     payments, ids = book.payments.copy(), book.accounts["id"].tolist()
     payments["type"][payments["type"] == TransactionType.FINANCE_COST] = TransactionType.FEE
     balances = queries.OLD_BALANCES.read(db, ids=ids)
-    balances["balance"] = _unrounded(balances, payments, book.accounts, _precision(db))
+    balances["balance"] = _unrounded(balances, payments, book.accounts, precision)
     stored = Holdings(
         balances,
         queries.HOLDINGS[HoldingTable.DEPOSITS].read(db, ids=ids),
@@ -44,7 +43,7 @@ def modernise(db: Connection) -> None:
 
     Any other difference from the transactions stays, so that the check finds it.
     """
-    precision = _precision(db)
+    precision = reading.PriceCache(db).precision(db)
     for client_id in reading.client_names(db):
         _modernise(db, reading.accounts_of(db, [client_id]), precision)
 
@@ -82,10 +81,6 @@ def _modernise(db: Connection, accounts: Accounts, precision: Precision) -> None
             for row in zip(*(values[changed].tolist() for values in fields), strict=True)
         ],
     )
-
-
-def _precision(db: Connection) -> Precision:
-    return Precision.parse(CURRENCY_PRECISION.read(db))
 
 
 def _unrounded(

@@ -1,6 +1,6 @@
 """The holdings check outside a task: clients in one snapshot, and nothing written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -24,15 +24,15 @@ def expected_and_stored(
 
 def check_clients(
     db: Connection,
-    client_id: int | None = None,
+    client_ids: Iterable[int],
     *,
     explains: bool = True,
     is_old: bool = False,
     has_period_prices: bool = True,
 ) -> Iterator[CheckedClient]:
-    """Check this client or all, one at a time, so that few findings are in memory at once."""
+    """Check them one at a time, so that few findings are in memory at once."""
     market = reading.PriceCache(db, has_period_prices=has_period_prices)
-    for id_ in reading.client_names(db, client_id):
+    for id_ in client_ids:
         result: ClientCheck | str
         try:
             result = check_client(db, id_, market, is_old=is_old, explains=explains)

@@ -26,6 +26,8 @@ from gtdesk.ledger.book import (
 )
 from gtdesk.ledger.codes import HoldingTable
 from gtdesk.ledger.valuation import Quotes, ValuationInputs, pair_ids
+from gtdesk.market.currencies import Precision
+from gtdesk.market.settings import CURRENCY_PRECISION
 from gtdesk.store.columns import NO_ID, Array, Rows, read
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
 from gtdesk.store.schema.bookings import transaction
@@ -54,6 +56,11 @@ class PriceCache:
         self.pairs = Pairs({(source, target): id_ for source, target, id_ in pairs})
         self._closes: dict[int, Closes] = {}
         self._read_since: dict[int, date] = {}
+        self._precision: Precision | None = None
+
+    def precision(self, db: Connection) -> Precision:
+        self._precision = self._precision or Precision.parse(CURRENCY_PRECISION.read(db))
+        return self._precision
 
     def closes(
         self, db: Connection, ids: Iterable[int], since: date = date.min

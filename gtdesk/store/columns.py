@@ -1,4 +1,4 @@
-"""ArrayQuery results as numpy record arrays, and such arrays as table rows.
+"""Query results as numpy record arrays, and such arrays as table rows.
 
 A field has its column's Python name. NULL is NaN in a number, `NO_ID` in an integer and `OPEN`
 in a day.
@@ -48,21 +48,25 @@ class ArrayQuery(Generic[Field]):
 
     def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
         selected = query.selected_columns
-        self._statement = query.with_only_columns(*map(_never_null_id, selected))
-        self._layout = np.dtype([(name, _field_type(column)) for name, column in selected.items()])
+        self.statement = query.with_only_columns(*map(_never_null_id, selected))
+        self.layout = np.dtype([(name, _field_type(column)) for name, column in selected.items()])
         self._days = [name for name, column in selected.items() if isinstance(column.type, Date)]
 
     def read(self, db: Connection, **values: object) -> Rows[Field]:
-        with db.execute(self._statement, values) as result:
+        """A connection's option `array_reader` may answer in its place; see `attached.packed`."""
+        reader = db.get_execution_options().get("array_reader")
+        if reader is not None and (answer := reader(self, values)) is not None:
+            return cast(Rows[Field], answer)
+        with db.execute(self.statement, values) as result:
             # The driver's own tuples: SQLAlchemy's rows would double the time.
             cursor: Any = result.cursor
-            rows = np.fromiter(cursor, self._layout)
+            rows = np.fromiter(cursor, self.layout)
         for name in self._days:
             rows[name][np.isnat(rows[name])] = OPEN
         return cast(Rows[Field], rows)
 
     def nothing(self) -> Rows[Field]:
-        return cast(Rows[Field], np.empty(0, self._layout))
+        return cast(Rows[Field], np.empty(0, self.layout))
 
 
 def read(db: Connection, query: Select[*tuple[Any, ...]]) -> Rows[Any]:

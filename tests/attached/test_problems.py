@@ -27,7 +27,7 @@ def test_a_server_without_closes_and_tries_is_not_green(gt):
         assert "No close has arrived since 2022-12-28" in " ".join(e.summary for e in critical)
         assert found(desk, "NOT_CHECKED") == []
         (failing,) = found(desk, "CONNECTOR_FAILING")
-        assert failing.summary.startswith("finanzench has failed too often for ")
+        assert failing.summary.startswith("Finanzen CH has failed too often for ")
         assert problems.chart(desk, failing).values
 
 

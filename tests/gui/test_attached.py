@@ -128,10 +128,10 @@ async def test_task_49_is_given_one_of_gts_connectors_by_its_name(gt):
             choose(form.type, "(49)")
             choose(form.entity, "Connector")
             assert not any("CSV" in name for name in offered(form.object))
-            choose(form.object, "Swiss Stock Exchange")
+            choose(form.object, "SIX Swiss Exchange")
             click(form, "Create")
             await eventually(lambda: len(table.rows) == 1)
-            assert table.rows[0].object_label == "Swiss Stock Exchange"
+            assert table.rows[0].object_label == "SIX Swiss Exchange"
     assert gt.tasks() == [(49, "IFeedConnector", 113890, 0)]
 
 

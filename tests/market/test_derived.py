@@ -1,17 +1,16 @@
 """Securities whose prices follow from those of other instruments."""
 
-from gtdesk.store.paging import Query
-from gtdesk.tasks import consequences
-from gtdesk.market import held_closes
 import pytest
 
 from gtdesk.desk import changes, histories, instruments
 from gtdesk.errors import DeskError
-from gtdesk.market import last_prices
+from gtdesk.market import held_closes, last_prices
 from gtdesk.market.codes import Source
 from gtdesk.market.derived import Derivation
 from gtdesk.market.prices import Close
+from gtdesk.store.paging import Query
 from gtdesk.store.schema.market import derived_link, instrument, price, security
+from gtdesk.tasks import consequences
 from tests.market.test_connectors import within_a_task
 from tests.support.ledger import day
 from tests.support.market import weekdays

@@ -75,7 +75,7 @@ def test_a_dead_connector_is_one_problem_and_spreads_past_its_acknowledgement(bu
     (failing,) = report_of(desk).open_problems
 
     problems.repair(desk, failing.repair)
-    assert [row[:2] for row in waiting(desk)] == [(49, "yahoo"), (30, None)]
+    assert [row[:2] for row in waiting(desk)] == [(49, YAHOO.title), (30, None)]
 
 
 def test_an_old_copy_says_so_once_and_is_judged_by_its_own_time(build):

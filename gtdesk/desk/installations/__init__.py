@@ -77,8 +77,8 @@ class Holdings(Tables, Protocol):
     def check_and_keep(self, desk: "Desk") -> int | None:
         """Check and keep the findings: by a task, whose row id is returned, or else at once."""
 
-    def renew_findings(self) -> None:
-        """Check and keep the findings now, unless a task does that every day."""
+    def renew_findings(self) -> bool:
+        """Check and keep the findings now. False where that is left to a daily task."""
 
     def catch_up(self) -> None:
         """Check again if holdings were rebuilt without a check after it."""
@@ -145,6 +145,9 @@ class Installation(Watched, Protocol):
 
     def read(self) -> AbstractContextManager[Connection]:
         """The tasks, the names of what they are about, and the `desk_*` tables."""
+
+    def wait_until_current(self) -> None:
+        """In a window, `read` shows a server's mirror while that is still being filled."""
 
     def read_data(self) -> AbstractContextManager[Connection]:
         """GT's tables as they are now, as far as `why_not` allows them."""

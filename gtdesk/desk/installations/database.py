@@ -32,8 +32,15 @@ from gtdesk.store import ReadOnlyStore, Store
 
 
 class DatabaseInstallation:
-    def __init__(self, url: URL, catalogue: Catalogue, *, read_only: bool = False) -> None:
-        self.database = database = GtDatabase(url)
+    def __init__(
+        self,
+        url: URL,
+        catalogue: Catalogue,
+        *,
+        read_only: bool = False,
+        trusts_mirror: bool = False,
+    ) -> None:
+        self.database = database = GtDatabase(url, trusts_mirror=trusts_mirror)
         self.catalogue = catalogue.adapted(partial(task_types.as_on_server, database.features))
         self.address = url.render_as_string(hide_password=False)
         self.name, self.short_name = database.server.name, database.server.place
@@ -45,6 +52,7 @@ class DatabaseInstallation:
         self.holdings = _ServerHoldings(self)
         self.gtnet = _ServerGtnet(self)
         self.read, self.read_data = database.mirror.read, database.server.read
+        self.wait_until_current = database.mirror.follow
         self.watcher = database.mirror.watcher
         self.reporting_outages = database.mirror.store.reporting_outages
         self.close = database.close
@@ -140,8 +148,9 @@ class _ServerHoldings(_OnServer):
     def check_and_keep(self, desk: Desk) -> None:
         checking.check_and_keep(self._database)
 
-    def renew_findings(self) -> None:
+    def renew_findings(self) -> bool:
         checking.check_and_keep(self._database)
+        return True
 
     def catch_up(self) -> None:
         checking.follow_rebuilds(self._database)

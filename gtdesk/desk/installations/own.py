@@ -56,6 +56,9 @@ class OwnInstallation:
     def grants_for(self, ability: Ability) -> list[str]:
         return []
 
+    def wait_until_current(self) -> None:
+        """A store is."""
+
     def watcher(self) -> Watcher:
         return self.store.watcher()
 
@@ -118,9 +121,10 @@ class _OwnHoldings(_InStore):
 
     def check_now(self, client_id: int | None, *, explains: bool) -> Iterator["CheckedClient"]:
         from gtdesk.ledger.read_only_check import check_clients  # numpy is slow to import
+        from gtdesk.ledger.reading import client_names
 
         with self.read() as db:
-            yield from check_clients(db, client_id, explains=explains)
+            yield from check_clients(db, client_names(db, client_id), explains=explains)
 
     def of(self, client_id: int) -> tuple["Holdings", "Holdings"]:
         from gtdesk.ledger.read_only_check import expected_and_stored
@@ -135,8 +139,8 @@ class _OwnHoldings(_InStore):
         check = NewTask(desk.catalogue[TaskId.CHECK_HOLDINGS])
         return desk.installation.tasks.add(desk, [check])[0]
 
-    def renew_findings(self) -> None:
-        """The task “Holdings check” does."""
+    def renew_findings(self) -> bool:
+        return False
 
     def catch_up(self) -> None:
         """The findings know that they are outdated, by the client's revision."""

@@ -42,6 +42,7 @@ def _desk(choice: StoreChoice, task_sources: tuple[str, ...]) -> AbstractContext
         choice.address and stores.with_password(choice.address),
         read_only=choice.read_only,
         offline=choice.offline,
+        trusts_mirror=True,
         task_sources=task_sources,
     )
 

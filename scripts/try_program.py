@@ -4,7 +4,8 @@
 
 `--window` needs Xvfb. It opens the window, sees it paint every section and run a task, and ends it.
 `--tasks` runs every task type against loopback servers.
-`--servers` needs PostgreSQL and MariaDB. It runs a task on the one and attaches to the other.
+`--servers` needs PostgreSQL, MariaDB and sshd. It runs a task on the first, and attaches to the
+second directly and through the third.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from tests.support import FAMILY, family
 from tests.support.mariadb import MariaDbServer
 from tests.support.postgres import PostgresServer
 from tests.support.screen import virtual_screen, wait_until
+from tests.support.sshd import Sshd
 
 
 def do_main_job(trial: Trial) -> None:
@@ -63,6 +65,11 @@ def use_servers(trial: Trial) -> None:
     with MariaDbServer() as mariadb, mariadb.database(rows=drifted) as name:
         attached = replace(trial, options=("--db", mariadb.address(name)))
         expect(json.loads(attached.call("check", "--json", exits=1)), "a GT server is checked")
+        with Sshd() as sshd:
+            sshd.furnish(trial.home)
+            tunnelled = replace(attached, options=(*attached.options, "--ssh", sshd.target))
+            tunnelled.call("check", exits=1)
+            expect(sshd.logins(), "it is checked through SSH")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Writes the pages of docs/ that list the declared task types and settings.
+"""Writes the pages of docs/ that list the declared task types, settings and grants.
 
 uv run python -m scripts.write_reference
 """
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gtdesk import formats
+from gtdesk.attached import grant_script
 from gtdesk.desk import settings
 from gtdesk.queue import Duplicates, Queue, TaskType, cron_words
 from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
@@ -26,7 +27,21 @@ DUPLICATES = {
 
 
 def pages() -> dict[Path, str]:
-    return {DOCS / "tasks.md": _page(_tasks()), DOCS / "settings-list.md": _page(_settings())}
+    return {
+        DOCS / "tasks.md": _page(_tasks()),
+        DOCS / "settings-list.md": _page(_settings()),
+        DOCS / "grants.md": _page(_grants()),
+    }
+
+
+def _grants() -> Iterator[str]:
+    script = grant_script.script("grafioschtrader", "gtdesk", "a long password", manages_tasks=True)
+    yield "# The account on a GT server"
+    yield (
+        "The wizard writes this script with your names. For a viewer, leave out `INSERT, DELETE`."
+        " See [Attaching](attaching.md#accounts)."
+    )
+    yield f"```sql\n{script}```"
 
 
 def _tasks() -> Iterator[str]:

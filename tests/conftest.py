@@ -20,6 +20,7 @@ from tests.support.mariadb import LATER, OLD, MariaDbServer
 from tests.support.postgres import PostgresServer
 from tests.support.providers import Providers
 from tests.support.real_gt import named_by_environment
+from tests.support.sshd import Sshd
 
 SAMPLE_TASKS = "tests.support.sample_tasks"
 
@@ -174,3 +175,17 @@ def real_gt(monkeypatch):
     monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 0)
     with named_by_environment() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def sshd():
+    with Sshd() as server:
+        yield server
+
+
+@pytest.fixture
+def ssh_folder(sshd, private_home, monkeypatch):
+    """The `.ssh` of a user who has a key for `sshd` and knows its host key."""
+    monkeypatch.setenv("HOME", str(private_home))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    return sshd.furnish(private_home)

@@ -33,7 +33,7 @@ _HOLDINGS: tuple[Table[Any], ...] = (
     *(calendars.exchange, market.split, market.price),
     *(holdings.balance, holdings.deposit, holdings.position),
 )
-_NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
+NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
     Ability.SETTINGS: (parameter,),
     Ability.PRICES: (
         *_SHARED,
@@ -82,11 +82,17 @@ def why_not(features: Features, ability: Ability) -> str | None:
 
 
 def grants_for(features: Features, ability: Ability) -> list[str]:
-    return grants.statements(features, _lacking(features, ability))
+    return list(grants.statements(features.account, _lacking(features, ability)))
+
+
+def unreadable(features: Features) -> list[str]:
+    """The tables that every supported version has, and that the account needs and lacks."""
+    abilities = NEEDED.keys() - {Ability.COPY, Ability.DAILY_TOTALS}
+    return sorted({table.name for each in abilities for table in _lacking(features, each)})
 
 
 def _lacking(features: Features, ability: Ability) -> list[Table[Any]]:
-    lacking = [table for table in _NEEDED.get(ability, ()) if not features.has_table(table)]
+    lacking = [table for table in NEEDED.get(ability, ()) if not features.has_table(table)]
     needs_more_of_user = ability is Ability.MESSAGES and not features.has(user.c.roles_changed_at)
     return [*lacking, user] if needs_more_of_user else lacking
 

@@ -23,7 +23,7 @@ from gtdesk.store.schema.tasks import task, task_run
 from gtdesk.store.schema.users import role, user, user_role
 from gtdesk.users.administrators import ensure_administrator
 
-_NAMED: set[Table[Any]] = {account, cash_account, role, user, user_role}.union(
+NAMED: set[Table[Any]] = {account, cash_account, role, user, user_role}.union(
     *map(tables_of, ENTITIES)
 )
 
@@ -81,7 +81,7 @@ def copy_blocks(
 
 def copy_names(server: Connection, db: Connection, features: Features) -> None:
     """Copy the changed tables that name objects. Without the right to read one, ids are shown."""
-    tables = list(filter(features.has_table, _NAMED))
+    tables = list(filter(features.has_table, NAMED))
     checksums = (select(reading.checksum(c for c in each.c if features.has(c))) for each in tables)
     found = server.execute(select(null(), *(each.scalar_subquery() for each in checksums))).one()
     theirs = {table.name: int(sum_ or 0) for table, sum_ in zip(tables, found[1:], strict=True)}

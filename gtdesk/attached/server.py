@@ -6,16 +6,27 @@ Every session is read-only, so that the database itself refuses a stray write, e
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pymysql
-from pymysql.constants import ER, FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from gtdesk.addresses import SSH, SSH_KEY_PASSWORD, SSH_PASSWORD, through_ssh
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.store import StoreUnavailable
+from gtdesk.store.connecting import (
+    UNENCRYPTED_IF_NEED_BE,
+    NotEncrypted,
+    Step,
+    StepFailed,
+    WrongAddress,
+    is_beyond_this_computer,
+)
+
+if TYPE_CHECKING:
+    from gtdesk.attached.ssh_tunnel import SshTunnel
 
 PORT = 3306
 CONNECT_SECONDS, SILENCE_SECONDS, LOCK_SECONDS = 5, 20, 5
@@ -28,6 +39,12 @@ _SESSION = (
 )
 _DENIALS = (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR)
 _ABSENCES = (ER.NO_SUCH_TABLE, ER.BAD_FIELD_ERROR)
+_UNSUPPORTED_LOGIN, _DENIED_WITHOUT_PASSWORD = 0, 1698
+_REFUSED_LOGINS = (
+    *(ER.ACCESS_DENIED_ERROR, ER.DBACCESS_DENIED_ERROR, ER.BAD_DB_ERROR, ER.HOST_NOT_PRIVILEGED),
+    *(_UNSUPPORTED_LOGIN, _DENIED_WITHOUT_PASSWORD),
+)
+_OPTIONS = {"sslmode", "sslrootcert", SSH, SSH_PASSWORD, SSH_KEY_PASSWORD}
 
 
 class NotGranted(DeskError):
@@ -37,13 +54,21 @@ class NotGranted(DeskError):
 class Server:
     def __init__(self, url: URL) -> None:
         if "@" in f"{url.host}{url.database}":  # part of the password, which errors would show
-            raise DeskError(_("Write an @ in the store’s password as %40."))
+            raise WrongAddress(_("Write an @ in the store’s password as %40."))
         if not (url.username and url.host and url.database):
-            raise DeskError(_("A GT server’s URL must look like mariadb://user@host/database."))
+            raise WrongAddress(_("A GT server’s URL must look like mariadb://user@host/database."))
         self.url = url
         self.name = url.set(query={})._replace(password=None).render_as_string()
         self.place = f"{url.host}:{url.port or PORT}/{url.database}"
-        self._tls = _tls(url)
+        options = {name: values[-1] for name, values in url.normalized_query.items()}
+        self._tunnel = None
+        if SSH in options:
+            self._tunnel = _tunnel(options, url.host, url.port or PORT)
+            self.name = through_ssh(self.name, options[SSH])
+            self.place = f"{options[SSH]} → {self.place}"
+        is_exposed = SSH not in options and is_beyond_this_computer([url.host])
+        self._insists = is_exposed and "sslmode" not in options
+        self._tls = _tls(options, "require" if is_exposed else UNENCRYPTED_IF_NEED_BE)
         self._is_closed = False
         self._pool = create_engine(
             "mysql+pymysql://",
@@ -65,6 +90,8 @@ class Server:
         """A transaction that another thread is still in closes its connection when it ends."""
         self._is_closed = True
         self._pool.pool.dispose()
+        if self._tunnel is not None:
+            self._tunnel.close()
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[Connection]:
@@ -94,11 +121,13 @@ class Server:
         cause = str(error.args[-1]).partition("\n")[0].rstrip(".")
         if error.args[0] in (*_DENIALS, *_ABSENCES):
             return NotGranted(_("The GT server refuses this: {cause}.").format(cause=cause))
-        return StoreUnavailable(
-            _("The GT server {server} cannot be used: {cause}.").format(
-                server=self.place, cause=cause
-            )
-        )
+        step = Step.LOGIN if error.args[0] in _REFUSED_LOGINS else Step.DATABASE
+        if error.args[0] == CR.CR_SSL_CONNECTION_ERROR and self._insists:
+            return NotEncrypted.at(self.place)
+        if error.args[0] == CR.CR_SSL_CONNECTION_ERROR or "[SSL" in cause:
+            step = Step.ENCRYPTION
+        sentence = _("The GT server {server} cannot be used: {cause}.")
+        return StepFailed(sentence.format(server=self.place, cause=cause), step)
 
     def _session(self) -> Any:
         url = self.url
@@ -116,9 +145,13 @@ class Server:
                 autocommit=True,
                 conv=_CONVERSIONS,
                 program_name="GT Desk",
+                defer_connect=True,
             )
-        except (RuntimeError, UnicodeError) as error:  # an unsupported login, or no host name
-            raise pymysql.OperationalError(0, str(error)) from None
+            session.connect(self._tunnel.open() if self._tunnel else None)
+        except RuntimeError as error:
+            raise pymysql.OperationalError(_UNSUPPORTED_LOGIN, str(error)) from None
+        except UnicodeError as error:  # no host name
+            raise pymysql.OperationalError(CR.CR_UNKNOWN_HOST, str(error)) from None
         with session.cursor() as cursor:
             for statement in _SESSION:
                 cursor.execute(statement)
@@ -133,21 +166,31 @@ class _Session(pymysql.Connection):  # type: ignore[type-arg]
         super()._force_close()  # type: ignore[misc]
 
 
-def _tls(url: URL) -> ssl.SSLContext | None:
+def _tunnel(options: dict[str, str], host: str, port: int) -> "SshTunnel":
+    from gtdesk.attached.ssh_login import SshTarget  # asyncssh is slow to import
+    from gtdesk.attached.ssh_tunnel import SshTunnel
+
+    passwords = options.get(SSH_PASSWORD), options.get(SSH_KEY_PASSWORD)
+    return SshTunnel(SshTarget.parse(options[SSH], *passwords), host, port)
+
+
+def _tls(options: dict[str, str], default_mode: str) -> ssl.SSLContext | None:
     """The options are spelled as PostgreSQL's. None encrypts if the server offers it."""
-    options = {name: values[0] for name, values in url.normalized_query.items()}
-    authority = options.pop("sslrootcert", None)
-    mode = options.pop("sslmode", "verify-full" if authority else None)
-    if options or mode not in (None, "require", "verify-full"):
-        raise DeskError(
-            _("A GT server’s URL takes only sslmode=require, sslmode=verify-full and sslrootcert.")
+    authority = options.get("sslrootcert")
+    mode = options.get("sslmode", "verify-full" if authority else default_mode)
+    if options.keys() - _OPTIONS or mode not in (UNENCRYPTED_IF_NEED_BE, "require", "verify-full"):
+        raise WrongAddress(
+            _(
+                "A GT server’s URL takes only ssh, sslrootcert, and sslmode with prefer, require"
+                " or verify-full."
+            )
         )
-    if mode is None:
+    if mode == UNENCRYPTED_IF_NEED_BE:
         return None
     try:
         context = ssl.create_default_context(cafile=authority)
     except OSError:
-        raise DeskError(_("{file} is no readable certificate.").format(file=authority)) from None
+        raise WrongAddress(_("{file} is no readable certificate.").format(file=authority)) from None
     if mode == "require" and authority is None:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

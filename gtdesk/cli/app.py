@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from gtdesk import i18n
+from gtdesk import addresses, i18n
 from gtdesk.cli import (
     changes,
     csv_files,
@@ -26,7 +26,7 @@ from gtdesk.cli.options import Options
 from gtdesk.errors import DeskError
 
 WRONG_CALL = 2
-GLOBAL_OPTIONS = ("--db", "--offline", "--read-only", "--tray")
+GLOBAL_OPTIONS = ("--db", "--ssh", "--offline", "--read-only", "--tray")
 
 app = typer.Typer(
     add_completion=False,
@@ -53,8 +53,14 @@ def gtdesk(
     db: Annotated[
         str | None,
         typer.Option(
-            metavar="PATH|URL", envvar="GTDESK_DB", help="The store; by default your own."
+            metavar="NAME|PATH|URL",
+            envvar="GTDESK_DB",
+            help="A saved installation or a store; by default your own store.",
         ),
+    ] = None,
+    ssh: Annotated[
+        str | None,
+        typer.Option(metavar="USER@HOST[:PORT]", help="Reach a GT server’s database through SSH."),
     ] = None,
     offline: Annotated[
         bool, typer.Option("--offline", help="Connect to nothing but the store.")
@@ -75,6 +81,10 @@ def gtdesk(
         raise typer.Exit
     if db == "":  # a script's unset variable must not stand for the user's own store
         raise DeskError(i18n._("--db is empty; leave it out to use your own store."))
+    if ssh is not None:
+        if not ssh or not db or db.partition("://")[0] not in addresses.GT_SCHEMES:
+            raise DeskError(i18n._("--ssh needs a server, and --db with a mariadb:// URL."))
+        db = addresses.through_ssh(db, ssh)
     context.obj = Options(db, offline, read_only)
     if context.invoked_subcommand is None:
         window.open_window(context.obj, in_tray=in_tray)

@@ -1,13 +1,14 @@
 """The global options, and what every command shares."""
 
 import json
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from gtdesk import paths
+from gtdesk import addresses, paths
 
 if TYPE_CHECKING:
     from gtdesk.desk import Desk
@@ -40,17 +41,39 @@ def open_desk(context: typer.Context) -> "Desk":
 
 def open_any_desk(context: typer.Context) -> "Desk":
     """The desk that the global options name. It is closed when the command ends."""
-    from gtdesk.desk import Desk, stores
+    from gtdesk.attached.host_keys import UnknownHostKey
+
+    try:
+        return context.with_resource(_open(context))
+    except UnknownHostKey as unknown:
+        if not sys.stdin.isatty() or not typer.confirm(f"{unknown.question}\nTrust it?", err=True):
+            raise
+        unknown.trust()
+        return context.with_resource(_open(context))
+
+
+def _open(context: typer.Context) -> "Desk":
+    from gtdesk.desk import Desk
     from gtdesk.store.versions import NeedsMigration
 
     options = options_of(context)
-    address = options.address and stores.with_password(options.address)
+    address, is_view_only = _resolved(options.address)
     if _only_views(context.find_root().invoked_subcommand, address):
         with suppress(NeedsMigration):
-            viewer = Desk.open(address, read_only=True, offline=options.offline)
-            return context.with_resource(viewer)
-    desk = Desk.open(address, read_only=options.read_only, offline=options.offline)
-    return context.with_resource(desk)
+            return Desk.open(address, read_only=True, offline=options.offline)
+    return Desk.open(address, read_only=options.read_only or is_view_only, offline=options.offline)
+
+
+def _resolved(given: str | None) -> tuple[str | None, bool]:
+    """The address with its passwords, and whether it is saved for viewing only."""
+    from gtdesk.desk import stores
+
+    if given and addresses.may_be_a_name(given):
+        from gtdesk.desk import saved
+
+        if installation := saved.named(given):
+            return saved.address_of(installation), installation.read_only
+    return given and stores.with_password(given), False
 
 
 def _only_views(command: str | None, address: str | None) -> bool:

@@ -10,11 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
-from gtdesk import paths
+from gtdesk import addresses, paths
 from gtdesk.desk import stores
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.secrets import Secret
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,6 @@ class SavedInstallation:
     name: str
     address: str  # what `--db` takes, without a password
     read_only: bool = False
-
-    @property
-    def password_variable(self) -> str:
-        """Stands in for the keyring, for this installation alone."""
-        return replace(stores.PASSWORD, name=f"{stores.PASSWORD.name}-{self.name}").variable
 
 
 _FORMAT = TypeAdapter(list[SavedInstallation])
@@ -50,7 +46,7 @@ def named(name: str) -> SavedInstallation | None:
 
 def at(address: str | None = None) -> SavedInstallation:
     """The one with this name or address, by default the user's own store, saved or not."""
-    if address and (found := named(address)):
+    if address and addresses.may_be_a_name(address) and (found := named(address)):
         return found
     if address is None or "://" not in address:
         address = str(paths.as_typed(address or paths.default_store()))
@@ -66,37 +62,48 @@ def open_saved(saved: SavedInstallation, *, read_only: bool = False, offline: bo
 
 
 def address_of(saved: SavedInstallation) -> str:
-    """What `Desk.open` needs, with the password. Raises `DeskError` for a file that is gone."""
-    if "://" not in saved.address and not Path(saved.address).exists():
+    """What `Desk.open` needs, with the passwords. Raises `DeskError` for a file that is gone."""
+
+    def find(secret: Secret, account: str) -> str | None:
+        """A variable without the installation's name comes last, as it may be another's."""
+        own = replace(secret, name=f"{secret.name}-{saved.name}").variable
+        return os.environ.get(own) or secret.in_keyring(account) or os.environ.get(secret.variable)
+
+    if not addresses.is_url(saved.address) and not os.path.exists(saved.address):  # noqa: PTH110
         raise DeskError(_("There is no store at {store}.").format(store=saved.address))
-    password = os.environ.get(saved.password_variable) or stores.kept_password(saved.address)
-    return stores.with_password(saved.address, password)
+    return stores.with_password(saved.address, find)
 
 
 def save(saved: SavedInstallation, *, instead_of: SavedInstallation | None = None) -> None:
-    """Add it, or put it in another's place. A password in its address is left out."""
+    """Add it, or put it in another's place. The passwords in its address are left out."""
     saved = replace(saved, address=stores.without_password(saved.address))
     with _changing() as installations:
-        check_name(saved.name, instead_of)
+        check_new(saved, instead_of)
         if instead_of in installations:
             installations[installations.index(instead_of)] = saved
         else:
             installations.append(saved)
+    if instead_of and addresses.identity(instead_of.address) != addresses.identity(saved.address):
+        stores.forget_password(instead_of.address)
 
 
 def forget(saved: SavedInstallation) -> None:
-    """Its password goes too. Its data stays."""
+    """Its passwords go too. Its data stays."""
     with _changing() as installations:
         installations[:] = [each for each in installations if each != saved]
     stores.forget_password(saved.address)
 
 
-def check_name(name: str, instead_of: SavedInstallation | None = None) -> None:
-    """Raises `DeskError` if the name is taken, or if `--db` would take it for an address."""
-    if "/" in name or "\\" in name:
+def check_new(saved: SavedInstallation, instead_of: SavedInstallation | None = None) -> None:
+    """Raises `DeskError` if its name or its address is taken, or the name looks like a path."""
+    if "/" in saved.name or "\\" in saved.name:
         raise DeskError(_("A name cannot contain a slash."))
-    if named(name) not in (None, instead_of):
-        raise DeskError(_("An installation is already named {name}.").format(name=name))
+    if named(saved.name) not in (None, instead_of):
+        raise DeskError(_("An installation is already named {name}.").format(name=saved.name))
+    for other in all_saved():
+        is_same = addresses.identity(other.address) == addresses.identity(saved.address)
+        if is_same and other != instead_of:
+            raise DeskError(_("This is already saved as {name}.").format(name=other.name))
 
 
 @contextmanager

@@ -13,12 +13,13 @@ from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from gtdesk import addresses
 from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, overview
 from gtdesk.desk.engine import new_engine
 from gtdesk.engine import Engine
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
-from gtdesk.gui import dialogs, timers
+from gtdesk.gui import dialogs, threads, timers
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.i18n import _
@@ -104,13 +105,19 @@ class LiveDesk(QObject):
     ) -> Result:
         """Run one of `gtdesk.desk`'s operations in a thread. It must not touch a widget."""
         try:
-            result = await asyncio.to_thread(operation, self.desk, *arguments, **options)
+            result = await self.in_thread(partial(operation, self.desk, *arguments, **options))
         except StoreUnavailable as error:
             self.is_lost = self.is_lost or isinstance(error, StoreLost)
             self._set_outage(str(error))
             raise
         self._set_outage(None)
         return result
+
+    async def in_thread(self, work: Callable[[], Result]) -> Result:
+        """A silent server holds up neither the other desks nor a quit."""
+        if addresses.is_url(self.desk.installation.address):
+            return await asyncio.wrap_future(threads.detached(work))
+        return await asyncio.to_thread(work)
 
     def spawn(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None]":
         """Start a coroutine from a slot. Its errors are shown, and it ends with the desk."""
@@ -167,7 +174,7 @@ class LiveDesk(QObject):
         except Exception as error:
             log.exception("The engine has stopped")
             self.engine_failure = masked(str(error) or repr(error)).partition("\n")[0]
-            self.window.notified.emit(_("The engine has stopped"), self.engine_failure)
+            self.notified.emit(_("The engine has stopped"), self.engine_failure)
         finally:
             self.engine = self._engine_run = None
             self.engine_changed.emit()

@@ -8,10 +8,20 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QColor, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QMenu, QStackedWidget, QWidget
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import (
+    QDialog,
+    QLabel,
+    QMainWindow,
+    QMenu,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
+from gtdesk import addresses
 from gtdesk.gui.preferences import Preference
+from gtdesk.gui.switcher import Standing, Switcher
 from gtdesk.i18n import _
 from gtdesk.paths import RESOURCES
 
@@ -28,6 +38,24 @@ class StoreChoice:
     read_only: bool = False
     offline: bool = False
     sample: bool = False
+    name: str | None = None  # of the saved installation that it is
+
+    @property
+    def identity(self) -> str:
+        return "sample" if self.sample else addresses.identity(self.address)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the window opens it by itself at the next start."""
+        return not self.sample and (self.address is None or self.name is not None)
+
+    @property
+    def title(self) -> str:
+        if self.sample:
+            return _("Sample data")
+        if self.name or self.address is None:
+            return self.name or _("This computer")
+        return self.identity if addresses.is_url(self.address) else Path(self.address).name
 
 
 class Request(Enum):
@@ -35,16 +63,23 @@ class Request(Enum):
     QUIT = auto()  # after asking about running tasks
     QUIT_NOW = auto()
     REBUILD = auto()  # all widgets, as for another theme or language
+    ADD = auto()  # an installation
+    ADD_SERVER = auto()
+    EDIT = auto()  # the current installation
+    REMOVE = auto()
 
 
 class AbstractWorkspace(QWidget):
     """The window shows the `windowTitle` and the `menus` of its current workspace."""
 
-    verdict_changed = Signal()
+    standing_changed = Signal()
 
     menus: Sequence[QMenu] = ()
-    verdict = ""  # the headline of its problems
-    alarm: QColor | None = None  # the colour of its verdict, unless all is well
+
+    def __init__(self, choice: StoreChoice) -> None:
+        super().__init__()
+        self.choice = choice
+        self.standing = Standing()
 
     def open_dropped(self, path: Path) -> None:
         """Handle a file that was dropped on the window while this workspace is current."""
@@ -52,13 +87,13 @@ class AbstractWorkspace(QWidget):
 
 class Window(QMainWindow):
     requested = Signal()
-    store_changed = Signal()
-    workspace_changed = Signal()  # or its verdict
+    choices_changed = Signal(list)  # with those of all installations that it holds
+    workspace_changed = Signal()  # or the standing of any
     notified = Signal(str, str)  # passes on `LiveDesk.notified` of all its desks
 
     def __init__(self, choice: StoreChoice) -> None:
         super().__init__()
-        self.choice = choice  # of the store that is being opened, or was opened last
+        self.choice = choice  # with which it was started
         self.requests: deque[Request | StoreChoice] = deque()
         self.has_tray: Callable[[], bool] = lambda: False
         self.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gtdesk.svg")))
@@ -66,33 +101,61 @@ class Window(QMainWindow):
         self.resize(QSize(1240, 680).boundedTo(self.screen().availableSize()))
         self.restoreGeometry(QByteArray.fromBase64(GEOMETRY.get().encode()))
         self._workspaces: dict[QObject, AbstractWorkspace] = {}
+        self.switcher = Switcher()
+        self.switcher.currentChanged.connect(self._turn_to)
         self._stack = QStackedWidget()
         self._stack.currentChanged.connect(self._follow_workspace)
         self._stack.addWidget(self._opening_notice())
-        self.setCentralWidget(self._stack)
+        self.setCentralWidget(frame := QWidget())
+        column = QVBoxLayout(frame)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.switcher)
+        column.addWidget(self._stack)
 
     @property
     def workspace(self) -> AbstractWorkspace | None:
         current = self._stack.currentWidget()
         return current if isinstance(current, AbstractWorkspace) else None
 
+    @property
+    def workspaces(self) -> list[AbstractWorkspace]:
+        return list(self._workspaces.values())
+
+    @property
+    def current_desk(self) -> QObject | None:
+        shown = self.workspace
+        return next((desk for desk, each in self._workspaces.items() if each is shown), None)
+
     def set_workspace(self, desk: QObject, workspace: AbstractWorkspace) -> None:
         """Add or replace a desk's workspace. It becomes current unless another desk's is."""
-        is_current = self.workspace in (None, self._workspaces.get(desk))
-        self.remove_workspace(desk)
-        self._workspaces[desk] = workspace
+        is_current = self.current_desk in (None, desk)
+        earlier, self._workspaces[desk] = self._workspaces.get(desk), workspace
         self._stack.addWidget(workspace)
-        workspace.verdict_changed.connect(self.workspace_changed)
+        workspace.standing_changed.connect(self._show_standings)
         if is_current:
             self.show_workspace(desk)
+        self._discard(earlier)
 
     def show_workspace(self, desk: QObject) -> None:
         self._stack.setCurrentWidget(self._workspaces[desk])
 
     def remove_workspace(self, desk: QObject) -> None:
-        if workspace := self._workspaces.pop(desk, None):
+        self._discard(self._workspaces.pop(desk, None))
+
+    def turn_by(self, places: int) -> None:
+        self._turn_to((self.switcher.currentIndex() + places) % len(self._workspaces))
+
+    def _turn_to(self, index: int) -> None:
+        self._stack.setCurrentWidget(self.workspaces[index])
+
+    def _discard(self, workspace: AbstractWorkspace | None) -> None:
+        if workspace is not None:
+            if workspace is self.workspace and self._workspaces:
+                self._turn_to(0)
             self._stack.removeWidget(workspace)
             workspace.deleteLater()
+        self._show_standings()
 
     def _follow_workspace(self) -> None:
         workspace = self.workspace
@@ -100,6 +163,12 @@ class Window(QMainWindow):
         self.menuBar().clear()
         for menu in workspace.menus if workspace else ():
             self.menuBar().addMenu(menu)
+        self._show_standings()
+
+    def _show_standings(self) -> None:
+        shown = self.workspaces
+        current = shown.index(self.workspace) if self.workspace in shown else 0
+        self.switcher.show_all([(each.choice.title, each.standing) for each in shown], current)
         self.workspace_changed.emit()
 
     def _opening_notice(self) -> QLabel:

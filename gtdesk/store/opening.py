@@ -9,6 +9,7 @@ from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from gtdesk import paths
+from gtdesk.addresses import GT_SCHEMES
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store import backups, recording, scratch, versions
@@ -17,7 +18,7 @@ from gtdesk.store.copying import reading
 from gtdesk.store.identity import set_identity
 from gtdesk.store.sqlite import SqliteStore
 
-POSTGRES_SCHEMES, GT_SCHEMES = ("postgresql", "postgres"), ("mariadb", "mysql")
+POSTGRES_SCHEMES = ("postgresql", "postgres")
 
 Step = Callable[[Connection], None]
 

@@ -1,5 +1,6 @@
 """The shared store: a PostgreSQL database, through synchronous psycopg."""
 
+import os
 import secrets
 import threading
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ from gtdesk.store.base import (
     StoreUnavailable,
     driver_of,
 )
+from gtdesk.store.connecting import NotEncrypted, WrongAddress, is_beyond_this_computer
 from gtdesk.store.schema.tasks import task
 from gtdesk.store.versions import VERSION_TABLE
 
@@ -89,6 +91,18 @@ _END_FROZEN_WRITER = (
 )
 
 
+def must_be_encrypted(given: dict[str, Any]) -> bool:
+    """Whether libpq's parameters lead beyond this computer, and leave the encryption open."""
+
+    def value_of(name: str) -> str:
+        return str(given.get(name) or os.environ.get(f"PG{name.upper()}", ""))
+
+    # A service's file may ask for more than we do, and the system's authorities always do.
+    if value_of("sslmode") or value_of("service") or value_of("sslrootcert") == "system":
+        return False
+    return is_beyond_this_computer((value_of("hostaddr") or value_of("host")).split(","))
+
+
 class PostgresStore(Store):
     def __init__(self, url: URL, *, read_only: bool = False) -> None:
         if "@" in f"{url.host}{url.database}":  # part of the password, which errors would show
@@ -128,10 +142,15 @@ class PostgresStore(Store):
     def session(self) -> psycopg.Connection[Any]:
         """A new connection. It begins no transaction by itself."""
         given: dict[str, Any] = dict(self._pool.dialect.create_connect_args(self._pool.url)[1])
+        encryption: dict[str, Any] = {"sslmode": "require"} if must_be_encrypted(given) else {}
         try:
-            session = psycopg.connect(autocommit=True, **(_CLIENT_OPTIONS | given))
+            session = psycopg.connect(autocommit=True, **(_CLIENT_OPTIONS | encryption | given))
+        except psycopg.OperationalError as error:
+            if encryption and "SSL was required" in str(error):
+                raise NotEncrypted.at(self.name) from None
+            raise
         except psycopg.ProgrammingError as error:
-            raise DeskError(
+            raise WrongAddress(
                 _("The store’s URL is wrong: {cause}.").format(cause=str(error).strip())
             ) from None
         if (encoding := session.info.parameter_status("server_encoding")) != "UTF8":

@@ -1,6 +1,7 @@
 """Tells a store's format version and migrates it. Alembic is loaded only when there is work."""
 
 import sqlite3
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "desk_version"
+
+_migrating = threading.Lock()  # Alembic keeps the connection at work in a global
 
 
 class NotAStore(DeskError):
@@ -98,7 +101,8 @@ def refuse_newer(version: str | None, name: str) -> None:
 def migrate(db: Connection, version: str = "head") -> None:
     from alembic import command
 
-    command.upgrade(alembic_config(db), version)
+    with _migrating:
+        command.upgrade(alembic_config(db), version)
 
 
 def alembic_config(db: Connection) -> "Config":

@@ -14,6 +14,7 @@ from gtdesk.abilities import Ability
 from gtdesk.attached.mirror import path_of
 from gtdesk.attached.server import Server
 from gtdesk.desk import Desk, daily_values, gtnet_views, holdings, insights, servers, stores, tasks
+from gtdesk.desk.connection_test import inspect_store
 from gtdesk.desk.health import health
 from gtdesk.errors import DeskError
 from gtdesk.store import StoreUnavailable
@@ -100,8 +101,8 @@ def test_an_account_that_may_only_insert_or_only_delete_is_a_viewer(gt):
     gt.task(39)
     for rights, manages in (("INSERT", False), ("DELETE", False), ("INSERT, DELETE", True)):
         address = gt.account(TASKS_ONLY.replace("SELECT", f"SELECT, {rights}"))
-        assert stores.inspect_store(address).can_write == manages
-    assert not stores.inspect_store(address, read_only=True).can_write
+        assert inspect_store(address).can_write == manages
+    assert not inspect_store(address, read_only=True).can_write
 
 
 def test_no_view_or_command_asks_whether_the_store_is_attached():
@@ -220,7 +221,7 @@ def test_the_password_is_in_no_message_and_no_file(gt, monkeypatch, capsys):
 @only_old
 def test_encryption_that_is_asked_for_is_had_or_refused(gt, tmp_path):
     with pytest.raises(DeskError, match="SSL is required"):
-        stores.inspect_store(f"{gt.viewer}?sslmode=require")
+        inspect_store(f"{gt.viewer}?sslmode=require")
 
     authority, own, stranger = trustme.CA(), tmp_path / "own.pem", tmp_path / "stranger.pem"
     authority.cert_pem.write_to_path(own)
@@ -238,7 +239,7 @@ def test_encryption_that_is_asked_for_is_had_or_refused(gt, tmp_path):
             ("sslmode=verify-full", "certificate verify failed"),
         ):
             with pytest.raises(DeskError, match=outcome):
-                stores.inspect_store(f"{mariadb.address('mysql')}?{query}")
+                inspect_store(f"{mariadb.address('mysql')}?{query}")
         by_name = mariadb.address("mysql").replace("127.0.0.1", "localhost")
         with pytest.raises(DeskError, match="not valid for 'localhost'"):
-            stores.inspect_store(f"{by_name}?sslmode=verify-full&sslrootcert={own}")
+            inspect_store(f"{by_name}?sslmode=verify-full&sslrootcert={own}")

@@ -8,7 +8,8 @@ import pytest
 
 from gtdesk import clock
 from gtdesk.attached import queueing
-from gtdesk.desk import Desk, engine, insights, stores, tasks
+from gtdesk.desk import Desk, engine, insights, tasks
+from gtdesk.desk.connection_test import inspect_store
 from gtdesk.desk.health import health
 from gtdesk.desk.inspector import queue_report
 from gtdesk.errors import DeskError
@@ -115,7 +116,7 @@ def test_the_migration_history_tells_that_a_newer_server_knows_tasks_16_and_56(g
     for version, are_known in (("0.38.3", False), ("0.39.0", True)):
         with gt.migrated_to(version), Desk.open(gt.administrator) as desk:
             assert [desk.catalogue[id_].is_runnable for id_ in (16, 56)] == [are_known] * 2
-            assert f"V{version} or later" in stores.inspect_store(gt.viewer).sentence
+            assert f"V{version} or later" in inspect_store(gt.viewer).sentence
 
 
 @only_old

@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from gtdesk import paths
-from gtdesk.desk import Desk, saved, stores
+from gtdesk.desk import Desk, overview, saved, stores
 from gtdesk.desk.saved import SavedInstallation
 from gtdesk.errors import DeskError
 
@@ -52,3 +54,10 @@ def test_a_damaged_list_is_named_and_not_overwritten():
     with pytest.raises(DeskError, match=r"installations\.json cannot be read"):
         saved.save(SavedInstallation("One", SERVER))
     assert file.read_text() == "[{"
+
+
+def test_several_new_stores_can_be_opened_at_once(tmp_path):
+    with ThreadPoolExecutor() as threads:
+        for desk in threads.map(Desk.open, [tmp_path / f"{name}.db" for name in "ab"]):
+            with desk:
+                assert not overview.has_clients(desk)

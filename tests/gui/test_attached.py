@@ -12,23 +12,26 @@ from gtdesk.desk.stores import ServerAddress
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.monitor.task_form import TaskForm
 from gtdesk.gui.stores import engine_switch
-from gtdesk.gui.stores.store_dialog import StoreDialog
 from gtdesk.gui.widgets import ActionButton
 from gtdesk.queue import Queue, State
 from tests.support.gt_server import PASSWORD, GtRest, Tunnel, only_later, only_old
 from tests.support.running import eventually
 from tests.support.window import (
+    adding,
     button,
     cells,
     choose,
     click,
     dialog,
+    fill,
     go_to,
     menu_action,
     offered,
     open_window,
     pick_file,
     select_row,
+    showing,
+    verdict_of,
     workspace,
 )
 
@@ -55,22 +58,12 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
     account = ServerAddress.at(gt.administrator)
     with closing(Tunnel(gt.mariadb.port)) as tunnel, GtRest(gt).serving() as rest:
         async with open_window(local_desk, runs_engine=False) as window:
-            menu_action(window, "File", "Open another store…").trigger()
-            form = await dialog(window, StoreDialog)
-            choose(form.kind, "Grafioschtrader")
-            for field, text in (
-                (form.host, "127.0.0.1"),
-                (form.port, str(tunnel.port)),
-                (form.database, gt.name),
-                (form.user, account.user),
-                (form.password, PASSWORD),
-            ):
-                field.line.setText(text)
-            form.ui.test.click()
-            await eventually(lambda: "you may create and delete" in form.ui.verdict.text())
-            click(form, "Open")
-            title = f"127.0.0.1:{tunnel.port}/{gt.name} – GT Desk"
-            await eventually(lambda: window.windowTitle() == title)
+            wizard = await adding(window, "GT server, by its database")
+            fill(wizard.kind, host="127.0.0.1", port=tunnel.port, database=gt.name)
+            fill(wizard.kind, user=account.user, password=PASSWORD)
+            assert "you may create and delete" in await verdict_of(wizard)
+            click(wizard, "Save and open")
+            await showing(window, "127.0.0.1 – GT Desk")
             page, banners = workspace(window).page, workspace(window).banners
             strip, announced = page.health, []
             window.notified.connect(lambda *words: announced.append(words))
@@ -172,7 +165,7 @@ async def test_a_viewer_checks_and_copies_and_is_told_why_not_more(gt, tmp_path)
             menu_action(window, "File", "Copy to a local store…").trigger()
             await pick_file(window, tmp_path / "copy.db")
             click(await dialog(window, QMessageBox), "Open the copy")
-            await eventually(lambda: window.windowTitle() == "copy.db – GT Desk")
+            await showing(window, "copy.db – GT Desk")
     assert len(gt.tasks()) == 1
 
 

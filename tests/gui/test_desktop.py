@@ -121,7 +121,7 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
     ran(local_desk, 54, line="Known before", state=State.FAILED)
     async with open_window(local_desk) as window:
         tray = Tray(window)
-        await eventually(lambda: tray.icon.toolTip().endswith("\n1 warning"))
+        await eventually(lambda: tray.icon.toolTip().endswith("\ndesk.db: 1 warning"))
         show, leave = tray.menu.actions()
         window.close()
         notice = await dialog(window, QMessageBox)
@@ -235,6 +235,7 @@ def test_login_entries_keep_an_awkward_path_whole(tmp_path, monkeypatch):
 async def test_a_second_launch_raises_the_window_of_the_same_store_only(bare_window):
     own = StoreChoice(str(paths.default_store()))
     server = single_instance.InstanceServer(bare_window)
+    bare_window.choices_changed.emit([StoreChoice()])
     for other in (StoreChoice("other.db"), replace(own, read_only=True), replace(own, sample=True)):
         assert not single_instance.activate_running(other)
 
@@ -243,8 +244,7 @@ async def test_a_second_launch_raises_the_window_of_the_same_store_only(bare_win
     await eventually(bare_window.isVisible)
     assert not bare_window.isMinimized()
 
-    bare_window.choice = StoreChoice("postgresql://desk:secret@127.0.0.1/gt")
-    bare_window.store_changed.emit()
+    bare_window.choices_changed.emit([StoreChoice("postgresql://desk:secret@127.0.0.1/gt")])
     assert not single_instance.activate_running(own)
     assert single_instance.activate_running(StoreChoice("postgresql://desk@127.0.0.1/gt"))
     server.close()

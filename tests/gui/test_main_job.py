@@ -22,6 +22,7 @@ from tests.support.window import (
     go_to,
     open_window,
     pick_file,
+    showing,
     workspace,
 )
 
@@ -170,7 +171,7 @@ async def test_the_sample_has_drift_and_a_failure_and_leaves_the_own_store_alone
         monitor = go_to(window, "monitor")
         await eventually(monitor.welcome.isVisible)
         click(monitor, "Try the sample")
-        await eventually(lambda: "Sample data" in window.windowTitle())
+        await showing(window, "Sample data")
         assert workspace(window).live.desk.offline
         sample_store = Path(workspace(window).live.desk.store.address)
         table = go_to(window, "monitor").table

@@ -33,7 +33,7 @@ async def test_from_all_is_well_to_a_notice_a_repair_and_back(local_desk):
         await eventually(lambda: cells(page.table, "severity") == ["Warning"])
         assert [headline for headline, _detail in notices] == ["A task has failed"]
         assert workspace(window).ui.navigation.item(1).text() == "Problems (1)"
-        assert workspace(window).verdict == "1 warning"
+        assert workspace(window).standing.headline == "1 warning"
         await eventually(page.details.isVisible)
         click(page.details, "Show details")
         await eventually(

@@ -1,28 +1,20 @@
-"""Opening another store, sharing one, going offline, backing up and restoring."""
+"""Sharing a store, going offline, backing up and restoring."""
 
 import asyncio
 import shutil
 import sys
 
 import pytest
-from PySide6.QtWidgets import QLabel, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
-from gtdesk import paths
-from gtdesk.desk import Desk, backups, overview, stores
+from gtdesk.desk import Desk, backups, overview
 from gtdesk.engine import Engine
-from gtdesk.errors import DeskError
-from gtdesk.gui.app.session import serve_or_explain
-from gtdesk.gui.stores import recent_stores
-from gtdesk.gui.stores.store_dialog import StoreDialog
-from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.queue import State
 from gtdesk.store.backups import folder_of
 from tests.support import sample_tasks as sample
 from tests.support.messages import add_user
 from tests.support.running import all_tasks, eventually, queue, reaches, row_of
-from tests.support.servers import free_port
 from tests.support.window import (
-    choose,
     click,
     dialog,
     empty_window,
@@ -33,89 +25,6 @@ from tests.support.window import (
 )
 
 on_postgres = pytest.mark.parametrize("address", ["postgres"], indirect=True)
-PASSWORD = "p@ss:w/örd-kept-secret"
-
-
-async def showing(window, name):
-    await eventually(lambda: workspace(window) and name in window.windowTitle())
-    return workspace(window)
-
-
-async def verdict_of(form, button="Test the connection"):
-    form.ui.verdict.clear()
-    click(form, button)
-    await eventually(lambda: form.ui.verdict.text() not in ("", "Connecting…"))
-    return form.ui.verdict.text()
-
-
-async def test_a_file_is_tested_created_on_request_and_found_among_the_recent(local_desk, tmp_path):
-    letter, other = tmp_path / "letter.db", tmp_path / "other.db"
-    letter.write_text("Dear administrator, " * 20)
-    async with open_window(local_desk, runs_engine=False) as window:
-        menu_action(window, "File", "Open another store…").trigger()
-        form = await dialog(window, StoreDialog)
-        form.file.line.setText(str(letter))
-        assert "not a GT Desk store" in await verdict_of(form, "Open")
-        form.file.line.setText(str(tmp_path / "nowhere" / "x.db"))
-        assert "no folder" in await verdict_of(form)
-        form.file.line.setText(str(other))
-        assert "no store here yet" in await verdict_of(form)
-        assert not other.exists()
-
-        click(form, "Open")
-        click(await dialog(window, QMessageBox), "Create")
-        assert (await showing(window, "other.db")).live.engine is not None
-
-        menu_action(window, "File", "Recent stores", local_desk.store.address).trigger()
-        assert (await showing(window, "desk.db")).live.engine is None
-
-        other.unlink()
-        menu_action(window, "File", "Recent stores", str(other)).trigger()
-        assert "There is no store" in (await dialog(window, QMessageBox)).text()
-        assert not other.exists()
-
-
-async def test_a_servers_password_goes_to_the_keyring_and_nowhere_else(
-    local_desk, postgres, postgres_address
-):
-    database = postgres_address.rpartition("/")[2]
-    async with open_window(local_desk, runs_engine=False) as window:
-        menu_action(window, "File", "Open another store…").trigger()
-        form = await dialog(window, StoreDialog)
-        choose(form.kind, "PostgreSQL")
-        typed = {form.host: "127.0.0.1", form.port: free_port(), form.database: database}
-        for field, text in (typed | {form.user: "desk", form.password: PASSWORD}).items():
-            field.line.setText(str(text))
-        refusal = await verdict_of(form)
-        assert "cannot be used" in refusal
-        form.port.line.setText(str(postgres.port))
-        click(form, "Open")
-        click(await dialog(window, QMessageBox), "Create")
-
-        assert (await showing(window, database)).live.engine is None
-        shown = [refusal, window.windowTitle(), repr(window.choice)]
-        shown += [label.text() for label in window.findChildren(QLabel)]
-    written = (paths.config_folder() / "window.ini").read_text()
-    assert postgres_address in written
-    assert "kept-secret" not in written + "".join(shown)
-
-    async with open_window(local_desk, runs_engine=False) as window:
-        menu_action(window, "File", "Recent stores", postgres_address).trigger()
-        reopened = (await showing(window, database)).live.desk
-        assert stores.ServerAddress.at(reopened.store.address).password == PASSWORD
-
-
-def test_a_recent_store_keeps_its_encryption_but_no_password():
-    recent_stores.note("postgresql://a:one@db/gt?sslmode=require&password=two", read_only=True)
-
-    assert recent_stores.listed() == {"postgresql://a@db/gt?sslmode=require": True}
-
-
-def test_the_latest_stores_are_kept_each_once_and_the_latest_first():
-    for number in (*range(10), 5):
-        recent_stores.note(f"/{number}.db", read_only=False)
-
-    assert list(recent_stores.listed()) == [f"/{number}.db" for number in (5, 9, 8, 7, 6, 4, 3, 2)]
 
 
 async def test_whom_a_window_acts_as_is_remembered_for_that_store_and_person(local_desk, tmp_path):
@@ -138,21 +47,6 @@ async def test_whom_a_window_acts_as_is_remembered_for_that_store_and_person(loc
 
     assert overview.acting_user(local_desk).nickname == "Administrator"
     assert await acting_in(address) == "Administrator"
-
-
-async def test_a_desktop_launch_says_why_its_store_cannot_be_opened(tmp_path):
-    path = tmp_path / "letter.db"
-    path.write_text("Dear administrator, " * 20)
-    window = Window(StoreChoice(str(path)))
-    serving = asyncio.ensure_future(serve_or_explain(window))
-    for answer in ("Try again", "Cancel"):
-        explanation = await dialog(window, QMessageBox)
-        assert "not a GT Desk store" in explanation.text()
-        click(explanation, answer)
-
-    with pytest.raises(DeskError, match="not a GT Desk store"):
-        await serving
-    window.deleteLater()
 
 
 @on_postgres

@@ -90,5 +90,5 @@ async def test_keys_and_dropped_files_reach_only_the_current_workspace(
 
         await eventually(lambda: other.choice.offline)
         assert not own.choice.offline
-        assert (own.page_key, other.page_key) == ("monitor", "schedules")
+        assert (own.page_key, other.page_key) == ("monitor", "problems")
         assert imported == [(own, "first.zip"), (other, "second.zip")]

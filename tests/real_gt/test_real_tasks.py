@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from gtdesk.attached.task_types import CONNECTOR_NUMBERS
-from gtdesk.desk import Desk, gtnet_views, stores, tasks
+from gtdesk.desk import Desk, gtnet_views, tasks
+from gtdesk.desk.connection_test import inspect_store
 from gtdesk.queue import State
 from gtdesk.store import ReadOnlyStore
 from tests.support.gt_server import COPIER, VIEWER
@@ -13,7 +14,7 @@ from tests.support.running import gtdesk, row_of
 
 
 def test_the_documented_grants_suffice_and_show_no_secret(real_gt, tmp_path, capsys):
-    assert "V0.36.5 or later, and you may view" in stores.inspect_store(real_gt.viewer).sentence
+    assert "V0.36.5 or later, and you may view" in inspect_store(real_gt.viewer).sentence
     for command in ("task list", "gtnet peers", "gtnet messages"):
         assert gtdesk(real_gt.viewer, *command.split()) == 0
     assert gtdesk(real_gt.administrator, "gtnet", "attempts") == 0

@@ -15,6 +15,7 @@ import pymysql
 import pytest
 
 from gtdesk import clock
+from gtdesk.attached import grant_script
 from tests.support import family
 from tests.support.mariadb import LATER, OLD
 from tests.support.web import Reply, web_server
@@ -26,8 +27,10 @@ TIME_ZONE = "--default-time-zone=+02:00"
 only_old = pytest.mark.parametrize("gt", [OLD], indirect=True)
 only_later = pytest.mark.parametrize("gt", [LATER], indirect=True)
 
+VIEWER = grant_script.script("grafioschtrader", "gtdesk", PASSWORD, manages_tasks=False)
+MANAGER = "GRANT INSERT, DELETE ON task_data_change TO gtdesk@'%';"
 _DOCS = Path(__file__).parents[2] / "docs" / "attaching.md"
-VIEWER, AFTER_0_36, MANAGER, COPIER = re.findall(r"(?s)```sql\n(.*?)```", _DOCS.read_text("utf-8"))
+(COPIER,) = re.findall(r"(?s)```sql\n(.*?)```", _DOCS.read_text("utf-8"))
 _numbers = itertools.count(1)
 
 _SECRETS_AND_PEERS = f"""
@@ -59,24 +62,28 @@ def family_server(mariadb, layout, dump):
             yield gt
 
 
+def script_for(grants, database, user, password):
+    """`grants`, which are spelled as in the documentation, for a new account on loopback."""
+    script = f"CREATE USER gtdesk@'%' IDENTIFIED BY '{password}';\n"
+    script += re.sub("CREATE USER.*", "", grants).replace("grafioschtrader", database)
+    return re.sub("'?gtdesk'?@'%'", f"{user}@localhost", script)
+
+
 class Gt:
     def __init__(self, mariadb, name, layout):
         self.mariadb, self.name, self.is_old = mariadb, name, layout == OLD
         self.session = pymysql.connect(
             unix_socket=str(mariadb.folder / "socket"), user="root", database=name, autocommit=True
         )
-        grants = VIEWER if layout == OLD else VIEWER + AFTER_0_36
-        self.viewer = self.account(grants)
-        self.administrator = self.account(grants + MANAGER)
-        self.copier = self.account(grants + COPIER)
+        self.viewer = self.account(VIEWER)
+        self.administrator = self.account(VIEWER + MANAGER)
+        self.copier = self.account(VIEWER + COPIER)
         self.root = mariadb.address(name)
 
     def account(self, grants):
         """The address of a new account. `grants` are spelled as in the documentation."""
         user = f"desk{next(_numbers)}"
-        script = f"CREATE USER gtdesk@'%' IDENTIFIED BY '{PASSWORD}';\n"
-        script += re.sub("CREATE USER.*", "", grants).replace("grafioschtrader", self.name)
-        self.mariadb.execute(script.replace("gtdesk@'%'", f"{user}@localhost"), self.name)
+        self.mariadb.execute(script_for(grants, self.name, user, PASSWORD), self.name)
         return self.mariadb.address(self.name, f"{user}:{quote(PASSWORD, safe='')}")
 
     def sql(self, statement, *values):

@@ -1,8 +1,8 @@
 """A running GT V0.36.5 on this computer, for the tests that are run only on request."""
 
 import os
-import re
 import secrets
+import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -16,7 +16,8 @@ from sqlalchemy import make_url
 
 from gtdesk import hosts
 from gtdesk.desk.servers import Login
-from tests.support.gt_server import MANAGER, VIEWER, Gt
+from tests.support.gt_server import MANAGER, VIEWER, Gt, script_for
+from tests.support.servers import program
 
 VARIABLES = [f"GTDESK_REAL_GT{each}" for each in ("", "_DATABASE", "_EMAIL", "_PASSWORD")]
 _LOCK = Path(tempfile.gettempdir()) / "gtdesk-real-gt.lock"
@@ -65,13 +66,18 @@ class RealGt(ExitStack):
     def account(self, grants):
         """The address of a new account. `grants` are spelled as in the documentation."""
         user, password = f"desk_{secrets.token_hex(4)}", secrets.token_hex(8)
-        self.sql(f"CREATE USER {user}@localhost IDENTIFIED BY '{password}'")
-        self.callback(self.sql, f"DROP USER {user}@localhost")
-        for grant in re.findall(r"(?ms)^GRANT .*?;", grants):
-            grant = grant.replace("grafioschtrader", self._database.database)
-            self.sql(grant.replace("gtdesk@'%'", f"{user}@localhost"))
+        self.callback(self.sql, f"DROP USER IF EXISTS {user}@localhost")
+        self.run_script(script_for(grants, self._database.database, user, password))
         address = self._database.set(username=user, password=password)
         return address.render_as_string(hide_password=False)
+
+    def run_script(self, script):
+        """Through MariaDB's own client, as an administrator would."""
+        url = self._database
+        client = [program("mariadb", package="mariadb-client"), "--no-defaults", url.database]
+        client += [f"--host={url.host}", f"--port={url.port or 3306}", f"--user={url.username}"]
+        environment = os.environ | {"MYSQL_PWD": url.password or ""}
+        subprocess.run(client, input=script.encode(), env=environment, check=True)
 
     def call(self, method, path, body=None):
         """Use GT's REST interface as its administrator's browser would. Returns the JSON."""

@@ -21,7 +21,9 @@ from PySide6.QtWidgets import (
 from gtdesk.gui import theme
 from gtdesk.gui.app.life_cycle import serve
 from gtdesk.gui.app.start import new_application
+from gtdesk.gui.connecting.wizard import Wizard
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.shell.workspace import Workspace
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.stores.servers import log_in
 from gtdesk.gui.window import Request, StoreChoice, Window
@@ -72,7 +74,8 @@ async def empty_window(desk):
 
 
 def workspace(window):
-    return window.workspace
+    """None until the current installation is open."""
+    return window.workspace if isinstance(window.workspace, Workspace) else None
 
 
 def go_to(window, key, target=None):
@@ -173,3 +176,31 @@ async def pick_file(window, path):
     chooser = await dialog(window, QFileDialog)
     chooser.findChild(QLineEdit, "fileNameEdit").setText(str(path))
     chooser.accept()
+
+
+async def showing(window, title):
+    """Wait until the current installation is open and has this in the window's title."""
+    await eventually(lambda: workspace(window) and title in window.windowTitle())
+    return workspace(window)
+
+
+async def adding(window, kind):
+    """The wizard, on the page for this kind of installation."""
+    menu_action(window, "File", "Add an installation…").trigger()
+    wizard = await dialog(window, Wizard)
+    click(wizard, kind)
+    return wizard
+
+
+def fill(owner, **texts):
+    for name, text in texts.items():
+        getattr(owner, name).line.setText(str(text))
+        getattr(owner, name).line.setModified(True)
+
+
+async def verdict_of(wizard, button="Test the connection"):
+    verdict = wizard.checklist.verdict
+    verdict.clear()
+    click(wizard, button)
+    await eventually(lambda: verdict.text() not in ("", "Connecting…"))
+    return verdict.text()

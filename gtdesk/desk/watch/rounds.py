@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from gtdesk import clock
 from gtdesk.desk.desk import Desk
@@ -15,6 +15,7 @@ from gtdesk.desk.watch.notifier import Notifier
 from gtdesk.errors import DeskError
 from gtdesk.problems.inspection import unreachable
 from gtdesk.problems.problem import HealthReport
+from gtdesk.store.connecting import SECONDS_AFTER_REFUSAL, Step, StepFailed
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +36,12 @@ class WatchedInstallation:
         self._installation = installation
         self._notifier = Notifier(installation, with_details=with_details)
         self._opened: tuple[Desk, Inspector] | None = None
+        self._refusal: tuple[StepFailed, datetime] | None = None  # and until when it stands
 
     def check(self, addresses: Sequence[str]) -> None:
         try:
             if self._opened is None:
-                desk = open_saved(self._installation, read_only=True)
+                desk = self._open()
                 self._opened = desk, Inspector(desk, checks_holdings=True)
             desk, inspector = self._opened
             report = inspector.report()
@@ -56,6 +58,16 @@ class WatchedInstallation:
     def close(self) -> None:
         self._close_desk()
         self._notifier.close()
+
+    def _open(self) -> Desk:
+        if self._refusal is not None and clock.now() < self._refusal[1]:
+            raise self._refusal[0]
+        try:
+            return open_saved(self._installation, read_only=True)
+        except StepFailed as failure:
+            if failure.step is Step.SSH_LOGIN:
+                self._refusal = failure, clock.now() + timedelta(seconds=SECONDS_AFTER_REFUSAL)
+            raise
 
     def _close_desk(self) -> None:
         if self._opened is not None:

@@ -1,17 +1,15 @@
-"""What the window does from opening a store to quitting or moving on to another."""
+"""What the window does from its start to its end: which installations it holds, and quitting."""
 
 import asyncio
-from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 
-from gtdesk.desk import Desk, stores
-from gtdesk.desk.automatic_backups import back_up_at_quit
+from gtdesk.attached.host_keys import UnknownHostKey
 from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
-from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.app import listed
+from gtdesk.gui.app.held import HeldInstallation
 from gtdesk.gui.preferences import Preference
-from gtdesk.gui.problems.watcher import ProblemWatcher
-from gtdesk.gui.shell.workspace import Workspace
-from gtdesk.gui.stores import engine_switch, recent_stores, servers
+from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.window import Request, StoreChoice, Window
 from gtdesk.i18n import _, counted
 from gtdesk.queue.catalogue import TASK_SOURCES
@@ -19,95 +17,175 @@ from gtdesk.queue.catalogue import TASK_SOURCES
 KNOWS_THE_TRAY = Preference("window/knows_the_tray", False)
 
 
-class OpenStore:
-    """An open `Desk`. Create and close it in a thread, since both block."""
+async def serve(
+    window: Window, task_sources: tuple[str, ...] = TASK_SOURCES, *, keeps_trying: bool = False
+) -> None:
+    """Return when the user has quit.
 
-    def __init__(self, choice: StoreChoice, task_sources: tuple[str, ...]) -> None:
-        self.choice = choice
-        self._closing = ExitStack()
-        self.desk = self._closing.enter_context(_desk(choice, task_sources))
-        if not choice.sample:
-            self._closing.callback(back_up_at_quit, self.desk)
-
-    def close(self) -> None:
-        self._closing.close()
+    Unless it `keeps_trying`, this raises `DeskError` if the window was started for one store
+    alone, and that cannot be opened.
+    """
+    await _LifeCycle(window, task_sources).run(keeps_trying)
 
 
-def _desk(choice: StoreChoice, task_sources: tuple[str, ...]) -> AbstractContextManager[Desk]:
-    if choice.sample:
-        from gtdesk.desk.sample import sample_desk
+class _LifeCycle:
+    def __init__(self, window: Window, task_sources: tuple[str, ...]) -> None:
+        self._window = window
+        self._task_sources = task_sources
+        self._held: dict[str, HeldInstallation] = {}  # by identity
+        self._fatal: DeskError | None = None
 
-        return sample_desk()
-    return Desk.open(
-        choice.address and stores.with_password(choice.address),
-        read_only=choice.read_only,
-        offline=choice.offline,
-        trusts_mirror=True,
-        task_sources=task_sources,
-    )
-
-
-async def serve(window: Window, task_sources: tuple[str, ...] = TASK_SOURCES) -> None:
-    """Return when the user has quit. Raises `DeskError` if the first store cannot be opened."""
-    store: OpenStore | None = await asyncio.to_thread(OpenStore, window.choice, task_sources)
-    while (current := store) is not None:
-        window.choice = current.choice
-        window.store_changed.emit()
-        if not current.choice.sample:
-            recent_stores.note(current.desk.installation.address, current.choice.read_only)
-        live = LiveDesk(current.desk, current.choice, window, servers.log_in)
-        live.notified.connect(window.notified)
+    async def run(self, keeps_trying: bool) -> None:
+        window = self._window
+        await self._show(window.choice)
+        if not keeps_trying and len(self._held) == 1 and not self._current.choice.name:
+            self._end_if_it_fails(self._current)
+        noting = window.workspace_changed.connect(self._note_use)
+        self._note_use()
         try:
-            async with live.opened():
-                with closing(ProblemWatcher(live)):
-                    store = await _work(live, task_sources)
-                window.remember_geometry()
-                window.setVisible(store is not None)
+            while not await self._ends_with(await _next_request(window)):
+                pass
         finally:
-            window.remove_workspace(live)
-            await asyncio.to_thread(current.close)
+            window.workspace_changed.disconnect(noting)
+            window.remember_geometry()
+            window.hide()
+            await self._close(*self._held.values())
+        if self._fatal is not None:
+            raise self._fatal
 
+    @property
+    def _current(self) -> HeldInstallation:
+        return next(each for each in self._held.values() if each is self._window.current_desk)
 
-async def _work(live: LiveDesk, task_sources: tuple[str, ...]) -> OpenStore | None:
-    """Show one store. Returns the next one to show, if any."""
-    window = live.window
-    window.set_workspace(live, Workspace(live))
-    if engine_switch.is_on(live.desk):
-        live.start_engine()
-    while True:
-        match await _next_request(window):
-            case Request.REBUILD:
-                await live.cancel_background()
-                window.set_workspace(live, Workspace(live))
-            case Request.CLOSE if live.engine and window.has_tray() and not live.choice.sample:
-                await _hide_in_tray(window)
+    async def _ends_with(self, request: Request | StoreChoice) -> bool:
+        match request:
             case Request.QUIT_NOW:
-                return None
-            case Request.QUIT | Request.CLOSE if await _may_leave(live):
-                return None
-            case StoreChoice() as choice:
+                return True
+            case Request.CLOSE if self._window.has_tray() and self._has_work_to_do():
+                await _hide_in_tray(self._window)
+            case Request.QUIT | Request.CLOSE:
+                return await self._may_close(*self._held.values())
+            case Request.REBUILD:
+                for each in self._held.values():
+                    await each.rebuild()
+            case _:
                 try:
-                    following = await asyncio.to_thread(OpenStore, choice, task_sources)
+                    await self._change_installations(request)
                 except DeskError as error:
-                    await dialogs.show_error(window, str(error))
-                    continue
-                if await _may_leave(live):
-                    return following
-                await asyncio.to_thread(following.close)
+                    await dialogs.show_error(self._window, str(error))
+        return False
 
+    async def _change_installations(self, request: Request | StoreChoice) -> None:
+        from gtdesk.gui.connecting.wizard import ask_for_installation
 
-async def _may_leave(live: LiveDesk) -> bool:
-    if count := len(live.unsaved_settings):
-        live.window.bring_to_front()
-        live.show_page("settings", next(iter(live.unsaved_settings)))
-        question = counted(
-            "Discard {n} unsaved change to the settings?",
-            "Discard {n} unsaved changes to the settings?",
-            count,
-        )
-        if not await dialogs.confirm(live.window, question, "", _("Discard")):
-            return False
-    return await engine_switch.may_stop(live)
+        window, current = self._window, self._current
+        match request:
+            case StoreChoice():
+                await self._show(request)
+            case Request.ADD | Request.ADD_SERVER:
+                only_servers = request is Request.ADD_SERVER
+                if choice := await ask_for_installation(window, only_servers=only_servers):
+                    await self._show(choice, anew=True)
+            case Request.EDIT if await self._may_close(current):
+                if choice := await ask_for_installation(window, current.choice):
+                    await self._show(choice, anew=True, instead_of=current)
+                elif current.live:  # waiting for its tasks has stopped the engine
+                    engine_switch.start_if_on(current.live)
+            case Request.REMOVE if await self._confirm_removal(current):
+                await asyncio.to_thread(listed.remove, current.choice)
+                await self._close(current)
+                if not self._held:
+                    await self._show(replace(window.choice, address=None, sample=False))
+
+    async def _show(
+        self, wanted: StoreChoice, *, anew: bool = False, instead_of: HeldInstallation | None = None
+    ) -> None:
+        """Switch to it, after opening it unless it is held and not wanted `anew`."""
+        if instead_of is not None and instead_of.choice.address is None:
+            await asyncio.to_thread(listed.remove, instead_of.choice)
+        choices, shown = await asyncio.to_thread(listed.to_open, wanted, self._window.choice)
+        outdated = {instead_of, self._held.get(shown.identity) if anew else None}
+        if self._held and self._current.choice.sample and not (shown.sample or anew):
+            outdated.add(self._current)
+        await self._close(*filter(None, outdated))
+        for choice in choices:
+            if choice.identity not in self._held:
+                self._hold(choice)
+        self._window.show_workspace(self._held[shown.identity])
+
+    def _hold(self, choice: StoreChoice) -> None:
+        def end_after_a_crash(running: "asyncio.Future[None]") -> None:
+            if not running.cancelled() and running.exception():
+                self._window.request(Request.QUIT_NOW)  # closing it raises the error
+
+        held = HeldInstallation(self._window, choice, self._task_sources)
+        held.running.add_done_callback(end_after_a_crash)
+        self._held[choice.identity] = held
+        self._announce()
+
+    async def _close(self, *leaving: HeldInstallation) -> None:
+        """Side by side, and all of them even if one raises."""
+        for each in leaving:
+            del self._held[each.choice.identity]
+        self._announce()
+        outcomes = await asyncio.gather(*(each.close() for each in leaving), return_exceptions=True)
+        for error in filter(None, outcomes):
+            raise error
+
+    def _announce(self) -> None:
+        self._window.choices_changed.emit([each.choice for each in self._held.values()])
+
+    def _note_use(self) -> None:
+        if isinstance(current := self._window.current_desk, HeldInstallation):
+            listed.note_use(current.choice)
+
+    def _end_if_it_fails(self, only: HeldInstallation) -> None:
+        def end() -> None:
+            only.failed.disconnect(end)
+            if not isinstance(only.failure, UnknownHostKey):  # its page asks about that
+                self._fatal = only.failure
+                self._window.request(Request.QUIT_NOW)
+
+        only.failed.connect(end)
+
+    def _has_work_to_do(self) -> bool:
+        """Whether it runs tasks or watches a saved installation."""
+        lasting = (each for each in self._held.values() if not each.choice.sample)
+        return any(each.choice.name or (each.live and each.live.engine) for each in lasting)
+
+    async def _confirm_removal(self, held: HeldInstallation) -> bool:
+        return await dialogs.confirm(
+            self._window,
+            _("Remove {name} from GT Desk?").format(name=held.choice.title),
+            _("Its data stays as it is. GT Desk no longer watches it, and forgets its passwords."),
+            _("Remove"),
+        ) and await self._may_close(held)
+
+    async def _may_close(self, *leaving: HeldInstallation) -> bool:
+        """Ask about all unsaved settings first, since waiting for tasks stops an engine."""
+        window = self._window
+        opened = [(each, each.live) for each in leaving if each.live]
+        for held, live in opened:
+            if count := len(live.unsaved_settings):
+                window.bring_to_front()
+                window.show_workspace(held)
+                live.show_page("settings", next(iter(live.unsaved_settings)))
+                question = counted(
+                    "Discard {n} unsaved change to the settings?",
+                    "Discard {n} unsaved changes to the settings?",
+                    count,
+                )
+                if not await dialogs.confirm(window, question, "", _("Discard")):
+                    return False
+        working = [(held, live) for held, live in opened if live.engine]
+        for held, live in working:
+            if live.engine and live.engine.running_tasks:
+                window.show_workspace(held)
+            if not await engine_switch.may_stop(live):
+                for _held, stopped in working:
+                    engine_switch.start_if_on(stopped)
+                return False
+        return True
 
 
 async def _next_request(window: Window) -> Request | StoreChoice:
@@ -125,7 +203,7 @@ async def _hide_in_tray(window: Window) -> None:
     if not KNOWS_THE_TRAY.get():
         await dialogs.tell(
             window,
-            _("GT Desk goes on in the tray and keeps running tasks."),
+            _("GT Desk goes on in the tray, where it runs tasks and watches your installations."),
             _("To end it, choose Quit in the File menu or in the menu of its tray icon."),
         )
         KNOWS_THE_TRAY.set(True)

@@ -21,7 +21,6 @@ from gtdesk.gui.app.stop_signals import STOP_SIGNALS
 from gtdesk.gui.desktop.tray import Tray
 from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Window, visible_children
-from gtdesk.i18n import _
 
 log = logging.getLogger(__name__)
 
@@ -47,21 +46,21 @@ def qt_loop(app: QApplication) -> asyncio.AbstractEventLoop:
 
 
 async def serve_or_explain(window: Window) -> None:
-    """Like `serve`, but show a fatal error in a dialog, for when nobody reads stderr."""
+    """Like `serve`, but for when nobody reads stderr: the window itself says what is wrong."""
     from gtdesk.gui.app.life_cycle import serve
 
-    while True:
-        try:
-            return await serve(window)
-        except DeskError as error:
-            if not await _try_again(window, error):
-                raise
-        except Exception:
-            log.exception("The window cannot go on")
-            await asyncio.sleep(0)  # for the dialog that this opens
-            for dialog in visible_children(window, ErrorDialog):
-                await dialogs.accepted(dialog)
-            raise SystemExit(1) from None
+    try:
+        await serve(window, keeps_trying=True)
+    except DeskError as error:
+        window.bring_to_front()
+        await dialogs.show_error(window, str(error))
+        raise
+    except Exception:
+        log.exception("The window cannot go on")
+        await asyncio.sleep(0)  # for the dialog that this opens
+        for dialog in visible_children(window, ErrorDialog):
+            await dialogs.accepted(dialog)
+        raise SystemExit(1) from None
 
 
 async def _run(window: Window, stop_signal: threading.Event) -> None:
@@ -81,17 +80,6 @@ async def _run(window: Window, stop_signal: threading.Event) -> None:
         if report := crashes.take_report():
             show_crash(window, report)
         await (serve if _is_stderr_read() else serve_or_explain)(window)
-
-
-async def _try_again(window: Window, error: DeskError) -> bool:
-    from gtdesk.gui.stores.store_dialog import ask_for_store
-
-    window.bring_to_front()
-    answers = [_("Try again"), _("Open another store…")]
-    answer = await dialogs.choose(window, _("The store cannot be opened."), str(error), answers)
-    if answer == 1 and (choice := await ask_for_store(window, window.choice)):
-        window.choice = choice
-    return answer is not None
 
 
 def _is_stderr_read() -> bool:

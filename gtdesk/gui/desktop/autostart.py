@@ -28,11 +28,11 @@ def entry() -> LoginEntry:
     return kinds.get(sys.platform, Autostart)()
 
 
-def switch(on: bool, address: str) -> None:
-    """Turn autostart on or off. `address` goes into a file, so it must hold no password."""
+def switch(on: bool, options: list[str]) -> None:
+    """Turn autostart on or off. `options` go into a file, so they must hold no password."""
     try:
         if on:
-            entry().write([*_program(), "--db", address, "--tray"])
+            entry().write([*_program(), *options, "--tray"])
         else:
             entry().remove()
     except OSError as error:

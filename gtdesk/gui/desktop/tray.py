@@ -33,12 +33,15 @@ class Tray(QObject):
     def _retitle(self) -> None:
         self._show.setText(_("Show the window"))
         self._quit.setText(_("Quit"))
-        workspace = self._window.workspace
-        lines = (self._window.windowTitle(), workspace.verdict if workspace else "")
-        self.icon.setToolTip("\n".join(filter(None, lines)).translate(_NO_MARKUP))
-        self.icon.setIcon(
-            _with_dot(self._window.windowIcon(), workspace.alarm if workspace else None)
-        )
+        workspaces = self._window.workspaces
+        workspaces.sort(key=lambda each: each.standing.urgency, reverse=True)
+        lines = [
+            f"{each.choice.title}: {each.standing.headline or each.standing.word}"
+            for each in workspaces
+        ]
+        self.icon.setToolTip("\n".join(["GT Desk", *lines]).translate(_NO_MARKUP))
+        alarm = workspaces[0].standing.alarm if workspaces else None
+        self.icon.setIcon(_with_dot(self._window.windowIcon(), alarm))
 
     def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason != QSystemTrayIcon.ActivationReason.Context:

@@ -9,6 +9,7 @@ from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import importing
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import Placeholder
+from gtdesk.gui.window import Request
 from gtdesk.i18n import _
 
 
@@ -25,14 +26,18 @@ class Welcome(QFrame):
         content.say(
             _("Welcome to GT Desk"),
             _(
-                "Import a personal export or a backup of Grafioschtrader, or drop the file on this"
-                " window. The sample shows what GT Desk does, without touching your store."
-                " Without Grafioschtrader, start with a client under Data."
+                "Connect to your Grafioschtrader server to watch its tasks and holdings. Or import"
+                " a personal export or a backup, also by dropping the file on this window. The"
+                " sample shows what GT Desk does, without touching your store. Without"
+                " Grafioschtrader, start with a client under Data."
             ),
-            "database-import-outline",
+            "server-network",
             Tone.ACTIVE,
         )
-        content.offer(self.import_action, primary=True)
+        self.server_action = QAction(_("Connect to a server…"), self)
+        self.server_action.triggered.connect(lambda: live.window.request(Request.ADD_SERVER))
+        content.offer(self.server_action, primary=True)
+        content.offer(self.import_action)
         content.offer(self.sample_action)
         self.data_action = QAction(_("Enter data"), self)
         self.data_action.triggered.connect(lambda: live.show_page("data", "clients"))

@@ -1,7 +1,10 @@
 """How a verdict and a problem's severity look, wherever they are shown."""
 
+from gtdesk.gui import theme
+from gtdesk.gui.switcher import Standing
 from gtdesk.gui.table import Badge
 from gtdesk.gui.theme import Tone
+from gtdesk.i18n import _
 from gtdesk.problems.problem import HealthReport, Problem, Verdict
 
 _BADGES = {
@@ -10,11 +13,22 @@ _BADGES = {
     Verdict.CRITICAL: Badge("alert-octagon", Tone.BAD),
     Verdict.UNKNOWN: Badge("help-circle", Tone.BAD),
 }
+_BY_URGENCY = (Verdict.OK, Verdict.WARNING, Verdict.UNKNOWN, Verdict.CRITICAL)
 
 
 def of_report(report: HealthReport | None) -> Badge:
     """Nothing is green before the first check has ended."""
     return _BADGES[report.verdict] if report else Badge("timer-sand", Tone.MUTED)
+
+
+def standing_of(report: HealthReport | None) -> Standing:
+    badge = of_report(report)
+    icon = theme.icon(badge.icon, badge.tone)
+    if report is None:
+        return Standing(_("Checking…"), icon=icon)
+    alarm = theme.colour(badge.tone) if report.verdict else None
+    urgency = _BY_URGENCY.index(report.verdict)
+    return Standing(report.verdict.label, report.headline, icon, alarm, urgency)
 
 
 def of_problem(problem: Problem) -> Badge:

@@ -9,7 +9,7 @@ from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import FormDialog, LongTextField
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.problems.watcher import SENDS_NOTICES
+from gtdesk.gui.problems.notice_sender import SENDS_NOTICES
 from gtdesk.i18n import _
 
 

@@ -3,20 +3,16 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
 
 from PySide6.QtCore import QObject
 
-from gtdesk.desk import saved
 from gtdesk.desk.inspector import Inspector
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk
-from gtdesk.gui.preferences import Preference
+from gtdesk.gui.problems.notice_sender import NoticeSender
 from gtdesk.i18n import counted
 from gtdesk.problems.problem import HealthReport, Problem, Severity
-
-if TYPE_CHECKING:
-    from gtdesk.desk.watch.notifier import Notifier
 
 # A task hangs, or an engine elsewhere ends, without any change of the store.
 ROUND_MILLISECONDS = 30_000
@@ -24,8 +20,6 @@ LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 0.5, 5
 REST_PER_SECOND_OF_WORK = 4
 MOST_NAMED = 3
 DETAIL_LENGTH = 240
-# So that the keyring, which may ask to be unlocked, is left alone unless it has addresses.
-SENDS_NOTICES = Preference("window/sends_notices", False)
 
 
 class ProblemWatcher(QObject):
@@ -33,7 +27,7 @@ class ProblemWatcher(QObject):
         super().__init__(live)
         self._live = live
         self._inspector = Inspector(live.desk)
-        self._notifier: Notifier | None = None
+        self._sender = NoticeSender()
         self._is_wanted = asyncio.Event()
         self._is_wanted_anew = False
         self._reachable: HealthReport | None = None  # the last report that had checked anything
@@ -47,8 +41,7 @@ class ProblemWatcher(QObject):
     def close(self) -> None:
         self._timer.stop()
         self._watching.cancel()
-        if self._notifier is not None:
-            self._notifier.close()
+        self._sender.close()
 
     def _request(self) -> None:
         self._is_wanted.set()
@@ -70,22 +63,12 @@ class ProblemWatcher(QObject):
 
     async def _check(self) -> None:
         live, anew, self._is_wanted_anew = self._live, self._is_wanted_anew, False
-        report = await asyncio.to_thread(
-            self._inspector.report, anew=anew, has_own_engine=live.engine is not None
+        report = await live.in_thread(
+            partial(self._inspector.report, anew=anew, has_own_engine=live.engine is not None)
         )
         self._notify(report)
         live.set_report(report)
-        if SENDS_NOTICES.get() and not (live.choice.sample or live.desk.offline):
-            await asyncio.to_thread(self._send_notices, report)
-
-    def _send_notices(self, report: HealthReport) -> None:
-        from gtdesk.desk.watch import channels
-        from gtdesk.desk.watch.notifier import Notifier
-
-        if self._notifier is None:
-            installation = saved.at(self._live.desk.installation.address)
-            self._notifier = Notifier(installation)
-        self._notifier.tell(report, channels.saved_addresses())
+        await self._sender.send(live.choice, report)
 
     def _notify(self, report: HealthReport) -> None:
         """What was open before an outage is not new after it."""

@@ -12,15 +12,13 @@ from gtdesk import i18n, paths
 from gtdesk.abilities import Ability
 from gtdesk.changes.history import Change
 from gtdesk.desk import Desk, changes, stores
-from gtdesk.errors import DeskError
 from gtdesk.gui import dialogs
 from gtdesk.gui.desktop import autostart
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.preferences import Preference
-from gtdesk.gui.shell import appearance
+from gtdesk.gui.shell import appearance, installation_actions
 from gtdesk.gui.shell.sections import sections_of
-from gtdesk.gui.stores import engine_switch, importing, recent_stores
-from gtdesk.gui.window import Request, StoreChoice
+from gtdesk.gui.stores import engine_switch, importing
 from gtdesk.i18n import _
 
 STATUS_MILLISECONDS = 10_000
@@ -38,13 +36,6 @@ def build(
         _go_menu(live, owner, focus),
         _help_menu(live, owner, page),
     ]
-
-
-async def open_another_store(live: LiveDesk) -> None:
-    from gtdesk.gui.stores.store_dialog import ask_for_store
-
-    if choice := await ask_for_store(live.window, live.choice):
-        live.window.request(choice)
 
 
 def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
@@ -85,9 +76,7 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
 
     menu = QMenu(_("&File"), owner)
     menu.setToolTipsVisible(True)
-    another = menu.addAction(_("Open another store…"), live.slot(partial(open_another_store, live)))
-    another.setShortcut("Ctrl+O")
-    menu.addMenu(_recent_menu(live, menu))
+    installation_actions.add_choosing(menu, live.window, live.choice)
     menu.addAction(importing.sample_action(live, menu))
     menu.addSeparator()
     import_file = importing.import_action(live, menu)
@@ -112,27 +101,7 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     for action in (backing_up, restoring):
         live.restrict(action, Ability.KEEP_DATA)
     live.restrict(menu.addAction(_("Copy to a local store…"), live.slot(copy)), Ability.COPY)
-    menu.addSeparator()
-    menu.addAction(_("Close the window"), live.window.close).setShortcut("Ctrl+W")
-    leave = menu.addAction(_("Quit"), lambda: live.window.request(Request.QUIT))
-    leave.setShortcut("Ctrl+Q")
-    leave.setMenuRole(QAction.MenuRole.QuitRole)
-    return menu
-
-
-def _recent_menu(live: LiveDesk, owner: QWidget) -> QMenu:
-    async def reopen(address: str, read_only: bool) -> None:
-        if (await asyncio.to_thread(stores.inspect_store, address, read_only=read_only)).is_new:
-            raise DeskError(_("There is no store at {store}.").format(store=address))
-        live.window.request(StoreChoice(address, read_only, live.choice.offline))
-
-    menu = QMenu(_("Recent stores"), owner)
-    current = stores.without_password(live.desk.installation.address)
-    for address, read_only in recent_stores.listed().items():
-        if address != current:
-            text = _("{store} (view only)").format(store=address) if read_only else address
-            menu.addAction(text.replace("&", "&&"), live.slot(partial(reopen, address, read_only)))
-    menu.setEnabled(not menu.isEmpty())
+    installation_actions.add_leaving(menu, live.window)
     return menu
 
 
@@ -167,7 +136,9 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
         live.set_offline(offline)
 
     async def start_at_login(on: bool) -> None:
-        autostart.switch(on, stores.without_password(live.desk.installation.address))
+        address = stores.without_password(live.desk.installation.address)
+        as_now = ["--db", address, *(["--read-only"] if live.choice.read_only else [])]
+        autostart.switch(on, [] if live.choice.is_listed else as_now)
 
     menu = QMenu(_("&Engine"), owner)
     is_lasting = not live.choice.sample
@@ -185,10 +156,9 @@ def _engine_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     at_login = _add_switch(
         live, menu, _("Start at login"), autostart.entry().exists, start_at_login
     )
-    at_login.setEnabled(is_lasting and live.can_write)
+    at_login.setEnabled(is_lasting)
     menu.setToolTipsVisible(True)
-    for action in (runs_here, at_login):
-        live.restrict(action, Ability.RUN_TASKS)
+    live.restrict(runs_here, Ability.RUN_TASKS)
     return menu
 
 

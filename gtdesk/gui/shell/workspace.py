@@ -25,7 +25,7 @@ from gtdesk.i18n import _
 
 class Workspace(AbstractWorkspace):
     def __init__(self, live: LiveDesk) -> None:
-        super().__init__()
+        super().__init__(live.choice)
         self.live = live
         self.ui = Ui_Workspace()
         self.ui.setupUi(self)
@@ -90,6 +90,8 @@ class Workspace(AbstractWorkspace):
         store, short_name = self.live.desk.name, self.live.desk.installation.short_name
         if self.live.choice.sample:
             store = short_name = _("Sample data")
+        elif self.live.choice.name:
+            short_name = self.live.choice.name
         title = "{store}" if self.live.can_write else _("{store} (view only)")
         self.setWindowTitle(title.format(store=short_name))
         self._acting_as = plain_label()
@@ -113,12 +115,10 @@ class Workspace(AbstractWorkspace):
 
     def _show_verdict(self) -> None:
         report, row = self.live.report, self._keys.index("problems")
-        badge = badges.of_report(report)
-        self.ui.navigation.item(row).setIcon(theme.icon(badge.icon, badge.tone))
+        self.standing = badges.standing_of(report)
+        self.ui.navigation.item(row).setIcon(self.standing.icon)
         self._show_count(row, len(report.open_problems) if report else 0)
-        self.verdict = report.headline if report else ""
-        self.alarm = theme.colour(badge.tone) if report and report.verdict else None
-        self.verdict_changed.emit()
+        self.standing_changed.emit()
 
     def _show_count(self, row: int, count: int) -> None:
         title = _(self._sections[row].title)

@@ -24,6 +24,11 @@ def remember(desk: Desk, on: bool) -> None:
     RUNS_ENGINE.set(RUNS_ENGINE.get() | {desk.name: on})
 
 
+def start_if_on(live: LiveDesk) -> None:
+    if live.engine is None and is_on(live.desk):
+        live.start_engine()
+
+
 async def switch(live: LiveDesk, on: bool) -> None:
     if on:
         remember(live.desk, on)

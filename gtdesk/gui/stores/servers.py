@@ -58,4 +58,4 @@ async def copy_to_local_store(live: LiveDesk) -> None:
         )
     )
     if await dialogs.confirm(window, headline, "\n\n".join(details), _("Open the copy")):
-        window.request(replace(live.choice, address=str(path), read_only=False))
+        window.request(replace(live.choice, address=str(path), read_only=False, name=None))

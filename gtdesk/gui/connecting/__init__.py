@@ -1,0 +1,1 @@
+"""The wizard that adds or edits a saved installation."""

@@ -27,14 +27,17 @@ class GtDatabase:
         with ExitStack() as on_error:
             on_error.callback(self.server.close)
             is_new = not path_of(self.server.place).exists()
-            with ThreadPoolExecutor(1) as pool:  # making a new mirror takes as long as asking
-                asked = pool.submit(features_of, self.server) if is_new else None
-                self.mirror = Mirror(self.server.place, self._poll)
-            on_error.callback(self.mirror.store.close)
+            # Making a new mirror takes as long as asking. Only the mirror is left to the pool,
+            # since the program's end waits for a pool, and must not wait for a silent server.
+            with ThreadPoolExecutor(1) as pool:
+                making = pool.submit(Mirror, self.server.place, self._poll)
+                on_error.callback(
+                    lambda: None if making.exception() else making.result().store.close()
+                )
+                asked = features_of(self.server) if is_new else None
+            self.mirror = making.result()
             remembered = self._remembered_features() if trusts_mirror else None
-            self.features = remembered or self._remember(
-                asked.result() if asked else features_of(self.server)
-            )
+            self.features = remembered or self._remember(asked or features_of(self.server))
             on_error.pop_all()
         self._has_fresh_features = remembered is None
         self._digest: object = None

@@ -18,8 +18,8 @@ class UnknownHostKey(StepFailed):
     def of(cls, host: str, fingerprint: str, public_key: str, file: Path) -> "UnknownHostKey":
         """`host` is spelled as in `file`, the user's known hosts."""
         sentence = _(
-            "The host key of {host}, {fingerprint}, is not known yet; confirm it in the window or"
-            " in a terminal."
+            "The host key of {host}, {fingerprint}, is not known yet; confirm it in a terminal,"
+            " or by editing this installation in the window."
         )
         error = cls(sentence.format(host=host, fingerprint=fingerprint), Step.HOST_KEY)
         error.question = _(

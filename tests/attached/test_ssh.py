@@ -250,7 +250,8 @@ def test_the_child_process_that_checks_holdings_has_its_own_tunnel(tunnelled, ss
     with Desk.open(tunnelled) as desk:
         before = sshd.logins()
         desk.installation.holdings.renew_findings()
-        assert holdings.last_check(desk).findings
+        assert holdings.last_check(desk).checked_at
+        assert not holdings.last_check(desk).unchecked
         assert sshd.logins() == before + 1
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 UNIT_DECIMALS = 8
 TOTAL_DECIMALS = 2
 PRICE_DIGITS = 12  # of a price that we have divided
+STATED_UNITS_OFF = 1.5  # smallest units of a currency by which a bank's amount may differ from ours
 
 
 def significant(value: float, digits: int = 15) -> float:

@@ -12,6 +12,7 @@ from gtdesk.ledger import listing
 from gtdesk.ledger.bookkeeper import Bookkeeper
 from gtdesk.ledger.drafts import Draft
 from gtdesk.ledger.entries import draft_of, legs_of
+from gtdesk.ledger.facts import Facts
 from gtdesk.ledger.listing import TransactionFilter, TransactionRow
 from gtdesk.ledger.positions import HeldUnits, held_units
 from gtdesk.ledger.validation import Lot
@@ -69,7 +70,7 @@ def choices(desk: Desk, client_id: int) -> BookingChoices:
 def draft(desk: Desk, transaction_id: int) -> Draft:
     """The transaction, or the transfer that it is a leg of, as it can be edited."""
     with desk.store.read() as db:
-        return draft_of(legs_of(db, transaction_id))
+        return draft_of(legs_of(db, transaction_id), Facts(db))
 
 
 def amount_of(desk: Desk, planned: Draft) -> float:
@@ -92,7 +93,7 @@ def edit(desk: Desk, transaction_id: int, edited: Draft, *, seen: Seen[Draft] | 
         booking(db, _("A transaction was changed")) as books,
     ):
         if seen:
-            seen.check(draft_of(legs_of(db, transaction_id)))
+            seen.check(draft_of(legs_of(db, transaction_id), Facts(db)))
         books.edit(transaction_id, edited)
     return transaction_id
 

@@ -89,7 +89,7 @@ class Bookkeeper:
         """Put `draft` in the place of a transaction, or of the transfer that it is a leg of."""
         old = legs_of(self._db, transaction_id)
         # A note changes no figure, so even a row that today's rules would refuse can have one.
-        if replace(draft_of(old), note=draft.note) == draft:
+        if replace(draft_of(old, self._facts), note=draft.note) == draft:
             theirs = transaction.c.id.in_([leg.id for leg in old])
             self._db.execute(update(transaction).where(theirs).values(note=draft.note or None))
         else:

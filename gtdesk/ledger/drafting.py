@@ -19,7 +19,7 @@ from gtdesk.ledger.drafts import (
 )
 from gtdesk.ledger.entries import Entry
 from gtdesk.ledger.facts import AccountFacts, Facts, TradedSecurity
-from gtdesk.rounding import significant
+from gtdesk.rounding import STATED_UNITS_OFF, significant
 
 # Beyond this a double no longer holds cents.
 LARGEST_NUMBER = 1e13
@@ -288,7 +288,7 @@ def _settled(calculated: float, stated: float | None, facts: Facts, paying: Acco
     if stated is None:
         return rounded
     settled = facts.precision.rounded(stated, paying.currency)
-    if abs(settled - rounded) > 1.5 * facts.precision.smallest_unit(paying.currency):
+    if abs(settled - rounded) > STATED_UNITS_OFF * facts.precision.smallest_unit(paying.currency):
         raise BookingRefused(
             _("The amount is given as {stated}, but the other figures make it {amount}.").format(
                 stated=formats.number(stated), amount=formats.number(rounded)

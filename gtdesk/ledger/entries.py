@@ -18,6 +18,8 @@ from gtdesk.ledger.drafts import (
     Trade,
     Transfer,
 )
+from gtdesk.ledger.facts import Facts
+from gtdesk.rounding import PRICE_DIGITS, STATED_UNITS_OFF, significant
 from gtdesk.store.records import records
 from gtdesk.store.schema.bookings import transaction
 
@@ -80,8 +82,21 @@ def legs_of(db: Connection, transaction_id: int) -> list[Entry]:
     return sorted(legs, key=lambda leg: leg.type)
 
 
-def draft_of(legs: list[Entry]) -> Draft:
-    """The draft that books these legs as they are."""
+def fitting_rate(
+    stated: float | None, paid: float, received: float, tolerance: float
+) -> float | None:
+    """The rate at which `paid`, which is without costs, becomes `received`.
+
+    GT adds the costs where it should subtract them when it stores a rate, so the amounts count.
+    The stated rate is kept if it fits them within `tolerance`, in the paying currency.
+    """
+    if paid <= 0 or (stated and abs(received / stated - paid) < tolerance):
+        return stated
+    return significant(received / paid, PRICE_DIGITS)
+
+
+def draft_of(legs: list[Entry], facts: Facts) -> Draft:
+    """The draft that books the amounts of these legs as they are."""
     first = legs[0]
     type_ = TransactionType(first.type)
 
@@ -91,12 +106,16 @@ def draft_of(legs: list[Entry]) -> Draft:
     common = values("day", "cash_account_id", "note", "standing_order_id", "amount", "cost")
     common["time_of_day"] = first.booked_at.time()
     if len(legs) == 2:
-        target = legs[1]
+        target, rate = legs[1], first.rate
+        paying, receiving = (facts.account(leg.cash_account_id).currency for leg in legs)
+        if paying != receiving:
+            tolerance = STATED_UNITS_OFF * facts.precision.smallest_unit(paying)
+            rate = fitting_rate(rate, -first.amount - (first.cost or 0), target.amount, tolerance)
         return Transfer(
             **common,
             target_account_id=target.cash_account_id,
             received=target.amount,
-            rate=first.rate,
+            rate=rate,
         )
     if first.security_id is None:
         return CashBooking(**common, type=type_, **values("tax", "taxable"))

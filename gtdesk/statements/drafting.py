@@ -20,13 +20,14 @@ from gtdesk.ledger.drafts import (
     Trade,
     Transfer,
 )
+from gtdesk.ledger.entries import fitting_rate
 from gtdesk.ledger.facts import Facts
 from gtdesk.ledger.validation import BookingValidator
 from gtdesk.statements.answers import AnswerNeeded, Answers
 from gtdesk.statements.destination import Destination
 from gtdesk.statements.margin import MarginReader, MarginReading
 from gtdesk.statements.reading import StatementLine
-from gtdesk.statements.transfers import Legs, fitting_rate, is_ordered_leg
+from gtdesk.statements.transfers import Legs, is_ordered_leg
 
 
 class PlannedBooking(NamedTuple):
@@ -134,7 +135,7 @@ class LineDrafter:
         if sent.currency != received.currency:
             paid = -sent.amount - (sent.cost or 0)
             unit = self._facts.precision.smallest_unit(sent.currency)
-            rate = fitting_rate(sent.rate or received.rate, paid, received.amount, unit)
+            rate = fitting_rate(sent.rate or received.rate, paid, received.amount, unit / 2)
         common |= {"cash_account_id": source_id, "target_account_id": target_id}
         return Transfer(**common, received=received.amount, rate=rate)
 

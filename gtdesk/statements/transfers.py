@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from gtdesk.ledger.codes import TRANSFERS
-from gtdesk.rounding import PRICE_DIGITS, significant
 from gtdesk.statements.reading import StatementLine
 
 Legs = tuple[StatementLine, ...]  # one line, or a transfer's withdrawal and deposit
@@ -45,14 +44,3 @@ def _may_pair(sent: StatementLine, received: StatementLine) -> bool:
     return sent.place.file != received.place.file and (
         is_whole or sent.currency != received.currency
     )
-
-
-def fitting_rate(stated: float | None, paid: float, received: float, unit: float) -> float | None:
-    """The rate at which `paid`, which is without costs, becomes `received`.
-
-    GT adds the costs where it should subtract them when it stores a rate, so the amounts count.
-    The stated rate is kept if it fits them to the smallest `unit` of the paying currency.
-    """
-    if paid <= 0 or (stated and abs(received / stated - paid) < unit / 2):
-        return stated
-    return significant(received / paid, PRICE_DIGITS)

@@ -12,7 +12,7 @@ from gtdesk import i18n
 from gtdesk.csv_files.files import as_cell, as_csv, guarded
 from gtdesk.csv_files.table import normalized
 from gtdesk.ledger.codes import TRANSFERS, TransactionType
-from gtdesk.ledger.entries import Entry, entries_where
+from gtdesk.ledger.entries import Entry, entries_where, fitting_rate
 from gtdesk.ledger.facts import Facts
 from gtdesk.statements.layouts import (
     FURTHER_HEADINGS,
@@ -21,7 +21,6 @@ from gtdesk.statements.layouts import (
     MARGIN_MARKER,
     REVERSED_MARKER,
 )
-from gtdesk.statements.transfers import fitting_rate
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import security
@@ -141,7 +140,7 @@ class _Writer:
         if source == target:
             return None
         unit = self._facts.precision.smallest_unit(source)
-        return fitting_rate(sent.rate, -sent.amount - (sent.cost or 0), received.amount, unit)
+        return fitting_rate(sent.rate, -sent.amount - (sent.cost or 0), received.amount, unit / 2)
 
 
 def _text(name: str | None) -> str:

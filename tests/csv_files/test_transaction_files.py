@@ -7,6 +7,7 @@ from gtdesk.csv_files.report import LineVerdict
 from gtdesk.desk import csv_imports
 from gtdesk.desk.csv_imports import Keep
 from gtdesk.ledger.entries import draft_of, legs_of
+from gtdesk.ledger.facts import Facts
 from gtdesk.store.schema import accounts, market
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, position
@@ -63,7 +64,7 @@ def test_equal_lines_all_count_and_a_corrected_booking_is_still_known(build, loa
     load(owner, ENGLISH)
     ((interest_id,),) = build.rows(transaction, "id", type=2)
     with build.desk.store.write() as db, booking(db, "") as books:
-        books.edit(interest_id, replace(draft_of(legs_of(db, interest_id)), amount=0.8))
+        books.edit(interest_id, replace(draft_of(legs_of(db, interest_id), Facts(db)), amount=0.8))
     fee = next(line for line in ENGLISH.splitlines() if ";Fee;" in line)
 
     assert load(owner, ENGLISH + fee).summary == "1 line is new, 9 lines are already there"

@@ -2,8 +2,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from gtdesk import clock
+from gtdesk.desk import transactions
 from gtdesk.ledger import rebuilding
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.drafts import BookingRefused, Dividend, FinanceCost
@@ -76,6 +78,23 @@ def test_a_simulation_gets_holdings_but_no_task(build):
     book(build.desk, cash(simulation, 2, 10))
     assert balances(build, simulation) == {2: 10}
     assert all_tasks(build.desk) == []
+
+
+def test_a_transfer_with_costs_and_gts_rate_can_be_edited(build):
+    francs = build.client()
+    dollars = build.portfolio(francs.client_id, "USD")
+    moved = transfer(francs, dollars, 5, 110, rate=1.1, cost=2)
+    out = book(build.desk, cash(francs, 2, 1000), replace(moved, amount=-102.01))
+    assert transactions.draft(build.desk, out).rate == 1.1  # a bank's rounding keeps the rate
+    with build.desk.store.write() as db:  # GT adds the costs to the amount that includes them
+        db.execute(update(transaction).filter_by(day=day(5)).values(rate=110 / 104.01))
+
+    transactions.edit(build.desk, out, replace(transactions.draft(build.desk, out), day=day(6)))
+
+    assert build.rows(transaction, "id", "amount", "cost", day=day(6)) == [
+        (out, -102.01, 2),
+        (out + 1, 110, None),
+    ]
 
 
 def test_a_transfer_is_booked_edited_and_deleted_as_a_whole(build_on_both):

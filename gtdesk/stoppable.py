@@ -36,3 +36,10 @@ def stoppable(
         if time.monotonic() > deadline:
             raise TimeoutError
     return outcome.result()
+
+
+def pause(seconds: float, check_stop: CheckStop) -> None:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        check_stop()
+        time.sleep(min(left, POLL_SECONDS))

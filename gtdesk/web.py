@@ -7,15 +7,15 @@ import errno
 import logging
 import os
 import socket
-import ssl
 import time
-from functools import cache
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Any
 
 import httpx
 
-from gtdesk import hosts
+from gtdesk import clock, hosts, tls
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 
@@ -26,6 +26,9 @@ CONNECT_SECONDS = 10.0
 # The `mounts` of a client whose requests hold a secret, which a proxy could read.
 PLAIN_HTTP_WITHOUT_PROXY = {"http://": None}
 MEGABYTE = 1024 * 1024
+# For a busy server: the wait if it names none, and the longest that is worth it.
+USUAL_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 20.0, 120.0
+_BUSY = (429, 503, 529)
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log whole addresses, with keys
 
@@ -67,7 +70,7 @@ class HttpClient(httpx.Client):
         super().__init__(
             timeout=httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
             event_hooks={"request": [lambda request: check_allowed(request.url.host)]},
-            verify=certificates(),
+            verify=tls.client_context(),
             **options | route(),
         )
         self.headers["User-Agent"] = f"GT-Desk/{version('gtdesk')}"
@@ -115,10 +118,16 @@ class HttpClient(httpx.Client):
         )
 
 
-@cache
-def certificates() -> ssl.SSLContext:
-    """Shared by all clients, because loading them takes longer than many a request."""
-    return httpx.create_ssl_context()
+def seconds_to_wait(reply: httpx.Response) -> float | None:
+    """None unless the server is busy and wants the request again later."""
+    if reply.status_code not in _BUSY:
+        return None
+    asked = reply.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(asked))
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(asked) - clock.now()).total_seconds())
+    return USUAL_WAIT_SECONDS
 
 
 def successful(reply: httpx.Response) -> httpx.Response:

@@ -13,6 +13,7 @@ from pymysql.constants import CR, ER, FIELD_TYPE
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from gtdesk import tls
 from gtdesk.addresses import SSH, SSH_KEY_PASSWORD, SSH_PASSWORD, through_ssh
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -188,7 +189,7 @@ def _tls(options: dict[str, str], default_mode: str) -> ssl.SSLContext | None:
     if mode == UNENCRYPTED_IF_NEED_BE:
         return None
     try:
-        context = ssl.create_default_context(cafile=authority)
+        context = tls.client_context(authority)
     except OSError:
         raise WrongAddress(_("{file} is no readable certificate.").format(file=authority)) from None
     if mode == "require" and authority is None:

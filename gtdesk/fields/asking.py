@@ -1,5 +1,7 @@
 """Gets each round of a chat answered: tries the keys in order, and counts before it sends."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -11,10 +13,18 @@ from gtdesk.errors import DeskError
 from gtdesk.fields import limits, sdks
 from gtdesk.fields.chat import Chat, Reply
 from gtdesk.fields.codes import Purpose, RequestStatus
+from gtdesk.fields.failures import DoesNotFit, NoAnswer, no_answer_in_time
 from gtdesk.fields.keys import UsableKey
-from gtdesk.fields.sdks import ModelClient, NoAnswer
+from gtdesk.fields.sdks import ModelClient
 from gtdesk.i18n import _
-from gtdesk.stoppable import CheckStop, stoppable
+from gtdesk.stoppable import CheckStop, pause, stoppable
+from gtdesk.web import LONGEST_WAIT_SECONDS
+
+MOST_TURNS = 4  # of each key in one round
+
+
+class TooLongForModel(DeskError):
+    """The answer or the pages did not fit, which says nothing about the next question."""
 
 
 @dataclass(kw_only=True)
@@ -29,27 +39,55 @@ class ModelRequester:
     log: Callable[[str], None] = lambda line: None
     task_id: int | None = None
     _lines: dict[int, ModelClient] = field(default_factory=dict, init=False)
-    _refused: dict[int, str] = field(default_factory=dict, init=False)  # they are not tried again
+    _failures: dict[int, NoAnswer] = field(default_factory=dict, init=False)  # each key's latest
 
     def ask(self, chat: Chat) -> Reply:
-        """Raises `DeskError` with the reason why no key gave an answer."""
-        failures = []
-        for access in self.accesses:
-            key = access.key
-            if key.id in self._refused:
-                failures.append(self._refused[key.id])
-                continue
-            try:
-                if (reply := self._ask_with(access, chat)) is not None:
+        """Raises `DeskError` with the reason why no key gave an answer.
+
+        All keys are tried before any is waited for.
+        """
+        candidates = self.accesses
+        for _turn in range(MOST_TURNS):
+            if not candidates:
+                break
+            self._wait_for_one_of(candidates)
+            for access in candidates:
+                if self._rest_left(access) <= 0 and (reply := self._try(access, chat)):
                     return reply
-            except NoAnswer as error:
-                failures.append(f"{key.title}: {error}")
-                self.log(failures[-1])
-                if error.is_lasting:
-                    self._refused[key.id] = failures[-1]
-        if failures:
-            raise DeskError(_("No provider answered. {reasons}").format(reasons=" ".join(failures)))
-        raise DeskError(_("Every key of the client has reached its daily limit."))
+            candidates = [each for each in candidates if self._is_worth_repeating(each)]
+        raise self._reason_to_give_up()
+
+    def _wait_for_one_of(self, accesses: Sequence[UsableKey]) -> None:
+        if 0 < (seconds := min(map(self._rest_left, accesses))) <= LONGEST_WAIT_SECONDS:
+            self.log(_("Waiting {seconds} s for the provider").format(seconds=math.ceil(seconds)))
+            pause(seconds, self.check_stop)
+
+    def _rest_left(self, access: UsableKey) -> float:
+        failure = self._failures.get(access.key.id)
+        return failure.retry_at - time.monotonic() if failure and failure.retry_at else 0
+
+    def _is_worth_repeating(self, access: UsableKey) -> bool:
+        failure = self._failures.get(access.key.id)
+        is_passing = failure is not None and failure.retry_at is not None
+        return is_passing and self._rest_left(access) <= LONGEST_WAIT_SECONDS
+
+    def _try(self, access: UsableKey, chat: Chat) -> Reply | None:
+        self._failures.pop(access.key.id, None)
+        try:
+            return self._ask_with(access, chat)
+        except NoAnswer as failure:
+            self._failures[access.key.id] = failure
+            self.log(f"{access.key.title}: {failure}")
+            return None
+
+    def _reason_to_give_up(self) -> DeskError:
+        if not self._failures:
+            return DeskError(_("Every key of the client has reached its daily limit."))
+        failed = (each.key for each in self.accesses if each.key.id in self._failures)
+        reasons = " ".join(f"{key.title}: {self._failures[key.id]}" for key in failed)
+        is_too_long = any(isinstance(each, DoesNotFit) for each in self._failures.values())
+        kind = TooLongForModel if is_too_long else DeskError
+        return kind(_("No provider answered. {reasons}").format(reasons=reasons))
 
     def close(self) -> None:
         for line in self._lines.values():
@@ -71,11 +109,13 @@ class ModelRequester:
             with self.write() as db:
                 limits.settle(db, request_id, RequestStatus.FAILED, (None, None))
             raise
-        is_empty = not (reply.text or reply.calls)
+        is_usable = bool(reply.text or reply.calls) and not reply.is_cut_off
         with self.write() as db:
-            status = RequestStatus.FAILED if is_empty else RequestStatus.ANSWERED
+            status = RequestStatus.ANSWERED if is_usable else RequestStatus.FAILED
             limits.settle(db, request_id, status, reply.tokens)
-        if is_empty:
+        if reply.is_cut_off:
+            raise self._lines[key.id].after_cut_off()
+        if not is_usable:
             raise NoAnswer(_("The answer was empty."))
         return reply
 
@@ -83,4 +123,4 @@ class ModelRequester:
         try:  # the SDK's own timeout starts anew with every byte
             return stoppable(partial(line.ask, chat), self.check_stop, sdks.SECONDS)
         except TimeoutError:
-            raise sdks.no_answer_in_time() from None
+            raise no_answer_in_time() from None

@@ -27,6 +27,7 @@ class Reply:
     calls: tuple[ToolCall, ...]
     message: Any  # as the provider sent it, and wants it back
     tokens: tuple[int | None, int | None]
+    is_cut_off: bool
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 
 from sqlalchemy import Connection
 
@@ -20,11 +19,10 @@ from gtdesk.fields.settings import LOOKUP_DAYS
 from gtdesk.fields.templates import Template
 from gtdesk.i18n import _, counted, grouped
 from gtdesk.queue import Run
-from gtdesk.stoppable import stoppable
 
 CELLS_PER_WRITE = 100
 FAILURES_IN_A_ROW = 3
-REQUEST_SECONDS = 15
+REQUEST_SECONDS = 30
 
 
 class _Superseded(Exception):
@@ -104,28 +102,34 @@ class _Filling:
 
     def _look_up(self) -> None:
         from gtdesk import web
-        from gtdesk.fields.wikipedia import Wikipedia
+        from gtdesk.fields.wikipedia import ISINS_PER_SEARCH, Wikipedia
 
         if self._run.task.is_offline:  # it had a template when it was started
             raise _Superseded
         due, failures = self._due_for_lookup(), 0
+        starts = range(0, len(due), ISINS_PER_SEARCH)
+        languages = languages_of(self._field.definition.rule)
+        valid = self._field.definition.type.valid
         with web.HttpClient(seconds=REQUEST_SECONDS) as client:
-            wikipedia = Wikipedia(client, languages_of(self._field.definition.rule))
-            for done, security in enumerate(due):
-                self._run.progress(done, len(due), security.name)
+            wikipedia = Wikipedia(client, languages, self._run.check_stop)
+            for start in starts:
+                batch = due[start : start + ISINS_PER_SEARCH]
+                self._run.progress(start, len(due), batch[0].name)
                 try:
-                    url = stoppable(partial(wikipedia.article, security.isin), self._run.check_stop)
+                    urls = wikipedia.articles([each.isin for each in batch])
                 except web.WebError as error:
                     failures += 1
-                    if failures == min(FAILURES_IN_A_ROW, len(due)):
+                    if failures == min(FAILURES_IN_A_ROW, len(starts)):
                         self._remove_what_left_the_scope()
                         raise DeskError(str(error)) from None
-                    self._tally["failed"] += 1
-                    self._run.log(f"{security.name}: {error}")
+                    self._tally["failed"] += len(batch)
+                    self._run.log(f"{', '.join(each.name for each in batch)}: {error}")
                 else:
                     failures = 0
-                    value = url and self._field.definition.type.valid(url)
-                    self._store({security.id: self._filled_with(value)})
+                    found = zip(batch, urls, strict=True)
+                    self._store(
+                        {each.id: self._filled_with(url and valid(url)) for each, url in found}
+                    )
 
     def _due_for_lookup(self) -> list[SecurityFacts]:
         """The securities to look up. Manual values come last, as no check of theirs is recorded."""

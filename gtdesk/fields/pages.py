@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
-from gtdesk import web
+from gtdesk import tls, web
 from gtdesk.errors import DeskError
 from gtdesk.fields.page_text import collapsed, text_of_html
 from gtdesk.i18n import _
@@ -70,7 +70,7 @@ class Fetcher:
 
 
 def public_web() -> Fetcher:
-    return Fetcher(_resolve, httpx.HTTPTransport(verify=web.certificates()))
+    return Fetcher(_resolve, httpx.HTTPTransport(verify=tls.client_context()))
 
 
 def too_slow() -> web.WebError:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from gtdesk import clock, web
 from gtdesk.fields import cells, definitions, keys, proposals, scope
-from gtdesk.fields.asking import ModelRequester
+from gtdesk.fields.asking import ModelRequester, TooLongForModel
 from gtdesk.fields.cells import Cell, FillRecord
 from gtdesk.fields.codes import FillSource, FillState, Purpose
 from gtdesk.fields.definitions import UserField
@@ -17,6 +17,8 @@ from gtdesk.fields.settings import MOST_PER_RUN
 from gtdesk.i18n import N_, _, grouped
 from gtdesk.queue import Run
 
+MOST_TOO_LONG = 3  # each is paid for, so the run ends after so many in a row
+
 # What became of a security: its word in the result, and its line in the log.
 _PROPOSED = N_("{n} proposed"), N_("{security}: proposed {value}")
 _REFRESHED = N_("{n} refreshed"), N_("{security}: refreshed to {value}")
@@ -24,6 +26,7 @@ _KEPT = N_("{n} kept"), N_("{security}: the value is kept. {reason}")
 _NOT_FOUND = N_("{n} not found"), N_("{security}: not found")
 _DISCARDED = N_("{n} not verified"), N_("{security}: not verified. {reason}")
 _UNCHECKED = N_("{n} to be asked again"), N_("{security}: the source cannot be checked. {reason}")
+_TOO_LONG = N_("{n} too long for the model"), N_("{security}: to be asked again. {reason}")
 _OVERTAKEN = N_("{n} changed meanwhile"), N_("{security}: changed meanwhile")
 
 _Result = tuple[str, str]
@@ -57,6 +60,7 @@ def propose(run: Run, field_id: int | None) -> str:
     known = {id_: cell.value for id_, cell in before.items() if cell.value is not None}
     researcher = Researcher(asker, field.definition, securities, known)
     tally: Counter[_Result] = Counter()
+    too_long_in_a_row = 0
     with closing(asker):
         for done, security in enumerate(due[:most]):
             run.progress(done, min(len(due), most), security.name)
@@ -64,11 +68,18 @@ def propose(run: Run, field_id: int | None) -> str:
                 if not definitions.is_current(db, field):
                     return _("The field was changed meanwhile")
                 is_untouched = cells.current(db, field, security.id) == before[security.id]
-            if is_untouched:
-                tally[_settle(run, field, security, before[security.id], researcher)] += 1
-            else:
+            if not is_untouched:
                 tally[_OVERTAKEN] += 1
-    if tally[_UNCHECKED]:
+                continue
+            try:
+                tally[_settle(run, field, security, before[security.id], researcher)] += 1
+                too_long_in_a_row = 0
+            except TooLongForModel as error:
+                if (too_long_in_a_row := too_long_in_a_row + 1) == min(MOST_TOO_LONG, len(due)):
+                    raise
+                tally[_TOO_LONG] += 1
+                run.log(_(_TOO_LONG[1]).format(security=security.name, reason=error))
+    if tally[_UNCHECKED] or tally[_TOO_LONG]:
         run.mark_partial()
     parts = [_(word).format(n=grouped(count)) for (word, _line), count in tally.items()]
     if len(due) > most:

@@ -3,37 +3,33 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
-from gtdesk import web
+from gtdesk import tls, web
 from gtdesk.fields import chat
 from gtdesk.fields.chat import Chat, Reply, ToolCall
+from gtdesk.fields.failures import DoesNotFit, NoAnswer, no_answer_in_time, refusal
 from gtdesk.fields.keys import ModelKey, UsableKey
-from gtdesk.fields.providers import ANTHROPIC, OPENAI
-from gtdesk.i18n import N_, _
+from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, OPENAI
+from gtdesk.i18n import _, grouped
 
 SECONDS = 60.0
-OUTPUT_TOKENS, REASONING_TOKENS = 1000, 4000
+OUTPUT_TOKENS, REASONING_TOKENS, MOST_TOKENS = 1000, 4000, 8000
 _SDK_VARIABLES = ("OPENAI_", "ANTHROPIC_")
-_BY_STATUS = {
-    401: N_("The key was refused (status {status})."),
-    403: N_("The key was refused (status {status})."),
-    404: N_("The model or the address is unknown (status {status})."),
-    429: N_("The provider’s rate limit or the credit is used up (status {status})."),
-}
+# Mistral and Anthropic have a word of their own for a full context.
+_CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_CHARACTERS_PER_TOKEN = 3  # pages full of figures have fewer than prose
+_SMALLEST_CONTEXT = 2048
 
 
-class NoAnswer(Exception):
-    """A request has failed. The text is our own, because a provider's may quote the key."""
+@dataclass
+class _Terms:
+    """What is asked of a model. Its replies adjust that for the rest of the run."""
 
-    def __init__(self, reason: str, *, is_lasting: bool = False) -> None:
-        super().__init__(reason)
-        self.is_lasting = is_lasting
-
-
-def no_answer_in_time() -> NoAnswer:
-    return NoAnswer(_("No answer came in time."))
+    output_tokens: int
+    reasons_beside_tools: bool = True
 
 
 class ModelClient:
@@ -43,9 +39,10 @@ class ModelClient:
         # The SDKs would take keys, addresses, headers and log levels from these.
         for name in [name for name in os.environ if name.startswith(_SDK_VARIABLES)]:
             os.environ.pop(name, None)
-        self._key = access.key
+        self._key, self._token = access.key, access.token
+        self._terms = _Terms(REASONING_TOKENS if self._key.reasons else OUTPUT_TOKENS)
         self._sdk: Any
-        self._ask: Callable[[Any, ModelKey, Chat], Reply]
+        self._ask: Callable[[Any, ModelKey, _Terms, Chat], Reply]
         if self._key.provider is ANTHROPIC:
             import anthropic
 
@@ -62,6 +59,7 @@ class ModelClient:
             # Not `HttpClient`, which Anthropic's SDK refuses. A redirect would carry the key away.
             http_client=self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
+                verify=tls.client_context(),
                 mounts=web.PLAIN_HTTP_WITHOUT_PROXY,
                 **web.route(),
             ),
@@ -72,11 +70,11 @@ class ModelClient:
         host = urlsplit(self._key.used_address).hostname or ""
         try:
             web.check_allowed(host)
-            return self._ask(self._client, self._key, conversation)
+            return self._ask(self._client, self._key, self._terms, conversation)
+        except NoAnswer:
+            raise
         except self._sdk.APIStatusError as error:
-            status = error.status_code
-            reason = _(_BY_STATUS.get(status, N_("The request failed (status {status}).")))
-            raise NoAnswer(reason.format(status=status), is_lasting=status in (401, 403)) from None
+            raise self._refusal(error.response) from None
         except self._sdk.APITimeoutError:
             raise no_answer_in_time() from None
         except (self._sdk.APIConnectionError, web.WebError):
@@ -84,11 +82,25 @@ class ModelClient:
         except Exception:  # the SDKs do not check a reply's shape, so anything can go wrong
             raise NoAnswer(_("The reply cannot be read.")) from None
 
+    def after_cut_off(self) -> NoAnswer:
+        """Allows the most tokens from now on, since thinking uses them up unseen."""
+        had, self._terms.output_tokens = self._terms.output_tokens, MOST_TOKENS
+        reason = _("The answer was cut off; it may have {most} tokens.").format(most=grouped(had))
+        return DoesNotFit(reason, wait=0 if had < MOST_TOKENS else None)
+
     def close(self) -> None:
         self._client.close()
 
+    def _refusal(self, reply: Any) -> NoAnswer:
+        failure = refusal(reply, self._token)
+        # Newer models of OpenAI demand this value beside tools, and older ones refuse it.
+        if "reasoning_effort to 'none'" in str(failure) and self._terms.reasons_beside_tools:
+            self._terms.reasons_beside_tools = False
+            return NoAnswer(str(failure), wait=0)
+        return failure
 
-def _ask_openai(client: Any, key: ModelKey, conversation: Chat) -> Reply:
+
+def _ask_openai(client: Any, key: ModelKey, terms: _Terms, conversation: Chat) -> Reply:
     messages = [_said("system", conversation.instruction), _said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:
@@ -99,14 +111,18 @@ def _ask_openai(client: Any, key: ModelKey, conversation: Chat) -> Reply:
             messages.append({**_said("tool", result), "tool_call_id": call.id})
     # OpenAI has retired the older name, and some compatible servers know no other.
     budget = "max_completion_tokens" if key.provider is OPENAI else "max_tokens"
-    options: dict[str, Any] = {budget: _output_tokens(key)}
+    options: dict[str, Any] = {budget: terms.output_tokens}
     if conversation.has_tool:
         tool = {"name": chat.TOOL, "description": chat.TOOL_DESCRIPTION}
         function = {**tool, "parameters": chat.TOOL_PARAMETERS}
         options["tools"] = [{"type": "function", "function": function}]
+        if not terms.reasons_beside_tools:
+            options["reasoning_effort"] = "none"
     if conversation.must_answer:
         messages.append(_said("user", chat.ANSWER_NOW))
         options["tool_choice"] = "none"
+    if key.provider is COMPATIBLE:
+        _check_context(client, key, messages)
     completion = client.chat.completions.create(model=key.used_model, messages=messages, **options)
     message = completion.choices[0].message
     calls = tuple(
@@ -115,14 +131,15 @@ def _ask_openai(client: Any, key: ModelKey, conversation: Chat) -> Reply:
     )
     return Reply(
         key.id,
-        (message.content or "").strip(),
+        _text_of(message.content),
         calls,
         message.model_dump(exclude_none=True, warnings=False),
         _tokens(completion.usage, "prompt_tokens", "completion_tokens"),
+        completion.choices[0].finish_reason in _CUT_OFF,
     )
 
 
-def _ask_anthropic(client: Any, key: ModelKey, conversation: Chat) -> Reply:
+def _ask_anthropic(client: Any, key: ModelKey, terms: _Terms, conversation: Chat) -> Reply:
     messages = [_said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:
@@ -135,7 +152,7 @@ def _ask_anthropic(client: Any, key: ModelKey, conversation: Chat) -> Reply:
         messages += [_said("assistant", past.reply.message), _said("user", results)]
     options: dict[str, Any] = {
         "system": conversation.instruction,
-        "max_tokens": _output_tokens(key),
+        "max_tokens": terms.output_tokens,
     }
     if conversation.has_tool:
         tool = {"name": chat.TOOL, "description": chat.TOOL_DESCRIPTION}
@@ -151,6 +168,7 @@ def _ask_anthropic(client: Any, key: ModelKey, conversation: Chat) -> Reply:
         tuple(_call(each.id, each.name, each.input) for each in blocks if each.type == "tool_use"),
         blocks,
         _tokens(message.usage, "input_tokens", "output_tokens"),
+        message.stop_reason in _CUT_OFF,
     )
 
 
@@ -158,8 +176,33 @@ def _said(role: str, content: object) -> dict[str, Any]:
     return {"role": role, "content": content}
 
 
-def _output_tokens(key: ModelKey) -> int:
-    return REASONING_TOKENS if key.reasons else OUTPUT_TOKENS
+def _text_of(content: str | list[dict[str, Any]] | None) -> str:
+    """Mistral's reasoning models send a list, of their thinking and their text."""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    return (content or "").strip()
+
+
+def _check_context(client: Any, key: ModelKey, messages: list[dict[str, Any]]) -> None:
+    """Ollama drops what does not fit, without a word. A request cannot ask for more room."""
+    from openai import APIStatusError
+
+    needed = len(json.dumps(messages, ensure_ascii=False)) // _CHARACTERS_PER_TOKEN
+    if needed <= _SMALLEST_CONTEXT:
+        return
+    try:
+        loaded = client.get(urljoin(key.used_address.rstrip("/"), "api/ps"), cast_to=object)
+        sizes = {each["name"]: each["context_length"] for each in loaded["models"]}
+    except (APIStatusError, LookupError, TypeError):  # it is not Ollama, or an old one
+        return
+    size = sizes.get(key.used_model) or sizes.get(f"{key.used_model}:latest")
+    if size and needed > size:
+        raise DoesNotFit(
+            _(
+                "The pages need about {needed} tokens, but Ollama gives the model {size}. Raise"
+                " its context length to 32768, in its settings or with OLLAMA_CONTEXT_LENGTH."
+            ).format(needed=grouped(needed), size=grouped(size))
+        )
 
 
 def _arguments(text: str) -> object:

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from gtdesk import web
 from gtdesk.errors import DeskError
 from gtdesk.fields import answers
-from gtdesk.fields.asking import ModelRequester
+from gtdesk.fields.asking import ModelRequester, TooLongForModel
 from gtdesk.fields.chat import Chat
 from gtdesk.fields.definitions import Definition
 from gtdesk.fields.filling import REQUEST_SECONDS
@@ -18,7 +17,7 @@ from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.templates import PLACEHOLDERS, Facts, Template
 from gtdesk.fields.wikipedia import Wikipedia
 from gtdesk.i18n import _
-from gtdesk.stoppable import CheckStop, stoppable
+from gtdesk.stoppable import CheckStop
 
 RULE_INSTRUCTION = f"""\
 You write a template that turns the facts of any security into a text like the example's. The \
@@ -43,8 +42,8 @@ def look_up(
     field: Definition, sample: Sequence[SecurityFacts], check_stop: CheckStop
 ) -> list[Trial]:
     with web.HttpClient(seconds=REQUEST_SECONDS) as client:
-        wikipedia = Wikipedia(client, languages_of(field.rule))
-        found = [stoppable(partial(wikipedia.article, each.isin), check_stop) for each in sample]
+        wikipedia = Wikipedia(client, languages_of(field.rule), check_stop)
+        found = wikipedia.articles([each.isin for each in sample])
     return [
         Trial(each, url and field.type.valid(url)) for each, url in zip(sample, found, strict=True)
     ]
@@ -64,7 +63,7 @@ def ask_model(
         on_turn(len(trials), security)
         try:
             finding = researcher.find(security)
-        except web.WebError as error:
+        except (web.WebError, TooLongForModel) as error:
             trials.append(Trial(security, None, str(error)))
         except DeskError as error:
             if not trials:

@@ -10,13 +10,14 @@ from email.header import Header
 from email.mime.text import MIMEText
 from email.utils import format_datetime, formataddr, make_msgid
 
-from gtdesk import clock, hosts
+from gtdesk import clock, hosts, tls
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.messages.settings import STARTTLS, TLS, UNENCRYPTED
 from gtdesk.users.addresses import is_address
 
 TIMEOUT_SECONDS = 20
+_NO_PASSWORDS = "5.7.139"  # Microsoft's status where a mailbox takes no password
 
 
 class MailFailure(DeskError):
@@ -78,7 +79,7 @@ def session_with(server: SmtpServer) -> Iterator[Session]:
     with closing(client):
         with _explaining_failures(server):
             if server.encryption == STARTTLS:
-                client.starttls(context=ssl.create_default_context())
+                client.starttls(context=tls.client_context())
             if server.user:
                 _log_in(client, server)
         yield Session(server, client)
@@ -89,8 +90,7 @@ def session_with(server: SmtpServer) -> Iterator[Session]:
 def _connect(server: SmtpServer) -> smtplib.SMTP:
     place = server.host, server.port, server.domain
     if server.encryption == TLS:
-        context = ssl.create_default_context()
-        return smtplib.SMTP_SSL(*place, timeout=TIMEOUT_SECONDS, context=context)
+        return smtplib.SMTP_SSL(*place, timeout=TIMEOUT_SECONDS, context=tls.client_context())
     return smtplib.SMTP(*place, timeout=TIMEOUT_SECONDS)
 
 
@@ -117,6 +117,12 @@ def _explaining_failures(server: SmtpServer) -> Iterator[None]:
                 kind, sentence = MailRefused, _("{server} refused the e-mail: {cause}.")
             case smtplib.SMTPSenderRefused():
                 sentence = _("{server} refused the sender: {cause}.")
+            case smtplib.SMTPAuthenticationError() if _NO_PASSWORDS in _cause(error):
+                sentence = _(
+                    "{server} refused the login. Outlook.com, and Microsoft 365 unless passwords"
+                    " are allowed, need OAuth, which GT Desk does not offer: use another mail"
+                    " server. It answered: {cause}."
+                )
             case smtplib.SMTPAuthenticationError():
                 sentence = _("{server} refused the user name or password: {cause}.")
             case ssl.SSLCertVerificationError():

@@ -11,7 +11,11 @@ from gtdesk.i18n import _
 
 @dataclass(frozen=True)
 class Secret:
-    """Kept per store, by `Store.name`. Without a keyring, an environment variable stands in."""
+    """Kept per store, by `Store.name`. Without a keyring, an environment variable stands in.
+
+    A keyring may raise anything: that of Windows passes `pywintypes.error` on, and that of Linux
+    the errors of D-Bus.
+    """
 
     name: str  # such as "smtp-password"
     title: str  # marked with `N_`
@@ -28,7 +32,7 @@ class Secret:
 
         try:
             return keyring.get_password(_service(store_name), self.name)
-        except keyring.errors.KeyringError:
+        except Exception:
             return None
 
     def require(self, store_name: str) -> str:
@@ -45,17 +49,23 @@ class Secret:
 
         try:
             keyring.set_password(_service(store_name), self.name, value)
-        except keyring.errors.KeyringError:
+        except keyring.errors.NoKeyringError:
             raise DeskError(
                 _("This computer has no usable keyring; set {variable} instead.").format(
                     variable=self.variable
+                )
+            ) from None
+        except Exception as error:
+            raise DeskError(
+                _("The keyring refused to save it ({cause}); set {variable} instead.").format(
+                    cause=error, variable=self.variable
                 )
             ) from None
 
     def forget(self, store_name: str) -> None:
         import keyring
 
-        with suppress(keyring.errors.KeyringError):
+        with suppress(Exception):
             keyring.delete_password(_service(store_name), self.name)
 
 

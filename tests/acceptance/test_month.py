@@ -5,12 +5,10 @@ With GTDESK_DAYS=45, the whole engine with its workers meets every schedule for 
 """
 
 import os
-import ssl
 import sys
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -254,10 +252,9 @@ def assert_levelled_off(levels):
 
 @pytest.mark.timeout(60 * DAYS if HAS_WORKERS else 600)
 async def test_a_month(sqlite_address, monkeypatch, tmp_path):
-    # The engine notices the moved clock sooner, and the certificates are read only once.
+    # The engine notices the moved clock sooner.
     monkeypatch.setattr("gtdesk.engine.dispatcher.WATCH_SECONDS", 0.05)
     monkeypatch.setattr("gtdesk.engine.background.CLOCK_CHECK_SECONDS", 0.2)
-    monkeypatch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
     clock.travel_to(at(1, 4))
     with Desk.open(sqlite_address) as desk:
         family.load_family(desk)

@@ -2,12 +2,11 @@ import json
 import time
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from itertools import pairwise
 
 import pytest
 from sqlalchemy import delete, insert, select, true
 
-from gtdesk import clock
+from gtdesk import clock, web
 from gtdesk.desk import fields, instruments, tasks
 from gtdesk.desk.field_trials import TrialProgress, try_rule
 from gtdesk.engine.supervisor import RunReport
@@ -21,6 +20,7 @@ from gtdesk.fields.value_types import ValueType
 from gtdesk.market.connectors import yahoo
 from gtdesk.queue import Priority, State
 from gtdesk.queue.waiting import WaitReasons
+from gtdesk.rate_limit import RateLimiter
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema.accounts import watchlist_member
 from gtdesk.store.schema.bookings import transaction
@@ -72,11 +72,14 @@ class Wikidata:
         self.meanwhile()
         self.times.append(time.monotonic())
         if request.query["action"] == "query":
-            self.searched.append(
-                isin := request.query["srsearch"].partition("haswbstatement:P946=")[2]
-            )
+            search = request.query["srsearch"]
+            if len(search) > 300:
+                return Reply({"error": {"code": "cirrussearch-query-too-long"}})
+            isins = search.removeprefix("haswbstatement:").replace("P946=", "").split("|")
+            self.searched += isins
             hits = [{"title": id_} for id_ in self.carriers]  # a search may find too much
-            return self.trouble.get(isin) or Reply({"query": {"search": hits}})
+            found = Reply({"query": {"search": hits[: int(request.query.get("srlimit", 10))]}})
+            return next((self.trouble[isin] for isin in isins if isin in self.trouble), found)
         return Reply(
             {"entities": {id_: self._entity(id_) for id_ in request.query["ids"].split("|")}}
         )
@@ -96,7 +99,8 @@ def wikidata(monkeypatch):
     server = Wikidata()
     with web_server(server.answer) as address:
         monkeypatch.setattr(wikipedia, "API", address)
-        monkeypatch.setattr(wikipedia, "PAUSE_SECONDS", 0.01)
+        monkeypatch.setattr(wikipedia, "_requests", RateLimiter())
+        monkeypatch.setattr(web, "USUAL_WAIT_SECONDS", 0)
         yield server
 
 
@@ -219,14 +223,14 @@ def test_only_a_change_that_matters_queues_a_run_and_bad_fields_are_refused(shar
             fields.save(shares, replace(LINK, **change))
 
 
-def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wikidata):
+def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wikidata, monkeypatch):
     wikidata.carriers |= {"Q3": (ISINS[BERKSHIRE], ["de"]), "Q4": (ISINS[BERKSHIRE], ["de"])}
     found = {NESTLE: "https://de.wiki.example/Q1", APPLE: "https://en.wiki.example/Q2"}
     assert [t.value for t in try_rule(shares, ARTICLE, None, TrialProgress())] == [
         *found.values(),
         None,
     ]
-    assert all(later - earlier >= 0.01 for earlier, later in pairwise(wikidata.times))
+    assert len(wikidata.times) == 2
     article = fields.save(shares, ARTICLE)
     work_off_here(shares)
     assert values_of(shares, article) == found
@@ -237,6 +241,7 @@ def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wiki
     run_for(shares, article)
     assert not wikidata.searched
 
+    monkeypatch.setattr(wikipedia, "ISINS_PER_SEARCH", 1)
     clock.set_offset(timedelta(days=31))
     del wikidata.carriers["Q2"], wikidata.carriers["Q4"]
     wikidata.trouble[ISINS[NESTLE]] = Reply({"error": {"code": "maxlag"}})
@@ -250,6 +255,34 @@ def test_a_lookup_needs_exactly_one_entity_and_waits_for_its_period(shares, wiki
     failed = run_for(shares, article)
     assert (failed.state, values_of(shares, article)[NESTLE]) == (State.FAILED, found[NESTLE])
     assert "503" in failed.summary
+
+
+def test_many_isins_go_in_one_search_and_at_most_ten_requests_in_a_minute(
+    shares, wikidata, monkeypatch
+):
+    more = {id_: f"XS{id_:010}" for id_ in range(100, 187)}
+    for id_, isin in more.items():
+        add_share(shares, id_, isin, isin=isin)
+    wikidata.carriers |= {f"Q{id_}": (more[id_], ["de"]) for id_ in range(100, 187, 3)}
+    waited, sent_at = [], []
+
+    def skip_ahead(seconds, check_stop):
+        waited.append(max(seconds, 1))
+        clock.set_offset(timedelta(seconds=sum(waited)))
+
+    def note_request():
+        sent_at.append(clock.now())
+        busy = Reply(status=429, headers={"Retry-After": "17"})
+        wikidata.trouble = {ISINS[NESTLE]: busy} if not waited else {}
+
+    monkeypatch.setattr(wikipedia, "pause", skip_ahead)
+    wikidata.meanwhile = note_request
+    fields.save(shares, ARTICLE)
+
+    assert work_off_here(shares)[0].summary == "90 securities: 31 written, 0 removed"
+    assert (len(sent_at), waited[0]) == (13, 17)
+    spans = (later - earlier for earlier, later in zip(sent_at, sent_at[10:], strict=False))
+    assert min(spans) >= timedelta(minutes=1)
 
 
 def test_a_lookup_follows_its_own_period_and_a_new_rule_at_once(shares, wikidata):
@@ -294,7 +327,8 @@ def test_a_run_neither_writes_nor_goes_online_for_a_field_that_has_changed(share
     assert not values_of(shares, article)
 
 
-def test_the_next_run_continues_after_an_interrupt(shares, wikidata):
+def test_the_next_run_continues_after_an_interrupt(shares, wikidata, monkeypatch):
+    monkeypatch.setattr(wikipedia, "ISINS_PER_SEARCH", 1)
     article = fields.save(shares, ARTICLE)
     dispatcher = dispatcher_of(shares)
     (task,) = dispatcher.turn([]).claimed

@@ -14,6 +14,7 @@ from gtdesk.fields.codes import DataType
 from gtdesk.fields.pages import Fetcher, PageRefused, WebPage
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.value_types import ValueType
+from tests.support.certificates import trust
 from tests.support.models import PUBLIC_ADDRESS
 from tests.support.web import Reply, web_server
 
@@ -197,9 +198,7 @@ def test_the_real_transport_checks_the_certificate_against_the_hosts_name(net, m
 
 def test_a_real_handshake_needs_a_trusted_certificate_for_the_hosts_name(tmp_path, monkeypatch):
     authority, hosts = trustme.CA(), []
-    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-    monkeypatch.setattr(web, "certificates", web.certificates.__wrapped__)  # not the cached ones
+    trust(authority, tmp_path, monkeypatch)
     monkeypatch.setattr(pages, "_resolve", lambda host: ["127.0.0.1"])
     monkeypatch.setattr(pages, "_is_public", lambda address: address.is_loopback)
 

@@ -290,7 +290,7 @@ def test_no_answer_fails_the_run_with_its_reason_and_without_the_key(
     token, as_json = token_of(provider), {"Content-Type": "application/json"}
     troubles = [
         ("key was refused (status 401)", Reply({"error": {"message": token}}, status=401)),
-        ("used up (status 429)", Reply({}, status=429, headers={"Retry-After": "0"})),
+        ("used up (status 429)", Reply({}, status=429, headers={"Retry-After": "3600"})),
         ("failed (status 307)", Reply(status=307, headers={"Location": f"{model.address}/on"})),
         ("cannot be read", Reply('{"choices": [' + token, headers=as_json)),
         ("cannot be read", Reply("<html>")),

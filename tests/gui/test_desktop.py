@@ -149,6 +149,18 @@ async def test_with_a_tray_closing_hides_says_so_once_and_only_quit_ends(local_d
     assert killed == "hangs (108) has failed. At http://x/?apikey=***"
 
 
+def test_the_dock_icon_brings_a_hidden_window_back_but_the_launch_does_not(
+    qapp, bare_window, monkeypatch
+):
+    monkeypatch.setattr("gtdesk.gui.desktop.tray.HAS_DOCK", True)
+    monkeypatch.setattr(QApplication, "applicationState", lambda: None)
+    tray = Tray(bare_window)
+    for is_shown in (False, True):
+        qapp.applicationStateChanged.emit(Qt.ApplicationState.ApplicationActive)
+        assert bare_window.isVisible() == is_shown
+    qapp.applicationStateChanged.disconnect(tray._on_state_changed)
+
+
 async def test_closing_quits_despite_a_tray_if_no_engine_runs_here(local_desk):
     async with open_window(local_desk, runs_engine=False) as window:
         window.has_tray = lambda: True

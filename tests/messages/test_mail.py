@@ -16,6 +16,7 @@ from gtdesk.messages.settings import MAIL_TO_ALL_USERS, SMTP_HOST, SMTP_PASSWORD
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema.users import user
 from gtdesk.users.settings import MAIN_ADMINISTRATOR_EMAIL
+from tests.support.certificates import trust
 from tests.support.messages import (
     ADMINISTRATOR_ADDRESS,
     LOOPBACK,
@@ -237,7 +238,6 @@ def test_the_password_goes_only_to_a_server_with_a_trusted_certificate(
     local_desk, encryption, option, tmp_path, monkeypatch
 ):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     authority.issue_cert(LOOPBACK).configure_cert(context)
     with mail_server(**{option: context}) as server:
         server.password = "secret"
@@ -245,9 +245,15 @@ def test_the_password_goes_only_to_a_server_with_a_trusted_certificate(
             try_out(local_desk, server, "secret", encryption=encryption, user="desk")
         assert server.logins == []
 
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        trust(authority, tmp_path, monkeypatch)
         try_out(local_desk, server, "secret", encryption=encryption, user="desk")
         assert server.recipients == [ADMINISTRATOR_ADDRESS]
+
+
+def test_a_mailbox_that_takes_no_password_is_said_to_need_oauth(local_desk, server):
+    server.refusal = "535 5.7.139 Authentication unsuccessful, basic authentication is disabled."
+    with pytest.raises(DeskError, match=r"need OAuth.*basic authentication is disabled"):
+        try_out(local_desk, server, "secret", user="desk")
 
 
 def test_the_password_is_not_sent_unencrypted_beyond_this_computer(local_desk, server, monkeypatch):

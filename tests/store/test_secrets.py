@@ -32,3 +32,16 @@ def test_without_a_keyring_the_variable_is_named_and_stands_in(monkeypatch):
     monkeypatch.setenv("GTDESK_SMTP_PASSWORD", "hush")
 
     assert PASSWORD.require("one.db") == "hush"
+
+
+def test_an_error_that_the_keyring_passes_on_from_the_system_does_not_escape(monkeypatch):
+    def refuse(*arguments):  # like `pywintypes.error`, it is no `KeyringError` or `OSError`
+        raise Exception(1312, "CredRead", "A specified logon session does not exist.")
+
+    for action in ("get", "set", "delete"):
+        monkeypatch.setattr(keyring, f"{action}_password", refuse)
+
+    assert PASSWORD.read("one.db") is None
+    PASSWORD.forget("one.db")
+    with pytest.raises(DeskError, match=r"logon session.*GTDESK_SMTP_PASSWORD"):
+        PASSWORD.write("one.db", "hush")

@@ -71,6 +71,7 @@ class MailServer:
         self.logins = []
         self.refused = set()
         self.password = None
+        self.refusal = None  # the answer to a wrong password, if not the usual one
 
     @property
     def emails(self):
@@ -95,7 +96,8 @@ class MailServer:
 
     def authenticate(self, server, session, envelope, mechanism, given):
         self.logins.append(given.password.decode())
-        return AuthResult(success=self.logins[-1] == self.password, handled=False)
+        is_right = self.logins[-1] == self.password
+        return AuthResult(success=is_right, handled=False, message=self.refusal)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused:

@@ -50,12 +50,15 @@ class Model:
         self.script = lambda asked: NOTHING
         self.asked = []
         self.address = None
+        self.loaded = None  # as Ollama lists its running models
 
     def add_key(self, desk, provider=OPENAI, client_id=HOME, **options):
         key = ModelKey(client_id=client_id, provider=provider, address=self.address, **options)
         return language_models.save_key(desk, key, token_of(provider, client_id))
 
     def answer(self, request):
+        if request.path == "/api/ps":
+            return Reply({"models": self.loaded}) if self.loaded else Reply(status=404)
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
         token = request.headers.get("X-Api-Key", bearer)
         self.asked.append(asked := Asked(token, json.loads(request.body), request.headers))

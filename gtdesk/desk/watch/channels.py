@@ -41,10 +41,14 @@ def send(address: str, notice: Notice) -> None:
     """Raises `DeskError`, which names the service but not the address."""
     from apprise import NotifyFormat, NotifyType
 
+    from gtdesk import tls
+
     kinds = {Severity.CRITICAL: NotifyType.FAILURE, Severity.WARNING: NotifyType.WARNING}
     kind = kinds[notice.severity] if notice.severity else NotifyType.SUCCESS
     service = _service(address)
-    if not service.notify(notice.body, notice.title, kind, body_format=NotifyFormat.TEXT):
+    with tls.system_store_injected():
+        is_sent = service.notify(notice.body, notice.title, kind, body_format=NotifyFormat.TEXT)
+    if not is_sent:
         raise DeskError(
             _("The notice could not be sent through {service}.").format(
                 service=service[0].service_name

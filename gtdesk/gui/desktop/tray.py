@@ -1,5 +1,7 @@
 """The tray icon, where the desktop has a tray, and notifications."""
 
+import sys
+
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
@@ -7,8 +9,10 @@ from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 from gtdesk.gui.window import Request, Window
 from gtdesk.i18n import _
 
+HAS_DOCK = sys.platform == "darwin"
 # Some desktops read a notification as markup, and others would show it escaped.
 _NO_MARKUP = str.maketrans("<>", "‹›")
+_ACTIVE = Qt.ApplicationState.ApplicationActive
 
 
 class Tray(QObject):
@@ -25,6 +29,9 @@ class Tray(QObject):
         window.notified.connect(self._notify)
         window.workspace_changed.connect(self._retitle)
         self._retitle()
+        self._has_been_active = QApplication.applicationState() == _ACTIVE
+        if HAS_DOCK and isinstance(app := QApplication.instance(), QApplication):
+            app.applicationStateChanged.connect(self._on_state_changed)
         if QSystemTrayIcon.isSystemTrayAvailable():
             self.icon.show()
             # Asked anew each time, since a panel can go away.
@@ -47,10 +54,18 @@ class Tray(QObject):
         if reason != QSystemTrayIcon.ActivationReason.Context:
             self._window.bring_to_front()
 
+    def _on_state_changed(self, state: Qt.ApplicationState) -> None:
+        """Qt reports a click on the Dock icon as becoming active, and so it does the launch."""
+        if state == _ACTIVE:
+            if self._has_been_active and self._window.isHidden():
+                self._window.bring_to_front()
+            self._has_been_active = True
+
     def _notify(self, headline: str, detail: str) -> None:
         headline, detail = headline.translate(_NO_MARKUP), detail.translate(_NO_MARKUP)
         if self._window.has_tray():
-            self.icon.showMessage(headline, detail, self._window.windowIcon())
+            # On Linux this icon also takes the tray's place for a while, so it needs the dot.
+            self.icon.showMessage(headline, detail, self.icon.icon())
         else:
             QApplication.alert(self._window)
             _notify_without_tray(headline, detail)

@@ -98,7 +98,7 @@ if sys.platform == "darwin":
         icon=icon_as("icns", 512),
         bundle_identifier="gtdesk",
         version=version("gtdesk"),
-        info_plist={"NSHighResolutionCapable": True},
+        info_plist={"NSHighResolutionCapable": True, "LSMinimumSystemVersion": "14.0"},
     )
 elif sys.platform == "linux":
     for file in (ICON, ROOT / "resources" / "gtdesk.desktop"):

@@ -1,4 +1,4 @@
-# A tag such as v1.2.0 builds the program on three systems and drafts a release with the archives.
+# A tag such as v1.2.0 tests, builds and tries the program on three systems, and drafts a release.
 name: Release
 
 on:
@@ -9,55 +9,69 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
-  build:
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          # A Linux build runs only where glibc is at least as new as on the machine that made it.
-          - runner: ubuntu-22.04
-            try: dist/gtdesk/gtdesk --window
-            pack: tar -C dist -czf gtdesk-linux-x86_64.tar.gz gtdesk
-          - runner: windows-latest
-            try: dist/gtdesk/gtdesk-cli.exe
-            pack: cd dist && 7z a ../gtdesk-windows-x86_64.zip gtdesk
-          - runner: macos-latest
-            try: '"dist/GT Desk.app/Contents/MacOS/gtdesk"'
-            pack: ditto -c -k --keepParent "dist/GT Desk.app" gtdesk-macos-arm64.zip
-    runs-on: ${{ matrix.runner }}
-    defaults:
-      run:
-        shell: bash
+  linux:
+    uses: ./.github/workflows/checks.yml
+
+  windows:
+    runs-on: windows-2025
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: astral-sh/setup-uv@v6
+      - run: git config --global core.autocrlf false # the tests' files stay as they are
+      - uses: actions/checkout@v6
+      - uses: astral-sh/setup-uv@v7
         with:
           python-version: "3.12"
-      - if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update
-          xargs sudo apt-get install -y < .ci/window-packages.txt
+      # Without CI, a test is skipped if its database server is not installed.
+      - run: env -u CI uv run pytest
       - run: uv run pyinstaller --noconfirm gtdesk.spec
-      - run: uv run python -m scripts.try_program ${{ matrix.try }}
-      - run: ${{ matrix.pack }}
-      - uses: actions/upload-artifact@v4
+      - shell: pwsh
+        run: iscc "/DVersion=$(uv version --short)" gtdesk.iss
+      - shell: pwsh
+        run: |
+          $options = '/VERYSILENT', '/SUPPRESSMSGBOXES', '/CURRENTUSER', "/DIR=$env:RUNNER_TEMP\gtdesk"
+          exit (Start-Process (Get-Item dist\*-setup.exe).FullName $options -Wait -PassThru).ExitCode
+      - run: uv run python -m scripts.try_program "$RUNNER_TEMP/gtdesk/gtdesk-cli.exe"
+      - uses: actions/upload-artifact@v6
         with:
-          name: ${{ matrix.runner }}
-          path: gtdesk-*
+          name: windows
+          path: dist/*-setup.exe
+          if-no-files-found: error
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+      - uses: astral-sh/setup-uv@v7
+        with:
+          python-version: "3.12"
+      - run: env -u CI uv run pytest
+      - run: uv run pyinstaller --noconfirm gtdesk.spec
+      - run: uv run python -m scripts.try_program "dist/GT Desk.app/Contents/MacOS/gtdesk"
+      - run: ditto -c -k --keepParent "dist/GT Desk.app" dist/gtdesk-macos-arm64.zip
+      - uses: actions/upload-artifact@v6
+        with:
+          name: macos
+          path: dist/*.zip
           if-no-files-found: error
 
   release:
     if: github.ref_type == 'tag'
-    needs: build
-    runs-on: ubuntu-latest
+    needs: [linux, windows, macos]
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
+          path: files
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" gtdesk-* --draft --generate-notes
+      - run: gh release create "$GITHUB_REF_NAME" files/* --draft --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

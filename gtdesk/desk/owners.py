@@ -15,6 +15,7 @@ from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import Client, Portfolio
 from gtdesk.queue.entities import CLIENT, PORTFOLIO
 from gtdesk.tasks import consequences
+from gtdesk.users import administrators
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ def save_client(
         aligned = with_portfolios and owners.align_portfolios(db, client_id)
         if former is None:
             consequences.created(db, CLIENT, client_id)
+            if len(owners.all_clients(db)) == 1:
+                administrators.give_client(db, client_id)
         elif aligned or former.currency != owners.client_with(db, client_id).currency:
             consequences.client_currency_changed(db, client_id, with_portfolios=with_portfolios)
         return client_id
@@ -75,6 +78,7 @@ def delete_clients(desk: Desk, rows: Iterable[ClientRow]) -> None:
     with gateway.change(desk, N_("Delete client")) as db:
         for row in rows:
             their_keys += keys.listed(db, row.id)
+            administrators.release_client(db, row.id)
             owners.delete_client(db, row.id)
             consequences.deleted(db, CLIENT, row.id)
     keys.forget(their_keys, desk.name)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, insert, select, update
 
+from gtdesk.i18n import language
 from gtdesk.store.bulk import advance_sequence
 from gtdesk.store.records import records
 from gtdesk.store.schema.users import role, user, user_role
@@ -12,6 +13,7 @@ from gtdesk.users.settings import MAIN_ADMINISTRATOR_EMAIL
 SYSTEM_USER_ID = 0
 ADMINISTRATOR_ROLE = "ROLE_ADMIN"
 ROLES = (ADMINISTRATOR_ROLE, "ROLE_ALLEDIT", "ROLE_USER", "ROLE_LIMITEDIT")
+LOCALES = {"en": "en-US", "de": "de-DE"}  # a user's, for each language of messages
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,18 @@ def is_administrator(db: Connection, user_id: int) -> bool:
     return has_role or user_id == main_administrator(db).id
 
 
+def give_client(db: Connection, client_id: int) -> None:
+    """Make this the main administrator's client, unless they have one."""
+    theirs = update(user).filter_by(id=main_administrator(db).id, client_id=None)
+    db.execute(theirs.values(client_id=client_id))
+
+
+def release_client(db: Connection, client_id: int) -> None:
+    """Take this client from the main administrator, so that it can be deleted."""
+    theirs = update(user).filter_by(id=main_administrator(db).id, client_id=client_id)
+    db.execute(theirs.values(client_id=None))
+
+
 def ensure_administrator(db: Connection) -> None:
     """Add GT's roles, its system user and an administrator, as far as they are missing."""
     for name in ROLES:
@@ -48,7 +62,8 @@ def ensure_administrator(db: Connection) -> None:
         db.execute(insert(user).values(id=SYSTEM_USER_ID, nickname=nickname, enabled=False))
         advance_sequence(db, user)
     if db.execute(_ADMINISTRATORS).first() is None:
-        added = insert(user).values(nickname=_free_nickname(db, "Administrator"))
+        nickname = _free_nickname(db, "Administrator")
+        added = insert(user).values(nickname=nickname, locale=LOCALES[language()])
         user_id = db.scalar(added.returning(user.c.id))
         role_id = db.scalar(select(role.c.id).where(role.c.name == ADMINISTRATOR_ROLE))
         db.execute(insert(user_role).values(user_id=user_id, role_id=role_id))

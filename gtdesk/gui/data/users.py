@@ -11,9 +11,8 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Column, Listed, Shape
 from gtdesk.gui.widgets.list_editor import ListEditor, ListSpec, ask_and_save
 from gtdesk.i18n import LANGUAGES, N_, _, counted
+from gtdesk.users.administrators import LOCALES
 from gtdesk.users.profiles import Profile
-
-LOCALES = ("en-US", "de-DE")
 
 USERS = ListSpec[UserRow](
     name="users",
@@ -53,7 +52,7 @@ class UsersView(ListEditor[UserRow]):
         titles = await self._live.call(users.role_titles)
         locales = [
             (each, f"{LANGUAGES.get(each[:2], each)} ({each})")
-            for each in dict.fromkeys((*LOCALES, old.locale))
+            for each in dict.fromkeys((*LOCALES.values(), old.locale))
         ]
 
         name = TextField(_("Name"), old.nickname, limit=30)

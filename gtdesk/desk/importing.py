@@ -83,9 +83,18 @@ class ImportSummary:
                     instruments=counted("{n} instrument", "{n} instruments", kept.connectors),
                 )
             )
-        return [*lines, *self._cautions(), *next_steps(self.ended_tasks, self.queued)]
+        lines += self.cautions
+        if self.lacks_prices:
+            lines.append(_("Data > Connectors in the window shows which need a connector."))
+        return [*lines, *next_steps(self.ended_tasks, self.queued)]
 
-    def _cautions(self) -> list[str]:
+    @property
+    def lacks_prices(self) -> bool:
+        return self.contents.is_export and bool(self.contents.securities_without_prices)
+
+    @property
+    def cautions(self) -> list[str]:
+        """Those of `lines` that say what was left out, changed or in doubt."""
         contents = self.contents
         cautions = [
             _(
@@ -138,7 +147,7 @@ class ImportSummary:
             )
         if not contents.has_end_mark:
             cautions.append(_("The file has no end mark, so nothing shows whether it is whole."))
-        if contents.is_export and contents.securities_without_prices:
+        if self.lacks_prices:
             cautions.append(
                 counted(
                     "GT exports no prices of active securities: {n} traded security has none, so"
@@ -149,7 +158,6 @@ class ImportSummary:
                     contents.securities_without_prices,
                 )
             )
-            cautions.append(_("Data > Connectors in the window shows which need a connector."))
         return cautions
 
 

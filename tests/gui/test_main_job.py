@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from gtdesk.desk import daily_values, holdings, overview
 from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.queue import State
+from gtdesk.store.schema.market import price
 from tests.support import FAMILY
 from tests.support.family import DRIFTED_DUMP, DUMP, ONE_CLIENT_EXPORT, load_family
 from tests.support.running import all_tasks, eventually
@@ -137,6 +138,8 @@ async def test_daily_values_show_totals_and_what_a_day_lacks(local_desk):
 
 async def test_a_dropped_export_replaces_only_when_confirmed_and_says_what_it_lacks(local_desk):
     load_family(local_desk, follow_ups=False)
+    with local_desk.store.write() as db:
+        db.execute(price.delete())  # or the import would keep them
     async with open_window(local_desk) as window:
         drop(window, FAMILY / ONE_CLIENT_EXPORT)
         question = await dialog(window, QMessageBox)
@@ -147,7 +150,11 @@ async def test_a_dropped_export_replaces_only_when_confirmed_and_says_what_it_la
 
         click(await dialog(window, QMessageBox), "Replace")
 
-        assert "no prices of active securities" in await read_and_close(window)
+        summary = await dialog(window, QMessageBox)
+        assert "no prices of active securities" in summary.text()
+        assert "This store is a copy" in summary.detailedText()
+        click(summary, "Set up the prices")
+        await eventually(lambda: window.workspace.live.page_key == "data")
         assert len(daily_values.clients(local_desk)) == 1
 
 

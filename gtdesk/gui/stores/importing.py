@@ -4,15 +4,20 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMessageBox
 
 from gtdesk.abilities import Ability
 from gtdesk.gui import dialogs
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.i18n import _
+
+if TYPE_CHECKING:
+    from gtdesk.desk.importing import ImportSummary
 
 
 def import_action(live: LiveDesk, parent: QObject) -> QAction:
@@ -70,8 +75,25 @@ async def import_file(live: LiveDesk, path: Path) -> None:
             return
         summary = await run(zone)
     live.show_page("monitor")
+    await _sum_up(live, summary)
+
+
+async def _sum_up(live: LiveDesk, summary: "ImportSummary") -> None:
+    """Say what needs attention and offer the next step. The rest is under the details."""
     headline, *details = summary.lines
-    await dialogs.tell(window, headline, "\n\n".join(details))
+    cautions = "\n\n".join(summary.cautions)
+    box = dialogs.message_box(live.window, QMessageBox.Icon.Information, headline, cautions)
+    box.setDetailedText("\n\n".join(each for each in details if each not in summary.cautions))
+    if summary.lacks_prices:
+        text, page, target = _("Set up the prices"), "data", "connectors"
+    else:
+        text, page, target = _("Show the positions"), "holdings", "positions"
+    next_step = box.addButton(text, QMessageBox.ButtonRole.ActionRole)
+    box.setEscapeButton(box.addButton(QMessageBox.StandardButton.Ok))
+    box.setDefaultButton(next_step)
+    await dialogs.accepted(box)
+    if box.clickedButton() is next_step:
+        live.show_page(page, target)
 
 
 async def _ask_zone(live: LiveDesk, cause: str) -> str | None:

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from gtdesk import formats
 from gtdesk.alerts import limits, terms
 from gtdesk.alerts.codes import AlertKind
+from gtdesk.alerts.scope import watched
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.schema.alerts import (
@@ -30,14 +31,14 @@ from gtdesk.store.schema.market import security
 from gtdesk.store.schema.users import client
 
 _SECURITY_NODE = _STRATEGY = "S"
-_ON_SECURITY = strategy.join(node_rule).join(
-    security_node, security_node.c.id == node_rule.c.node_id
-)
+_ON_SECURITY = strategy.join(node_rule).join(watched, watched.c.node_id == node_rule.c.node_id)
 _IS_ALERT = strategy.c.kind.in_([kind.value for kind in AlertKind])
 
 
 @dataclass(frozen=True)
 class Alert:
+    """One on an asset class comes once for each of its securities, with the same `id`."""
+
     client_id: int
     security_id: int
     kind: AlertKind
@@ -47,6 +48,7 @@ class Alert:
     security_name: str = ""
     context: str = ""  # the client and, if the alert is part of one in GT, its strategy
     split_factor: float = 1  # how many units one has become since the parameters were set
+    is_on_asset_class: bool = False
 
     @property
     def fingerprint(self) -> str:
@@ -77,12 +79,14 @@ class Alert:
 def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
     """By the name of their security."""
     rows = db.execute(
-        select(strategy, node_rule.c.client_id, security_node.c.security_id)
+        select(
+            strategy, *node_rule.c["client_id", "node_id"], *watched.c["security_id", "parent_id"]
+        )
         .add_columns(security.c.name, client.c.name.label("client"), top_node.c.name.label("top"))
         .select_from(
-            _ON_SECURITY.join(security)
+            _ON_SECURITY.join(security, security.c.id == watched.c.security_id)
             .join(client, client.c.id == node_rule.c.client_id)
-            .outerjoin(class_node, class_node.c.id == security_node.c.parent_id)
+            .outerjoin(class_node, class_node.c.id == watched.c.parent_id)
             .outerjoin(top_node, top_node.c.id == class_node.c.parent_id)
         )
         .where(_IS_ALERT, *conditions)
@@ -100,19 +104,23 @@ def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
             row.client_id,
             row.security_id,
             AlertKind(row.kind),
-            limits.restated(parameters[row.id] or _from_json(row.config), factors[row.id]),
+            limits.restated(
+                parameters[row.id] or _from_json(row.config), factors[row.id, row.security_id]
+            ),
             row.is_activatable and row.is_enabled,
             row.id,
             row.name,
             " / ".join(filter(None, (row.client, row.top))),
-            factors[row.id],
+            factors[row.id, row.security_id],
+            row.node_id == row.parent_id,
         )
         for row in rows
     ]
 
 
-def get(db: Connection, alert_id: int) -> Alert | None:
-    return next(iter(find(db, strategy.c.id == alert_id)), None)
+def get(db: Connection, alert_id: int, security_id: int) -> Alert | None:
+    theirs = find(db, strategy.c.id == alert_id)
+    return next((each for each in theirs if each.security_id == security_id), None)
 
 
 def any_is_active() -> ColumnElement[bool]:
@@ -121,7 +129,7 @@ def any_is_active() -> ColumnElement[bool]:
 
 
 def other_strategies(db: Connection) -> int:
-    """How many of GT's strategies are not an alert on one security."""
+    """How many of GT's strategies are no alert on a security or an asset class."""
     alerts = select(strategy.c.id).select_from(_ON_SECURITY).where(_IS_ALERT).correlate(None)
     return db.scalar(select(func.count()).where(strategy.c.id.not_in(alerts))) or 0
 
@@ -130,7 +138,7 @@ def save(db: Connection, draft: Alert) -> int:
     """An existing alert keeps its client and security. After a change it starts afresh."""
     checked = terms.checked(draft.kind, draft.parameters)
     alert_id = draft.id or _add(db, draft)
-    if (before := get(db, alert_id)) is None:
+    if (before := get(db, alert_id, draft.security_id)) is None:
         raise DeskError(_("This alert no longer exists."))
     if before.kind is not draft.kind or not _has_terms(before, checked):
         db.execute(

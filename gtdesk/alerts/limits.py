@@ -10,9 +10,10 @@ from contextlib import suppress
 from sqlalchemy import Connection, select
 
 from gtdesk import clock
+from gtdesk.alerts.scope import watched
 from gtdesk.alerts.terms import LOWER, UPPER
 from gtdesk.store.keyed import replace_row
-from gtdesk.store.schema.alerts import limits_set, node_rule, security_node
+from gtdesk.store.schema.alerts import limits_set, node_rule
 from gtdesk.store.schema.market import split
 
 
@@ -27,19 +28,19 @@ def note_unless_known(db: Connection, alert_id: int) -> None:
         note(db, alert_id)
 
 
-def factors(db: Connection) -> dict[int, float]:
-    """By alert, how many units one has become since its limits were set."""
+def factors(db: Connection) -> dict[tuple[int, int], float]:
+    """By alert and security, how many units one has become since its limits were set."""
     since = (
-        select(limits_set.c.strategy_id, split.c.old_units, split.c.new_units)
+        select(limits_set.c.strategy_id, *split.c["security_id", "old_units", "new_units"])
         .join_from(limits_set, node_rule, node_rule.c.id == limits_set.c.strategy_id)
-        .join(security_node, security_node.c.id == node_rule.c.node_id)
-        .join(split, split.c.security_id == security_node.c.security_id)
+        .join(watched, watched.c.node_id == node_rule.c.node_id)
+        .join(split, split.c.security_id == watched.c.security_id)
         .where(split.c.day > limits_set.c.day, split.c.day <= clock.today())
         .where(split.c.old_units > 0, split.c.new_units > 0)
     )
-    found: dict[int, float] = defaultdict(lambda: 1)
-    for alert_id, old_units, new_units in db.execute(since):
-        found[alert_id] *= new_units / old_units
+    found: dict[tuple[int, int], float] = defaultdict(lambda: 1)
+    for alert_id, security_id, old_units, new_units in db.execute(since):
+        found[alert_id, security_id] *= new_units / old_units
     return found
 
 

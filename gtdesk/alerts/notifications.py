@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, true, update
 
 from gtdesk import clock
 from gtdesk.alerts.codes import RETRIABLE, UNDER_WAY, NotificationStatus
@@ -21,6 +21,7 @@ _IS_FINISHED = notification.c.status.not_in(UNDER_WAY)
 @dataclass(frozen=True)
 class Notification:
     id: int
+    client_id: int
     context: str | None
     security_name: str | None
     signalled_at: datetime
@@ -42,7 +43,7 @@ class Notification:
         return self.status not in UNDER_WAY and self.signalled_at < _days_ago(ALWAYS_KEPT_DAYS)
 
 
-def listed(db: Connection) -> list[Notification]:
+def listed(db: Connection, since: datetime | None = None) -> list[Notification]:
     """The newest first."""
     name = func.coalesce(notification.c.security_name, security.c.name).label("security_name")
     names = [field.name for field in fields(Notification)]
@@ -50,6 +51,7 @@ def listed(db: Connection) -> list[Notification]:
         db,
         select(*(name if each == "security_name" else notification.c[each] for each in names))
         .outerjoin_from(notification, security, security.c.id == notification.c.security_id)
+        .where(notification.c.signalled_at >= since if since else true())
         .order_by(notification.c.signalled_at.desc(), notification.c.id.desc()),
     )
     return [Notification(**row) for row in rows]

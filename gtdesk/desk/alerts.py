@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from gtdesk.alerts import definitions, notifications, terms, timing
+from gtdesk import formats
+from gtdesk.alerts import definitions, delivery, notifications, terms, timing
 from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.notifications import Notification
@@ -13,6 +15,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
+from gtdesk.market import last_prices
 from gtdesk.market.codes import Feed
 from gtdesk.market.feeds import listings
 from gtdesk.queue import Cause, Priority, rows
@@ -64,8 +67,25 @@ def clients_and_securities(desk: Desk) -> tuple[dict[int, str], dict[int, str]]:
 def save(desk: Desk, draft: Alert, *, seen: Seen[Alert | None] | None = None) -> int:
     with gateway.change(desk, N_("New alert") if not draft.id else N_("Edit alert")) as db:
         if seen and draft.id:
-            seen.check(definitions.get(db, draft.id), apart_from=("security_name", "context"))
+            stored = definitions.get(db, draft.id, draft.security_id)
+            seen.check(stored, apart_from=("security_name", "context"))
         return definitions.save(db, draft)
+
+
+def passed_limit(desk: Desk, alert: Alert) -> str | None:
+    """A sentence if the last known price is beyond one of the alert's limits already."""
+    with desk.store.read() as db:
+        price = last_prices.last_known(db, alert.security_id)
+    limits = terms.checked(alert.kind, alert.parameters)
+    if price is None or not alert.is_active:
+        return None
+    if price < limits.get(terms.LOWER, price):
+        sentence, limit = _("The price, {price}, is below {limit} already."), limits[terms.LOWER]
+    elif price > limits.get(terms.UPPER, price):
+        sentence, limit = _("The price, {price}, is above {limit} already."), limits[terms.UPPER]
+    else:
+        return None
+    return sentence.format(price=formats.number(price), limit=formats.number(limit))
 
 
 def switch(desk: Desk, alert_ids: Collection[int], *, on: bool) -> None:
@@ -104,6 +124,17 @@ def evaluate_now(desk: Desk) -> int:
 def list_notifications(desk: Desk) -> list[Notification]:
     with desk.store.read() as db:
         return notifications.listed(db)
+
+
+def fired_since(desk: Desk, since: datetime) -> list[Notification]:
+    """The notifications that are meant for the user whom the desk acts as."""
+    with desk.store.read() as db:
+        if not (fired := notifications.listed(db, since)):
+            return []
+        user_id = overview.acting_user_in(desk, db).id
+        clients = {each.client_id for each in fired}
+        own = {id_ for id_ in clients if delivery.owner_of(db, id_).id == user_id}
+    return [each for each in fired if each.client_id in own]
 
 
 def retry_notification(desk: Desk, notification_id: int) -> None:

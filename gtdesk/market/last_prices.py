@@ -1,8 +1,9 @@
 """Fetches and stores last prices."""
 
 from collections.abc import Collection, Sequence
+from datetime import date
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, select, update
 
 from gtdesk import clock
 from gtdesk.errors import DeskError
@@ -13,7 +14,7 @@ from gtdesk.market.downloads import Downloads
 from gtdesk.market.feeds import Listing, listings
 from gtdesk.market.prices import Quote
 from gtdesk.queue import Run
-from gtdesk.store.schema.market import instrument, security
+from gtdesk.store.schema.market import instrument, price, security
 
 
 def refresh(run: Run, instrument_ids: Collection[int]) -> dict[int, Quote | DeskError]:
@@ -55,6 +56,16 @@ def download(downloads: Downloads, wanted: Sequence[Listing]) -> dict[int, Quote
 
     downloads.each(wanted, lambda client, listing: client.quote(listing), store)
     return quotes
+
+
+def last_known(db: Connection, instrument_id: int) -> float | None:
+    """The last price, or the last close if that is of a later day."""
+    quoted = select(*instrument.c["quoted_at", "last_price"]).filter_by(id=instrument_id)
+    quoted_at, last_price = db.execute(quoted).one()
+    since = quoted_at.date() if quoted_at and last_price is not None else date.min
+    later = select(price.c.close).filter_by(instrument_id=instrument_id).where(price.c.day > since)
+    close = db.scalar(later.order_by(price.c.day.desc()).limit(1))
+    return last_price if close is None else close
 
 
 def store_quote(db: Connection, instrument_id: int, quote: Quote) -> None:

@@ -234,3 +234,25 @@ def test_gts_json_parameters_count_and_a_faulty_alert_stops_no_other(stage):
     assert [len(stage.evaluate(price)) for price in (100, 121)] == [0, 1]
     assert stage.outcomes[1:] == [(Outcome.UNAVAILABLE, "This alert needs at least one limit.")]
     assert alerts.other_strategies(stage.desk) == 1
+
+
+def test_an_alert_on_an_asset_class_watches_each_of_its_securities(stage_on_each_database):
+    stage = stage_on_each_database
+    build, other = stage.build, stage.security("Bolt")
+    alert_id = stage.alert(EXPRESSION, stage.security("Outside"), expression="price > 110")
+
+    def add_node(kind, table, **values):
+        node_id = build.add(tables.node, kind=kind, client_id=stage.family.client_id)
+        build.add(tables.lower_node, id=node_id)
+        return build.add(table, id=node_id, **values)
+
+    class_id = add_node("A", tables.class_node)
+    for security_id in (stage.share, other, other):
+        add_node("S", tables.security_node, parent_id=class_id, security_id=security_id)
+    build.execute(update(tables.node_rule).filter_by(id=alert_id).values(node_id=class_id))
+    stage.quotes |= {"Bolt": 120, "Outside": 120}
+
+    assert [len(stage.evaluate(price)) for price in (100, 111)] == [1, 1]
+    assert [each.security_name for each in stage.notifications] == ["Acme", "Bolt"]
+    assert alerts.other_strategies(stage.desk) == 0
+    assert [row.alert.is_on_asset_class for row in alerts.list_alerts(stage.desk)] == [True, True]

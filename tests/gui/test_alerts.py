@@ -1,3 +1,6 @@
+import asyncio
+
+from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import update
 
 from gtdesk import clock
@@ -6,6 +9,7 @@ from gtdesk.alerts.codes import NotificationStatus
 from gtdesk.gui.alerts.form import AlertForm
 from gtdesk.store.schema.alerts import notification
 from tests.support.alerts import moment, staged
+from tests.support.forms import enter
 from tests.support.running import eventually, work_off_here
 from tests.support.window import (
     button,
@@ -68,3 +72,23 @@ async def test_an_alert_is_added_evaluated_and_followed_to_its_delivery(local_de
             assert not button(view, "Delete").isEnabled()
             click(view, "Retry")
             await eventually(lambda: cells(view.notifications, "status") == ["Pending"])
+
+
+async def test_a_passed_limit_is_told_and_a_crossing_reaches_the_desktop(local_desk, monkeypatch):
+    with staged(local_desk, monkeypatch) as stage:
+        stage.build.closes(stage.share, {13: 125})
+        async with open_window(local_desk, runs_engine=False) as window:
+            notes = []
+            window.notified.connect(lambda *note: notes.append(note))
+            view = go_to(window, "data", "alerts").current
+            await enter(window, view.new_action, {"Security": "Acme", "Upper price limit": 120})
+            box = await dialog(window, QMessageBox)
+            assert box.text().startswith("The price, 125, is above 120 already.")
+            click(box, "OK")
+
+            for price in (119, 121):
+                await asyncio.to_thread(stage.evaluate, price)
+
+            expected = ("Alert on Acme", "The price rose above 120. The price is 121.")
+            await eventually(lambda: expected in notes)
+            assert notes.count(expected) == 1

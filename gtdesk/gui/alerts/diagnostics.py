@@ -55,7 +55,7 @@ _EVALUATIONS: Shape[EvaluationRow] = Shape(
         _extra("last.quoted_at", N_("Quote timestamp")),
         Column("reason", N_("Reason"), attrgetter("reason"), stretches=True),
     ],
-    key=attrgetter("alert.id"),
+    key=attrgetter("alert.id", "alert.security_id"),
 )
 
 _NOTIFICATIONS: Shape[Notification] = Shape(

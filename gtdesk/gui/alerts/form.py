@@ -50,6 +50,7 @@ class AlertForm(FormDialog):
     ) -> None:
         self._id = old.id if old else 0
         self._units_remark = old.units_remark if old else None
+        self._is_on_asset_class = old is not None and old.is_on_asset_class
         self.client = ChoiceField(_("Client"), clients.items(), old.client_id if old else None)
         self.security = ChoiceField[int](
             _("Security"), [(None, ""), *securities.items()], old.security_id if old else None
@@ -92,6 +93,8 @@ class AlertForm(FormDialog):
         if self._units_remark and self.kind.value is AlertKind.EXPRESSION:
             advice = _("If you change it, write all its prices and volumes in today’s units.")
             text = f"{self._units_remark} {advice}\n\n{text}"
+        if self._is_on_asset_class:
+            text += " " + _("A change applies to all securities of the asset class.")
         self.ui.explanation.setText(text)
 
 

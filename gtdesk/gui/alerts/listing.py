@@ -3,10 +3,12 @@
 from collections.abc import Hashable
 
 from gtdesk import formats
+from gtdesk.alerts.definitions import Alert
 from gtdesk.desk import alerts
 from gtdesk.desk.alerts import AlertRow
 from gtdesk.desk.gateway import Seen
 from gtdesk.errors import DeskError
+from gtdesk.gui import dialogs
 from gtdesk.gui.alerts.form import AlertForm
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import Badge, Column, Listed, Shape
@@ -20,7 +22,8 @@ def _condition(row: AlertRow) -> str:
     """The alert's remarks, then its condition, which may be cut off at the cell's end."""
     factor = formats.number(row.alert.split_factor)
     split = row.alert.units_remark and _("Split: prices × {factor}").format(factor=factor)
-    return " · ".join(filter(None, (row.problem, split, row.condition)))
+    shared = _("For a whole asset class") if row.alert.is_on_asset_class else None
+    return " · ".join(filter(None, (row.problem, split, shared, row.condition)))
 
 
 ALERTS: ListSpec[AlertRow] = ListSpec(
@@ -40,14 +43,17 @@ ALERTS: ListSpec[AlertRow] = ListSpec(
                 stretches=True,
             ),
         ],
-        key=lambda row: row.alert.id,
+        key=lambda row: (row.alert.id, row.alert.security_id),
     ),
     order=("security", False),
     new=N_("New alert…"),
     empty=(N_("No alerts"), N_("An alert sends a message when a security’s price moves. Add one.")),
     delete=lambda desk, rows: alerts.delete(desk, _ids(rows)),
     delete_question=lambda n: counted("Delete {n} alert?", "Delete {n} alerts?", n),
-    delete_detail=N_("The record of notifications is deleted too. Messages in an inbox stay."),
+    delete_detail=N_(
+        "The record of notifications is deleted too. Messages in an inbox stay. An alert for a"
+        " whole asset class is deleted for all its securities."
+    ),
 )
 
 
@@ -76,8 +82,8 @@ class AlertsView(ListEditor[AlertRow]):
         self.others.setVisible(count > 0)
         self.others.setText(
             counted(
-                "{n} strategy from GT is no alert on one security, and is not evaluated here.",
-                "{n} strategies from GT are no alerts on one security, and are not evaluated here.",
+                "{n} strategy from GT is of a kind that is not evaluated here.",
+                "{n} strategies from GT are of kinds that are not evaluated here.",
                 count,
             )
         )
@@ -88,7 +94,19 @@ class AlertsView(ListEditor[AlertRow]):
             raise DeskError(_("An alert needs a client and a security. Add or import them first."))
         form = AlertForm(self._live, row.alert if row else None, clients, securities)
         seen = Seen(row.alert if row else None)
-        return await saved_with(form, lambda: self._live.call(alerts.save, form.draft(), seen=seen))
+        saved: list[Alert] = []
+
+        async def save() -> Hashable:
+            draft = form.draft()
+            alert_id = await self._live.call(alerts.save, draft, seen=seen)
+            saved.append(draft)
+            return alert_id, draft.security_id
+
+        key = await saved_with(form, save)
+        if saved and (passed := await self._live.call(alerts.passed_limit, saved[0])):
+            detail = _("The alert fires only when the price comes back and crosses it anew.")
+            await dialogs.tell(self._live.window, passed, detail)
+        return key
 
 
 def _ids(rows: list[AlertRow]) -> list[int]:

@@ -13,6 +13,7 @@ from gtdesk.desk import Desk, saved, stores
 from gtdesk.desk.automatic_backups import back_up_at_quit
 from gtdesk.errors import DeskError
 from gtdesk.gui import threads
+from gtdesk.gui.alerts.watcher import AlertWatcher
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.problems.notice_sender import NoticeSender
 from gtdesk.gui.problems.watcher import ProblemWatcher
@@ -160,7 +161,7 @@ class HeldInstallation(QObject):
         self.failure = None
         live.notified.connect(self._notify)
         async with live.opened():
-            with closing(ProblemWatcher(live)):
+            with closing(ProblemWatcher(live)), closing(AlertWatcher(live)):
                 self._show()
                 engine_switch.start_if_on(live)
                 await asyncio.wait([self._leaving])

@@ -1,5 +1,6 @@
 """Build hook: compiles forms and translations into gtdesk/generated/ and copies the resources.
 
+The docs go among them, as the manual that the window shows.
 The output varies with the Qt version, so it is built at install time and never committed.
 """
 
@@ -19,6 +20,10 @@ class GenerateHook(BuildHookInterface):
         generated = root / "gtdesk" / "generated"
         shutil.rmtree(generated, ignore_errors=True)
         shutil.copytree(root / "resources", generated / "resources")
+        manual = generated / "resources" / "manual"
+        shutil.copytree(root / "docs", manual / "docs")
+        for name in ("README.md", "CHANGELOG.md", "NOTICE.md", "LICENSE"):
+            shutil.copy(root / name, manual)
         (generated / "__init__.py").touch()
         for form in (root / "ui").glob("*.ui"):
             subprocess.run(["pyside6-uic", form, "-o", generated / f"{form.stem}.py"], check=True)

@@ -145,7 +145,7 @@ async def test_keys_lead_to_a_section_its_table_and_the_list_of_keys(local_desk)
             QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
             assert following.hasFocus()
 
-        QTest.keyClick(window, Qt.Key.Key_F1)
+        QTest.keyClick(window, Qt.Key.Key_F1, Qt.KeyboardModifier.ShiftModifier)
         keys = await dialog(window, ShortcutsDialog)
         listed = {label.text() for label in keys.findChildren(QLabel)}
         assert {"Ctrl+Q", "Quit", "F6", "Ctrl+F", "Search", "Delete"} <= listed

@@ -69,6 +69,10 @@ class DataPage(Page):
         self.ui.subjects.setCurrentRow(min(self._views))
 
     @property
+    def view_key(self) -> str:
+        return self._views[self.ui.subjects.currentRow()].key
+
+    @property
     def current(self) -> QWidget:
         return cast(QWidget, self.ui.views.currentWidget())
 

@@ -19,13 +19,14 @@ from gtdesk.gui.preferences import Preference
 from gtdesk.gui.shell import appearance, installation_actions
 from gtdesk.gui.shell.sections import sections_of
 from gtdesk.gui.stores import engine_switch, importing
+from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import _
 
 STATUS_MILLISECONDS = 10_000
 
 
 def build(
-    live: LiveDesk, owner: QWidget, page: Callable[[], QWidget], status: QStatusBar, focus: QAction
+    live: LiveDesk, owner: QWidget, page: Callable[[], Page], status: QStatusBar, focus: QAction
 ) -> list[QMenu]:
     """The menus of one workspace. They are deleted with `owner`."""
     return [
@@ -207,7 +208,12 @@ def _go_menu(live: LiveDesk, owner: QWidget, focus: QAction) -> QMenu:
     return menu
 
 
-def _help_menu(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget]) -> QMenu:
+def _help_menu(live: LiveDesk, owner: QWidget, page: Callable[[], Page]) -> QMenu:
+    def open_manual() -> None:
+        from gtdesk.gui.shell.manual import show_manual
+
+        show_manual(live.window, live.page_key, page().view_key)
+
     async def list_shortcuts() -> None:
         from gtdesk.gui.shell.shortcuts import ShortcutsDialog
 
@@ -223,7 +229,8 @@ def _help_menu(live: LiveDesk, owner: QWidget, page: Callable[[], QWidget]) -> Q
         QDesktopServices.openUrl(QUrl.fromLocalFile(paths.log_file().parent))
 
     menu = QMenu(_("&Help"), owner)
-    menu.addAction(_("Keyboard shortcuts"), live.slot(list_shortcuts)).setShortcut("F1")
+    menu.addAction(_("Manual of GT Desk"), open_manual).setShortcut("F1")
+    menu.addAction(_("Keyboard shortcuts"), live.slot(list_shortcuts)).setShortcut("Shift+F1")
     menu.addAction(_("Show the log folder"), show_log_folder)
     about = menu.addAction(_("About GT Desk"), live.slot(tell_about))
     about.setMenuRole(QAction.MenuRole.AboutRole)

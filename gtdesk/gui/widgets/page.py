@@ -16,6 +16,11 @@ class Page(QWidget):
         super().__init__()
         self.live = live
 
+    @property
+    def view_key(self) -> str:
+        """The key of the tab or view that it shows, if it has several."""
+        return ""
+
     def show_target(self, target: object) -> None:
         """Go to what a link from elsewhere means: see `LiveDesk.show_page`."""
 
@@ -52,8 +57,12 @@ class TabbedPage(Page):
         self._build(0)
 
     @property
+    def view_key(self) -> str:
+        return list(self._builders)[self.ui.tabs.currentIndex()]
+
+    @property
     def current(self) -> QWidget:
-        return self._built[list(self._builders)[self.ui.tabs.currentIndex()]]
+        return self._built[self.view_key]
 
     def show_target(self, target: object) -> None:
         key, *within = target if isinstance(target, tuple) else (target,)

@@ -57,7 +57,10 @@ def save_client(
     desk: Desk, edited: Client, *, with_portfolios: bool = False, seen: Seen[Client] | None = None
 ) -> int:
     """Add or change the client. `with_portfolios` gives all its portfolios its currency."""
-    with gateway.change(desk, N_("New client") if edited.id is None else N_("Edit client")) as db:
+    label, subject = (
+        (N_("New client"), edited.name) if edited.id is None else (N_("Edit client"), "")
+    )
+    with gateway.change(desk, label, subject) as db:
         if seen and edited.id:
             seen.check(owners.client_with(db, edited.id))
         former = None if edited.id is None else owners.client_with(db, edited.id)

@@ -172,12 +172,14 @@ def test_a_close_is_not_restored_in_the_units_before_a_later_split(build):
 
 def test_a_deleted_row_comes_back_although_others_were_added_since(local_desk):
     desk = local_desk
+    own = owners.save_client(desk, Client("Own", "CHF"))  # the administrator's
     first = owners.save_client(desk, Client("Family", "CHF"))
-    owners.delete_clients(desk, owners.client_rows(desk))
+    owners.delete_clients(desk, owners.client_rows(desk)[:1])
     deleted = latest(desk)
     second = owners.save_client(desk, Client("Club", "CHF"))
     changes.undo(desk, deleted)
     assert {row.id: row.client.name for row in owners.client_rows(desk)} == {
+        own: "Own",
         first: "Family",
         second: "Club",
     }
@@ -277,14 +279,15 @@ def test_undoing_the_banks_line_brings_the_plans_own_booking_back(local_desk, tm
 
 
 def test_a_deletion_can_be_undone_after_a_move_to_another_store_and_back(desk, tmp_path):
+    owners.save_client(desk, Client("Own", "CHF"))  # the administrator's
     owners.save_client(desk, Client("Deleted", "CHF"))
-    owners.delete_clients(desk, owners.client_rows(desk))
+    owners.delete_clients(desk, owners.client_rows(desk)[:1])
     deletion = latest(desk)
     backups.back_up(desk, tmp_path / "backup.db")
     with Desk.open(tmp_path / "new.db") as moved:
         backups.restore(moved, tmp_path / "backup.db")
         owners.save_client(moved, Client("Added", "CHF"))
-        owners.delete_clients(moved, owners.client_rows(moved))
+        owners.delete_clients(moved, owners.client_rows(moved)[:1])
         second_deletion = latest(moved)
         backups.back_up(moved, tmp_path / "backup.db")
 
@@ -292,7 +295,8 @@ def test_a_deletion_can_be_undone_after_a_move_to_another_store_and_back(desk, t
     owners.save_client(desk, Client("Last", "CHF"))
     changes.undo(desk, deletion)
     changes.undo(desk, second_deletion)
-    assert {row.client.name for row in owners.client_rows(desk)} == {"Added", "Deleted", "Last"}
+    names = {row.client.name for row in owners.client_rows(desk)}
+    assert names == {"Added", "Deleted", "Last", "Own"}
 
 
 def test_a_large_change_shows_its_first_rows_and_counts_the_rest(build, monkeypatch):

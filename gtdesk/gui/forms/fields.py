@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Generic, TypeVar, cast
 
-from PySide6.QtCore import QDate, QDateTime, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QDate, QDateTime, QEvent, QLocale, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QCalendarWidget,
@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QListView,
     QMenu,
     QPlainTextEdit,
+    QToolButton,
     QVBoxLayout,
     QWidget,
     QWidgetAction,
@@ -197,12 +198,7 @@ class DateField(_LineField[date]):
     def _open_calendar(self) -> None:
         popup = QMenu(self.line)
         popup.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        calendar = QCalendarWidget()
-        calendar.setVerticalHeaderFormat(QCalendarWidget.VerticalHeaderFormat.NoVerticalHeader)
-        for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red suits no theme
-            muted = calendar.weekdayTextFormat(weekend)
-            muted.setForeground(theme.colour(theme.Tone.MUTED))
-            calendar.setWeekdayTextFormat(weekend, muted)
+        calendar = _calendar()
         shown = formats.parse_day(self.line.text().strip()) or clock.now().astimezone()
         calendar.setSelectedDate(QDate(shown.year, shown.month, shown.day))
         for chosen in (calendar.clicked, calendar.activated):
@@ -369,6 +365,22 @@ def _number(text: str) -> Decimal:
             example=localised("1234.5")
         )
     )
+
+
+def _calendar() -> QCalendarWidget:
+    """In the theme's colours: Qt's red weekends and black arrows do not suit the dark one."""
+    calendar = QCalendarWidget()
+    calendar.setMinimumSize(280, 210)
+    calendar.setFirstDayOfWeek(QLocale.system().firstDayOfWeek())
+    calendar.setVerticalHeaderFormat(QCalendarWidget.VerticalHeaderFormat.NoVerticalHeader)
+    for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
+        muted = calendar.weekdayTextFormat(weekend)
+        muted.setForeground(theme.colour(theme.Tone.MUTED))
+        calendar.setWeekdayTextFormat(weekend, muted)
+    for name, icon in (("prevmonth", "chevron-left"), ("nextmonth", "chevron-right")):
+        if arrow := calendar.findChild(QToolButton, f"qt_calendar_{name}"):
+            arrow.setIcon(theme.icon(icon, theme.Tone.PLAIN))
+    return calendar
 
 
 def _day_pattern(year: str, month: str, day: str) -> str:

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QDesktopServices,
+    QImage,
     QKeySequence,
     QTextBlock,
     QTextCursor,
@@ -108,17 +109,24 @@ class Manual(QDialog):
                 cursor.setBlockFormat(spacing)
             for part in block.textFormats():
                 if part.format.isImageFormat():  # type: ignore[attr-defined]
-                    picture = part.format.toImageFormat()  # type: ignore[attr-defined]
-                    picture.setWidth(PICTURE_WIDTH)
-                    cursor.setPosition(block.position() + part.start)  # type: ignore[attr-defined]
-                    cursor.movePosition(cursor.MoveOperation.Right, cursor.MoveMode.KeepAnchor)
-                    cursor.setCharFormat(picture)
-        for frame in self.browser.document().rootFrame().childFrames():
+                    self._shrink(part.format.toImageFormat().name())  # type: ignore[attr-defined]
+        document = self.browser.document()
+        for frame in document.rootFrame().childFrames():
             if isinstance(frame, QTextTable):
                 look = frame.format()
                 look.setCellPadding(5)
                 look.setBorderBrush(QColor(theme.colours().line))
                 frame.setFormat(look)
+        document.markContentsDirty(0, document.characterCount())
+
+    def _shrink(self, picture: str) -> None:
+        address = self.browser.source().resolved(QUrl(picture))
+        width = round(PICTURE_WIDTH * self.devicePixelRatio())
+        smooth = Qt.TransformationMode.SmoothTransformation
+        image = QImage(address.toLocalFile()).scaledToWidth(width, smooth)
+        image.setDevicePixelRatio(self.devicePixelRatio())
+        document = self.browser.document()
+        document.addResource(document.ResourceType.ImageResource, address, image)
 
 
 def anchor_of(heading: str) -> str:

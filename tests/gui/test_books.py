@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtWidgets import QLabel
 
 from gtdesk.desk import fields
+from gtdesk.gui import theme
 from tests.support.fields import COST, OWNER, add_shares
 from tests.support.forms import fill, form_of, shown
 from tests.support.ledger import Builder, day, travel_to
@@ -73,6 +74,10 @@ async def test_transactions_are_filtered_and_a_sale_shows_what_is_held(build):
         fill(form, {"Security": "Share"})
         assert shown(form)["Quantity"].widget.width() > 300
         assert "Held at the end of 2026-03-10: 10" in texts_of(form)
+        fill(form, {"Quantity": 2, "Price": 50})
+        amount = shown(form)["Change of balance"]
+        await eventually(lambda: amount.hint == "100.00")
+        assert amount.line.palette().placeholderText().color() == theme.colour(theme.Tone.PLAIN)
         fill(form, {"Type": "Dividend", "Date": day(12)})
         assert "Held at the end of 2026-03-12: 6" in texts_of(form)
         fill(form, {"Ex-date": day(11)})

@@ -29,3 +29,4 @@ async def test_help_opens_at_the_current_view_and_follows_links(local_desk):
         assert browser.source().fileName() == "data.md"
         click(shown, "Contents")
         assert browser.toPlainText().startswith("GT Desk")
+        assert browser.horizontalScrollBar().maximum() == 0  # its picture fits

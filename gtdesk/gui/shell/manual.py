@@ -12,9 +12,10 @@ from PySide6.QtGui import (
     QKeySequence,
     QTextBlock,
     QTextCursor,
+    QTextDocument,
     QTextTable,
 )
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from gtdesk.generated.manual import Ui_Manual
 from gtdesk.gui import theme
@@ -59,13 +60,29 @@ def show_manual(window: QWidget, section: str, view: str) -> None:
     manual.go_to("docs/" + (PAGES.get(f"{section}/{view}") or PAGES.get(section, "window.md")))
 
 
+class _Browser(QTextBrowser):
+    def loadResource(self, kind: int, address: QUrl | str) -> object:
+        """Pictures are fitted to the page, which Qt would do coarsely or not at all."""
+        found = super().loadResource(kind, address)
+        if kind != QTextDocument.ResourceType.ImageResource or not found:
+            return found
+        ratio, smoothly = self.devicePixelRatio(), Qt.TransformationMode.SmoothTransformation
+        picture = QImage.fromData(found).scaledToWidth(round(PICTURE_WIDTH * ratio), smoothly)
+        picture.setDevicePixelRatio(ratio)
+        return picture
+
+
 class Manual(QDialog):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.ui = Ui_Manual()
         self.ui.setupUi(self)
-        self.browser = self.ui.browser
+        self.browser = _Browser()
+        self.browser.setAccessibleName(self.windowTitle())
+        self.browser.setOpenLinks(False)
+        self.ui.page.addWidget(self.browser)
+        self.browser.setFocus()
         self.browser.document().setDocumentMargin(20)
         self.browser.anchorClicked.connect(self.follow)
         self.browser.sourceChanged.connect(self._dress)
@@ -82,7 +99,7 @@ class Manual(QDialog):
         if not target.isLocalFile():
             QDesktopServices.openUrl(target)
         elif Path(target.toLocalFile()).is_file():
-            self.browser.setSource(target, self.browser.document().ResourceType.MarkdownResource)
+            self.browser.setSource(target, QTextDocument.ResourceType.MarkdownResource)
             self._scroll_to(target.fragment())
 
     def _blocks(self) -> Iterator[QTextBlock]:
@@ -100,33 +117,19 @@ class Manual(QDialog):
                 return
 
     def _dress(self) -> None:
-        """Qt crowds headings and table cells, and shows pictures at their full size."""
+        """Qt crowds headings and table cells."""
         for block in self._blocks():
             cursor, spacing = QTextCursor(block), block.blockFormat()
             if spacing.headingLevel() > 1:
                 spacing.setTopMargin(20)
                 spacing.setBottomMargin(6)
                 cursor.setBlockFormat(spacing)
-            for part in block.textFormats():
-                if part.format.isImageFormat():  # type: ignore[attr-defined]
-                    self._shrink(part.format.toImageFormat().name())  # type: ignore[attr-defined]
-        document = self.browser.document()
-        for frame in document.rootFrame().childFrames():
+        for frame in self.browser.document().rootFrame().childFrames():
             if isinstance(frame, QTextTable):
                 look = frame.format()
                 look.setCellPadding(5)
                 look.setBorderBrush(QColor(theme.colours().line))
                 frame.setFormat(look)
-        document.markContentsDirty(0, document.characterCount())
-
-    def _shrink(self, picture: str) -> None:
-        address = self.browser.source().resolved(QUrl(picture))
-        width = round(PICTURE_WIDTH * self.devicePixelRatio())
-        smooth = Qt.TransformationMode.SmoothTransformation
-        image = QImage(address.toLocalFile()).scaledToWidth(width, smooth)
-        image.setDevicePixelRatio(self.devicePixelRatio())
-        document = self.browser.document()
-        document.addResource(document.ResourceType.ImageResource, address, image)
 
 
 def anchor_of(heading: str) -> str:

@@ -25,7 +25,7 @@ _SMALLEST_CONTEXT = 2048
 
 
 @dataclass
-class _Terms:
+class _RequestTerms:
     """What is asked of a model. Its replies adjust that for the rest of the run."""
 
     output_tokens: int
@@ -40,9 +40,9 @@ class ModelClient:
         for name in [name for name in os.environ if name.startswith(_SDK_VARIABLES)]:
             os.environ.pop(name, None)
         self._key, self._token = access.key, access.token
-        self._terms = _Terms(REASONING_TOKENS if self._key.reasons else OUTPUT_TOKENS)
+        self._terms = _RequestTerms(REASONING_TOKENS if self._key.reasons else OUTPUT_TOKENS)
         self._sdk: Any
-        self._ask: Callable[[Any, ModelKey, _Terms, Chat], Reply]
+        self._ask: Callable[[Any, ModelKey, _RequestTerms, Chat], Reply]
         if self._key.provider is ANTHROPIC:
             import anthropic
 
@@ -100,7 +100,7 @@ class ModelClient:
         return failure
 
 
-def _ask_openai(client: Any, key: ModelKey, terms: _Terms, conversation: Chat) -> Reply:
+def _ask_openai(client: Any, key: ModelKey, terms: _RequestTerms, conversation: Chat) -> Reply:
     messages = [_said("system", conversation.instruction), _said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:
@@ -139,7 +139,7 @@ def _ask_openai(client: Any, key: ModelKey, terms: _Terms, conversation: Chat) -
     )
 
 
-def _ask_anthropic(client: Any, key: ModelKey, terms: _Terms, conversation: Chat) -> Reply:
+def _ask_anthropic(client: Any, key: ModelKey, terms: _RequestTerms, conversation: Chat) -> Reply:
     messages = [_said("user", conversation.question)]
     for past in conversation.rounds:
         if past.reply.key_id != key.id:

@@ -66,11 +66,10 @@ class ProblemWatcher(QObject):
         report = await live.in_thread(
             partial(self._inspector.report, anew=anew, has_own_engine=live.engine is not None)
         )
-        self._notify(report)
-        live.set_report(report)
+        self._publish(report)
         await self._sender.send(live.choice, report)
 
-    def _notify(self, report: HealthReport) -> None:
+    def _publish(self, report: HealthReport) -> None:
         """What was open before an outage is not new after it."""
         earlier = (report.checked and self._reachable) or self._live.report
         if earlier is not None:
@@ -81,6 +80,7 @@ class ProblemWatcher(QObject):
             worse = [each for each in report.open_problems if each.severity is Severity.CRITICAL]
         if report.checked:
             self._reachable = report
+        self._live.set_report(report)  # first, so that the notification has the tray's new icon
         if worse:
             self._live.notified.emit(*_notification(worse))
 

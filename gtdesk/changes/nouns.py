@@ -21,6 +21,7 @@ from gtdesk.store.schema import (
     bookings,
     calendars,
     fields,
+    generic,
     gtnet,
     gtnet_messages,
     held_back,
@@ -186,6 +187,17 @@ NOUNS: dict[Table[Any], Noun] = {
     ),
     language_models.limit: Noun(
         N_("Limit"), lambda n: counted("{n} limit", "{n} limits", n), ("user_id",)
+    ),
+    generic.generic_connector: Noun(
+        N_("Generic connector"), lambda n: counted("{n} connector", "{n} connectors", n)
+    ),
+    generic.endpoint: Noun(
+        N_("Endpoint"), lambda n: counted("{n} endpoint", "{n} endpoints", n), ("path",)
+    ),
+    generic.field_mapping: _FIELD._replace(name_columns=("target",)),
+    generic.http_header: Noun(N_("Header"), lambda n: counted("{n} header", "{n} headers", n)),
+    generic.allowed_host: Noun(
+        N_("Allowed host"), lambda n: counted("{n} host", "{n} hosts", n), ("host",)
     ),
     settings.parameter: _SETTING,
     settings.desk_setting: _SETTING,

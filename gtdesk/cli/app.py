@@ -11,6 +11,7 @@ import typer
 from gtdesk import addresses, i18n
 from gtdesk.cli import (
     changes,
+    connectors,
     csv_files,
     data,
     engine,
@@ -43,6 +44,7 @@ app.add_typer(engine.app)
 app.add_typer(tasks.app, name="task")
 app.add_typer(changes.app, name="changes")
 app.add_typer(settings.app, name="setting")
+app.add_typer(connectors.app, name="connector")
 app.add_typer(gtnet.app, name="gtnet")
 app.add_typer(csv_files.app, name="csv")
 

@@ -13,8 +13,9 @@ from gtdesk.calendars.days import candidate_days, trading_days
 from gtdesk.desk import gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.gateway import Seen
+from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
-from gtdesk.market import adjustment, feeds, history, price_queries, symbols
+from gtdesk.market import adjustment, feeds, history, price_queries, securities, symbols
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors import Connector, all_connectors
 from gtdesk.market.feeds import Listing, listing_of, listings
@@ -47,11 +48,12 @@ class ConnectorRow:
 
     id: str
     feeds: tuple[FeedRow, ...]
+    connector: Connector | None = None
     lacks_key: bool = False
 
     @property
     def is_lacking(self) -> bool:
-        return bool(self.id) and self.id not in all_connectors()
+        return bool(self.id) and self.connector is None
 
     @property
     def instruments(self) -> int:
@@ -86,10 +88,14 @@ class PriceSeries:
 
 
 def overview(desk: Desk) -> list[ConnectorRow]:
-    """A row for each connector, with the feeds of the instruments that are still traded."""
+    """A row for each connector, with the feeds of the instruments that are still traded.
+
+    Those in use come first.
+    """
     today = clock.today()
     by_connector = defaultdict(list)
     with desk.store.read() as db:
+        known = feeds.connectors_in(db)
         for row in _feed_rows(db):
             listing = row.listing
             is_wanting = (
@@ -97,16 +103,51 @@ def overview(desk: Desk) -> list[ConnectorRow]:
             )
             if listing.is_active(today) and (listing.connector_id or is_wanting):
                 by_connector[listing.connector_id or ""].append(row)
-    in_use = (each for each in all_connectors().values() if by_connector[each.id])
+    in_use = (each for each in known.values() if by_connector.get(each.id))
     keyless = {each.id for each in in_use if each.api_key and not has_key(desk, each)}
+    ids = dict.fromkeys([*all_connectors(), *sorted(by_connector)])
     return [
-        ConnectorRow(id_, tuple(by_connector[id_]), lacks_key=id_ in keyless)
-        for id_ in dict.fromkeys([*all_connectors(), *sorted(by_connector)])
+        ConnectorRow(id_, tuple(by_connector[id_]), known.get(id_), lacks_key=id_ in keyless)
+        for id_ in sorted(ids, key=lambda id_: not by_connector[id_])
     ]
 
 
 def price_health(desk: Desk, by: PriceGrouping) -> list[PriceHealth]:
     return desk.installation.prices.health(by)
+
+
+def available(desk: Desk) -> dict[str, Connector]:
+    with desk.store.read() as db:
+        return feeds.connectors_in(db)
+
+
+def connector_named(desk: Desk, name: str) -> Connector:
+    """By its id, or the end of that."""
+    known = available(desk).values()
+    for connector in known:
+        if name in (connector.id, connector.short_id):
+            return connector
+    names = ", ".join(each.short_id for each in known)
+    raise DeskError(_("The connector is one of {names}.").format(names=names))
+
+
+def instrument_named(desk: Desk, text: str) -> int:
+    """The id of the one instrument that has this id, ISIN or name."""
+    with desk.store.read() as db:
+        isins = {each.id: each.isin for each in securities.securities_where(db)}
+        known = listings(db, Feed.HISTORY)
+    wanted = text.strip().casefold()
+    ids = [
+        each.id
+        for each in known
+        if wanted in (str(each.id), each.name.casefold(), (isins.get(each.id) or "-").casefold())
+    ]
+    if len(ids) > 1:
+        problem = _("Several instruments are called {name}; give one of the ids {ids}.")
+        raise DeskError(problem.format(name=text, ids=", ".join(map(str, ids))))
+    if not ids:
+        raise DeskError(_("No instrument has the id, ISIN or name {name}.").format(name=text))
+    return ids[0]
 
 
 def feeds_of(desk: Desk, instrument_id: int) -> list[FeedRow]:
@@ -133,12 +174,13 @@ def assign(
                     for each in seen.value
                 ]
             )
+        known = feeds.connectors_in(db)
         # Splits come first, so that adjusted closes never stand without them.
         for id_, feed, connector_id, symbol in sorted(
             assignments, key=lambda each: each.feed is not Feed.SPLITS
         ):
             listing = listing_of(db, feed, id_)
-            connector = all_connectors().get(connector_id or "")
+            connector = known.get(connector_id or "")
             stored = connector.hide_secret(desk.name, id_, symbol) if connector else symbol
             if feeds.assign(db, listing, connector_id, stored) or stored != symbol:
                 feeds.reset(db, listing)

@@ -11,10 +11,11 @@ from typing import Any
 from gtdesk.fields import filters, numbers
 from gtdesk.fields.codes import DataType
 from gtdesk.fields.page_text import collapsed
-from gtdesk.fields.pages import PageRefused, WebPage
+from gtdesk.fields.pages import WebPage
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.value_types import ValueType
 from gtdesk.i18n import _
+from gtdesk.web_guard import PageRefused
 
 EXCERPT_LENGTH = 500
 SHORTEST_NAME = 3

@@ -13,9 +13,10 @@ from gtdesk.fields.asking import ModelRequester
 from gtdesk.fields.chat import Chat, ToolCall, ToolRound
 from gtdesk.fields.codes import DataType
 from gtdesk.fields.definitions import Definition
-from gtdesk.fields.pages import PageRefused, WebPage
+from gtdesk.fields.pages import WebPage
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.stoppable import stoppable
+from gtdesk.web_guard import PageRefused
 
 MOST_ROUNDS, MOST_FETCHES, MOST_EXAMPLES = 3, 4, 5
 PAGE_CHARACTERS = 20_000

@@ -19,6 +19,7 @@ from gtdesk.imports.script import Grant, Insert, Script
 from gtdesk.imports.source import open_sql
 from gtdesk.imports.statements import statements
 from gtdesk.imports.values import UNSETTLED, RowReader
+from gtdesk.market.generic import documents
 from gtdesk.store.bulk import insert_stored
 from gtdesk.store.copying import count_rows, scratch_database
 from gtdesk.store.masking import MASK, TOKEN_PARAMETER
@@ -211,6 +212,7 @@ def adapt(db: Connection, contents: Contents) -> None:
     contents.shared_values, contents.ownerless_values = shared_fields.give_to_owners(db)
     for table in GT_TABLES.values():
         _mask_token_parameters(db, table)
+    documents.drop_secrets(db)
     contents.rows = sum(count_rows(db, table) for table in GT_TABLES.values())
     contents.has_holdings = any(count_rows(db, table) for table in (balance, deposit, position))
     contents.securities_without_prices = securities_without_prices(db)

@@ -34,7 +34,7 @@ LONGEST_LOOK_BACK = timedelta(days=90)
 DAY = timedelta(days=1)
 
 
-class Watched(NamedTuple):
+class CalendarSecurity(NamedTuple):
     id: int
     name: str
     isin: str
@@ -47,7 +47,7 @@ class Watched(NamedTuple):
 class Reading:
     """What the calendar has for our securities, up to `last_day`, and why it ends early."""
 
-    found: list[tuple[Watched, Distribution]] = field(default_factory=list)
+    found: list[tuple[CalendarSecurity, Distribution]] = field(default_factory=list)
     last_day: date | None = None
     trouble: DeskError | None = None
 
@@ -81,12 +81,12 @@ _DIVVYDIARY = Connector(
 )
 
 
-def watched(db: Connection) -> list[Watched]:
+def watched(db: Connection) -> list[CalendarSecurity]:
     """The securities that are still traded, and that the calendar can name."""
     columns = security.c["id", "name", "isin", "currency", "dividend_connector"]
     theirs = select(*columns, instrument.c.creator_id).join_from(security, instrument)
     active = theirs.where(security.c.isin != "", security.c.active_until >= clock.today())
-    return [Watched(**row) for row in records(db, active)]
+    return [CalendarSecurity(**row) for row in records(db, active)]
 
 
 def read(run: Run) -> Reading:
@@ -139,8 +139,8 @@ def _unread_days(db: Connection) -> list[date]:
     return [day for day in days if day.weekday() < 5]
 
 
-def _tell_creators(db: Connection, unfed: Iterable[Watched]) -> None:
-    by_creator: dict[User, list[Watched]] = defaultdict(list)
+def _tell_creators(db: Connection, unfed: Iterable[CalendarSecurity]) -> None:
+    by_creator: dict[User, list[CalendarSecurity]] = defaultdict(list)
     for each in dict.fromkeys(unfed):
         by_creator[find_user(db, each.creator_id) or main_administrator(db)].append(each)
     for creator, theirs in by_creator.items():
@@ -149,5 +149,5 @@ def _tell_creators(db: Connection, unfed: Iterable[Watched]) -> None:
             notify(db, creator, MessageType.DIVIDEND_CONNECTOR_MISSING, subject, _lines(theirs))
 
 
-def _lines(securities: Sequence[Watched]) -> str:
+def _lines(securities: Sequence[CalendarSecurity]) -> str:
     return "\n".join(sorted(f"{each.name} ({each.isin}, {each.currency})" for each in securities))

@@ -1,7 +1,7 @@
 """Which connector feeds an instrument, and how often it has failed in a row."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from gtdesk.i18n import _
 from gtdesk.market import settings
 from gtdesk.market.codes import Feed, InstrumentKind
 from gtdesk.market.connectors import Connector, all_connectors, connector_name
+from gtdesk.market.generic.declaring import generic_connectors
 from gtdesk.settings import Setting
 from gtdesk.store.keyed import replace_row, upsert_row
 from gtdesk.store.records import records
@@ -70,12 +71,17 @@ class Listing:
     mic: str | None = None
     active_from: date | None = None
     active_until: date = date.max
+    generic: Connector | None = None  # if that is what `connector_id` names
 
     @property
     def connector(self) -> Connector | None:
         """None if it has none, or one that GT Desk lacks for this feed."""
-        found = all_connectors().get(self.connector_id or "")
+        found = all_connectors().get(self.connector_id or "", self.generic)
         return found if found and self.accepts(found) else None
+
+    @property
+    def connector_name(self) -> str:
+        return self.generic.name if self.generic else connector_name(self.connector_id or "")
 
     @property
     def is_calculated(self) -> bool:
@@ -140,7 +146,16 @@ def listings(db: Connection, feed: Feed, ids: Collection[int] | None = None) -> 
         (~exchange.c.without_prices).label("is_quoted"),
     ).select_from(instrument.join(security).join(exchange).join(asset_class))
     rows = records(db, securities.order_by(security.c.name))
-    return found + [Listing(**row, feed=feed, tries=tries) for row in rows]
+    found += [Listing(**row, feed=feed, tries=tries) for row in rows]
+    if {each.connector_id for each in found} <= {None, "", *all_connectors()}:
+        return found
+    generic = generic_connectors(db)
+    return [replace(each, generic=generic.get(each.connector_id or "")) for each in found]
+
+
+def connectors_in(db: Connection) -> dict[str, Connector]:
+    """By id: those in code, and then the store's generic ones."""
+    return all_connectors() | generic_connectors(db) | all_connectors()
 
 
 def listing_of(db: Connection, feed: Feed, instrument_id: int | None) -> Listing:
@@ -153,7 +168,7 @@ def listing_of(db: Connection, feed: Feed, instrument_id: int | None) -> Listing
 
 def is_in_use(db: Connection, feed: Feed, connector_ids: Collection[str] = ()) -> bool:
     """Whether any instrument gets this feed from one of these connectors; by default, of ours."""
-    connector_ids = connector_ids or list(all_connectors())
+    connector_ids = connector_ids or list(connectors_in(db))
     column = FEED_COLUMNS[feed].connector
     return db.scalar(select(column).where(column.in_(connector_ids)).limit(1)) is not None
 
@@ -164,7 +179,7 @@ def assign(db: Connection, listing: Listing, connector_id: str | None, symbol: s
     if (connector_id, symbol) == (listing.connector_id or None, listing.symbol):
         return False
     if connector_id is not None:
-        connector = all_connectors().get(connector_id)
+        connector = connectors_in(db).get(connector_id)
         if connector is None or not listing.accepts(connector):
             raise DeskError(
                 _("{connector} cannot deliver this for {instrument}.").format(

@@ -11,7 +11,7 @@ from gtdesk import clock
 from gtdesk.i18n import _, written_for
 from gtdesk.market import settings
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import all_connectors, connector_name
+from gtdesk.market.connectors import connector_name
 from gtdesk.market.feeds import Listing, listings
 from gtdesk.messages.codes import MessageType
 from gtdesk.messages.sending import notify
@@ -81,7 +81,6 @@ def _rates_from(percent: int, watched: list[Listing], failing_ids: set[int]) -> 
         groups[listing.connector_id].append(listing)
     rates = [
         FailureRate(id_, groups[id_], [each for each in groups[id_] if each.id in failing_ids])
-        for id_ in all_connectors()
-        if groups[id_]
+        for id_ in sorted(filter(None, groups))
     ]
     return [rate for rate in rates if rate.percent >= percent]

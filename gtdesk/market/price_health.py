@@ -15,7 +15,6 @@ from gtdesk.codes import Code
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
 from gtdesk.market.completeness import ONE_DAY, YEAR
-from gtdesk.market.connectors import connector_name
 from gtdesk.market.feeds import Listing, listings
 from gtdesk.market.price_queries import last_close_days
 from gtdesk.queue.entities import EXCHANGE
@@ -79,9 +78,7 @@ def grouped(db: Connection, by: PriceGrouping) -> list[PriceHealth]:
 def _group_of(listing: Listing, by: PriceGrouping, exchanges: dict[int, str]) -> str:
     if by is PriceGrouping.EXCHANGE:
         return exchanges.get(listing.exchange_id or 0, _("Currency pairs"))
-    return (
-        connector_name(listing.connector_id) if listing.connector_id else _("Without a connector")
-    )
+    return listing.connector_name or _("Without a connector")
 
 
 def _summed(name: str, members: Sequence[PriceHealth]) -> PriceHealth:

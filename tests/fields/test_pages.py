@@ -7,13 +7,14 @@ import httpx
 import pytest
 import trustme
 
-from gtdesk import web
+from gtdesk import web, web_guard
 from gtdesk.fields import answers, numbers, pages
 from gtdesk.fields.answers import Answer
 from gtdesk.fields.codes import DataType
-from gtdesk.fields.pages import Fetcher, PageRefused, WebPage
+from gtdesk.fields.pages import Fetcher, WebPage
 from gtdesk.fields.scope import SecurityFacts
 from gtdesk.fields.value_types import ValueType
+from gtdesk.web_guard import PageRefused
 from tests.support.certificates import trust
 from tests.support.models import PUBLIC_ADDRESS
 from tests.support.web import Reply, web_server
@@ -188,7 +189,7 @@ def test_the_real_transport_checks_the_certificate_against_the_hosts_name(net, m
         return Wire([b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\nfine"])
 
     monkeypatch.setattr(httpcore.SyncBackend, "connect_tcp", connect)
-    monkeypatch.setattr(pages, "_resolve", lambda host: [PUBLIC_ADDRESS, "2606:2800:220:1::1"])
+    monkeypatch.setattr(web_guard, "resolve", lambda host: [PUBLIC_ADDRESS, "2606:2800:220:1::1"])
 
     assert pages.public_web().fetch("https://bücher.example/a?b").text == "fine"
     assert connected == [(PUBLIC_ADDRESS, 443), ("2606:2800:220:1::1", 443)]
@@ -199,8 +200,8 @@ def test_the_real_transport_checks_the_certificate_against_the_hosts_name(net, m
 def test_a_real_handshake_needs_a_trusted_certificate_for_the_hosts_name(tmp_path, monkeypatch):
     authority, hosts = trustme.CA(), []
     trust(authority, tmp_path, monkeypatch)
-    monkeypatch.setattr(pages, "_resolve", lambda host: ["127.0.0.1"])
-    monkeypatch.setattr(pages, "_is_public", lambda address: address.is_loopback)
+    monkeypatch.setattr(web_guard, "resolve", lambda host: ["127.0.0.1"])
+    monkeypatch.setattr(web_guard, "_is_public", lambda address: address.is_loopback)
 
     def answer(request):
         hosts.append(request.headers["Host"].partition(":")[0])
@@ -209,8 +210,8 @@ def test_a_real_handshake_needs_a_trusted_certificate_for_the_hosts_name(tmp_pat
     def fetch_from_holder_of(certificate):
         certificate.configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
         with web_server(answer, tls) as address:
-            monkeypatch.setattr(pages, "PORT", httpx.URL(address).port)
-            return pages.public_web().fetch(f"https://localhost:{pages.PORT}/")
+            monkeypatch.setattr(web_guard, "PORT", httpx.URL(address).port)
+            return pages.public_web().fetch(f"https://localhost:{web_guard.PORT}/")
 
     assert fetch_from_holder_of(authority.issue_cert("localhost")).text == "fine"
     for certificate, reason in (

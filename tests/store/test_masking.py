@@ -34,3 +34,9 @@ def test_only_the_secret_is_masked(text):
 )
 def test_other_text_stays(text):
     assert masked(text) == text
+
+
+def test_a_placeholder_or_a_switch_is_no_secret():
+    text = "login?fetchToken=true&apikey={apiKey}"
+
+    assert masked(f"{text}&token=true-love") == f"{text}&token=***"

@@ -50,6 +50,7 @@ class Providers:
         self.symbols = {}
         self.calendar = []  # symbol, date, old and new units
         self.dividend_calendar = {}  # by ex-date: the entries
+        self.matches = {}  # by what is searched for
         self.per_euro = {}  # by date, by currency
         self.files = {}
         self.trouble = lambda request: None  # a reply in place of the right one
@@ -93,6 +94,8 @@ class Providers:
         if path == "/dividends/calendar":
             ex_day = date(*(int(query[part]) for part in ("year", "month", "day")))
             return Reply({"dividends": self.dividend_calendar.get(ex_day, [])})
+        if name == "search":
+            return Reply({"quotes": self.matches.get(query["q"], []), "news": []})
         if name == "visualization":
             return self._split_calendar(json.loads(request.body))
         if path in ("/time_series", "/quote"):

@@ -10,18 +10,13 @@ from gtdesk.desk import connectors
 from gtdesk.desk.connectors import FeedRow
 from gtdesk.generated.list_editor import Ui_ListEditor
 from gtdesk.gui.connectors import forms
+from gtdesk.gui.connectors.badges import IDLE, STOPPED, TROUBLED, WORKING
+from gtdesk.gui.connectors.symbol_search import SymbolSearch
 from gtdesk.gui.data.details import Owner
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
-from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, SearchField
 from gtdesk.i18n import N_, _, counted
-from gtdesk.market.connectors import connector_name
-
-WORKING = Badge("check-circle", Tone.GOOD)
-TROUBLED = Badge("alert-circle-outline", Tone.WARNING)
-STOPPED = Badge("close-circle", Tone.BAD)
-IDLE = Badge("minus-circle-outline", Tone.MUTED)
 
 
 def _status(row: FeedRow) -> tuple[str, Badge]:
@@ -43,7 +38,7 @@ _INSTRUMENT = Column[FeedRow]("instrument", N_("Instrument"), attrgetter("listin
 _CONNECTOR = Column[FeedRow](
     "connector",
     N_("Connector"),
-    lambda row: connector_name(row.listing.connector_id or ""),
+    attrgetter("listing.connector_name"),
     width=180,
 )
 _FEED = Column[FeedRow]("feed", N_("Data"), attrgetter("listing.feed"), width=120)
@@ -81,11 +76,23 @@ class _FeedList(QWidget):
             _("Edit…"), self._edit, when=self._can_edit, icon="pencil-outline", shortcut="F2"
         )
         self.table.doubleClicked.connect(lambda: self.edit_action.trigger())
+        self.find_action = self.table.add_row_action(
+            _("Find symbol…"), self._find_symbol, when=self._can_search, icon="magnify"
+        )
         self.ui.tools.addWidget(ActionButton(self.again_action))
+        self.ui.tools.addWidget(ActionButton(self.find_action))
         self.ui.tools.addWidget(ActionButton(self.edit_action))
 
     def _can_edit(self, rows: list[FeedRow]) -> bool:
         return len({row.listing.id for row in rows or self.table.rows}) == 1
+
+    def _can_search(self, rows: list[FeedRow]) -> bool:
+        listings = (row.listing for row in rows or self.table.rows)
+        return self._can_edit(rows) and not any(each.pair or each.is_derived for each in listings)
+
+    async def _find_symbol(self, rows: list[FeedRow]) -> None:
+        listing = (rows or self.table.rows)[0].listing
+        await SymbolSearch.ask(self._live, listing.id, listing.name)
 
     async def _edit(self, rows: list[FeedRow]) -> None:
         await forms.edit(self._live, (rows or self.table.rows)[0].listing.id)

@@ -1,6 +1,6 @@
 """The dialogs that choose connectors: for one instrument, for many, and a connector's key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -14,7 +14,7 @@ from gtdesk.gui.forms import ChoiceField, Field, FormDialog, SetField, TextField
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import Connector, all_connectors, connector_name
+from gtdesk.market.connectors import Connector, connector_name
 from gtdesk.market.feeds import Listing
 
 SYMBOL_LENGTH = 254
@@ -68,7 +68,8 @@ class SymbolsField(Field[dict[int, str]]):
 
 async def switch(live: LiveDesk, chosen: Sequence[Listing]) -> None:
     listings = list({each.id: each for each in chosen}.values())
-    usable = [each for each in all_connectors().values() if any(map(each.serves, listings))]
+    known = await live.call(connectors.available)
+    usable = [each for each in known.values() if any(map(each.serves, listings))]
     suggestions = {
         each: await live.call(connectors.suggested_symbols, each, [one.id for one in listings])
         for each in usable
@@ -106,13 +107,14 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
     listings = [row.listing for row in await live.call(connectors.feeds_of, instrument_id)]
     if not listings:
         return
+    known = await live.call(connectors.available)
     suggestions = {
         each.id: (await live.call(connectors.suggested_symbols, each, [instrument_id]))[
             instrument_id
         ]
-        for each in all_connectors().values()
+        for each in known.values()
     }
-    pairs = {each: _fields_for(each) for each in listings}
+    pairs = {each: _fields_for(each, known.values()) for each in listings}
     fields = [field for both in pairs.values() for field in both]
     dialog = FormDialog(
         live, _("Connectors"), fields, action=_("Save"), explanation=listings[0].name
@@ -120,7 +122,7 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
 
     def follow(listing: Listing, *, suggests: bool = True) -> None:
         choice, symbol = pairs[listing]
-        connector = all_connectors().get(choice.current or "")
+        connector = known.get(choice.current or "")
         is_asked = listing.needs_symbol(connector) if connector else bool(choice.current)
         dialog.form.set_visible(symbol, is_asked)
         symbol.hint = _symbol_label(connector)
@@ -131,6 +133,14 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
             )
         dialog.fit()
 
+    def share_symbol(source: Listing) -> None:
+        """A symbol is typed once, for all feeds with that connector."""
+        chosen, typed = pairs[source]
+        suggestions[chosen.current or ""] = typed.line.text()
+        for choice, symbol in pairs.values():
+            if choice.current == chosen.current:
+                symbol.suggest(typed.line.text())
+
     seen = Seen([connectors.assignment_of(each) for each in listings])
 
     async def save() -> None:
@@ -140,8 +150,9 @@ async def edit(live: LiveDesk, instrument_id: int) -> None:
         ]
         await live.call(connectors.assign, assignments, seen=seen)
 
-    for listing, (choice, _symbol) in pairs.items():
+    for listing, (choice, symbol) in pairs.items():
         choice.changed.connect(partial(follow, listing))
+        symbol.line.textEdited.connect(lambda text, source=listing: share_symbol(source))
         follow(listing, suggests=False)
     await dialog.submit(save)
 
@@ -157,9 +168,9 @@ async def ask_for_key(live: LiveDesk, connector: Connector) -> None:
     await dialog.submit(lambda: live.call(connectors.set_key, connector, key.entered or ""))
 
 
-def _fields_for(listing: Listing) -> tuple[ChoiceField[str], TextField]:
+def _fields_for(listing: Listing, known: Iterable[Connector]) -> tuple[ChoiceField[str], TextField]:
     choices: list[tuple[str | None, str]] = [(None, _("No connector"))]
-    choices += [(each.id, each.name) for each in all_connectors().values() if listing.accepts(each)]
+    choices += [(each.id, each.name) for each in known if listing.accepts(each)]
     if listing.connector_id and listing.lacks_connector:
         name = connector_name(listing.connector_id)
         choices.append((listing.connector_id, _("{connector} (only in GT)").format(connector=name)))

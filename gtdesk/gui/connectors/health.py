@@ -9,7 +9,8 @@ from gtdesk.desk import connectors
 from gtdesk.desk.connectors import ConnectorRow
 from gtdesk.generated.connectors import Ui_Connectors
 from gtdesk.gui.connectors import forms
-from gtdesk.gui.connectors.feeds import IDLE, STOPPED, TROUBLED, WORKING, ConnectorFeeds
+from gtdesk.gui.connectors.badges import IDLE, STOPPED, TROUBLED, WORKING
+from gtdesk.gui.connectors.feeds import ConnectorFeeds
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
 from gtdesk.gui.widgets import ActionButton
@@ -18,6 +19,8 @@ from gtdesk.market.connectors import Connector, all_connectors, connector_name
 
 
 def _name(row: ConnectorRow) -> str:
+    if row.connector:
+        return row.connector.name
     return connector_name(row.id) if row.id else _("Without a connector")
 
 

@@ -37,6 +37,11 @@ GROUPS: dict[str, list[DataView]] = {
     ],
     N_("Automation"): [
         DataView("connectors", N_("Connectors"), "connectors.health:ConnectorsView"),
+        DataView(
+            "generic_connectors",
+            N_("Generic connectors"),
+            "connectors.generic:GenericConnectorsView",
+        ),
         DataView("alerts", N_("Alerts"), "alerts.listing:AlertsView"),
         DataView(
             "alert_diagnostics", N_("Alert diagnostics"), "alerts.diagnostics:DiagnosticsView"

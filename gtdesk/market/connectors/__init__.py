@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from gtdesk.i18n import N_, _
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.gt_names import GT_CONNECTORS, GT_PREFIX
-from gtdesk.queue import Run
+from gtdesk.queue.task import Transactions
 from gtdesk.settings import Setting
 from gtdesk.store.secrets import Secret
 
@@ -31,15 +31,31 @@ class Identifiers(NamedTuple):
     mic: str | None
 
 
+class Match(NamedTuple):
+    """A listing that a provider's search has found."""
+
+    symbol: str
+    exchange: str = ""
+    name: str = ""
+
+
+class Caller(Transactions, Protocol):
+    """For whom a client works: the run of a task, or a person who tries something out."""
+
+    @property
+    def store_name(self) -> str: ...
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Connector:
     id: str  # as an instrument's row names it
     title: str
-    client: Callable[[Run, "Connector"], "ConnectorClient"]
+    client: Callable[[Caller, "Connector"], "ConnectorClient"]
     feeds: tuple[Feed, ...]
     serves_securities: bool = True
     serves_pairs: bool = True
     has_split_calendar: bool = False
+    has_search: bool = False
     adjusts_for_splits: bool = True  # its provider does so, sooner or later
     delivers_prices: bool = True  # and not interest rates, which may well triple in a day
     # A new pair gets the connector that ranks highest for its two currencies.
@@ -63,6 +79,10 @@ class Connector:
     @property
     def name(self) -> str:
         return _(self.title)
+
+    @property
+    def short_id(self) -> str:
+        return self.id.rpartition(".")[2]
 
     def serves(self, listing: "Listing") -> bool:
         """Whether it has data for this kind of instrument."""

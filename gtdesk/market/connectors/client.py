@@ -10,17 +10,18 @@ from urllib.parse import urlsplit
 
 from gtdesk.errors import Cancelled, DeskError
 from gtdesk.i18n import _
-from gtdesk.market.connectors import Connector
+from gtdesk.market.connectors import Caller, Connector, Match
 from gtdesk.market.dividends import Distribution
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close, Quote
 from gtdesk.market.splits import Split
-from gtdesk.queue import Run
 from gtdesk.rate_limit import RateLimiter
 from gtdesk.settings import Setting
 
 if TYPE_CHECKING:
     import httpx
+
+    from gtdesk.web import HttpClient
 
 MINUTE = 61  # with a second to spare, as the provider's clock is not ours
 
@@ -49,7 +50,7 @@ class LimitReached(DeskError):
 
 
 class KeyUnusable(DeskError):
-    """The key is missing or refused, which is no instrument's fault."""
+    """The key is missing or refused, or the connector is not ready: no instrument's fault."""
 
 
 class ConnectorClient:
@@ -61,9 +62,7 @@ class ConnectorClient:
 
     most_megabytes = 20
 
-    def __init__(self, run: Run, connector: Connector) -> None:
-        from gtdesk import web
-
+    def __init__(self, run: Caller, connector: Connector) -> None:
         self.run = run
         self.connector = connector
         self.is_throttled = False  # a request waits for the next minute's allowance
@@ -77,11 +76,7 @@ class ConnectorClient:
                 pace = pace.read(db)
         self._limits = {MINUTE: pace} if pace else {}
         self._closed = threading.Event()
-        self._web = web.HttpClient(
-            seconds=connector.timeout_seconds,
-            megabytes=self.most_megabytes,
-            follow_redirects=not self.key,
-        )
+        self._web = self._open_web()
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
         """The closes of these days, by the exchange's own dates. The last may be unfinished."""
@@ -100,6 +95,13 @@ class ConnectorClient:
     def split_calendar(self, first: date, last: date) -> list[tuple[str, Split]]:
         """The splits of all the provider's securities in these days, each with its symbol."""
         raise NotImplementedError
+
+    def search(self, text: str) -> list[Match]:
+        """The listings that the provider finds for an ISIN, a name or a ticker."""
+        raise NotImplementedError
+
+    def check_currency(self, listing: Listing) -> None:
+        """Raise `DeskError` for another currency, if `closes` cannot tell it."""
 
     def close(self) -> None:
         self._closed.set()
@@ -136,6 +138,15 @@ class ConnectorClient:
             return TypeAdapter(model).validate_json(web.successful(reply).content)
         except ValidationError:
             raise web.not_understood(reply.url.host) from None
+
+    def _open_web(self) -> "HttpClient":
+        from gtdesk import web
+
+        return web.HttpClient(
+            seconds=self.connector.timeout_seconds,
+            megabytes=self.most_megabytes,
+            follow_redirects=not self.key,
+        )
 
 
 @contextmanager

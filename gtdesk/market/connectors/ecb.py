@@ -9,13 +9,12 @@ from sqlalchemy import Connection, func, select
 from gtdesk import clock
 from gtdesk.i18n import N_
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import Connector
+from gtdesk.market.connectors import Caller, Connector
 from gtdesk.market.connectors.client import ConnectorClient, UnknownSymbol, address_override
 from gtdesk.market.connectors.gt_names import GT_PREFIX
 from gtdesk.market.connectors.units import positive
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close
-from gtdesk.queue import Run
 from gtdesk.rounding import PRICE_DIGITS, significant
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.schema.feeds import ecb_rate
@@ -34,7 +33,7 @@ Rate = tuple[date, str, float]
 class EcbClient(ConnectorClient):
     most_megabytes = 30
 
-    def __init__(self, run: Run, connector: Connector) -> None:
+    def __init__(self, run: Caller, connector: Connector) -> None:
         super().__init__(run, connector)
         self._lock = threading.Lock()
         self._is_current = False

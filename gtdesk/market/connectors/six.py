@@ -39,7 +39,7 @@ _QUOTE_COLUMNS = (
 
 
 @dataclass
-class _Series:
+class _ChartData:
     Date: list[int] = field(default_factory=list)
     Close: list[Figure] = field(default_factory=list)
     Open: list[Figure] | None = None
@@ -50,7 +50,7 @@ class _Series:
 
 @dataclass
 class _Valor:
-    data: _Series = field(default_factory=_Series)
+    data: _ChartData = field(default_factory=_ChartData)
 
 
 @dataclass
@@ -65,7 +65,7 @@ class _Snapshot:
 
 
 @dataclass
-class _Dividend:
+class _Payment:
     exDividendDate: int
     currency: str
     value: Figure = None
@@ -73,7 +73,7 @@ class _Dividend:
 
 @dataclass
 class _Dividends:
-    itemList: list[_Dividend] | None = None
+    itemList: list[_Payment] | None = None
 
 
 class SixClient(ConnectorClient):

@@ -1,5 +1,6 @@
 """Xetra and Frankfurt. A symbol is an ISIN, or names its exchange too: XFRA:DE0007164600."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
@@ -88,6 +89,10 @@ class XetraClient(ConnectorClient):
             low=units.price(last.dayLow),
             volume=count(last.turnoverInPieces),
         )
+
+    def check_currency(self, listing: Listing) -> None:
+        with suppress(NoLastPrice):
+            self.quote(listing)
 
     def _bars(self, units: Units, symbol: str, since: int, until: int) -> list[Close]:
         url = f"{address_override('XETRA') or HISTORY_ADDRESS}/v1/tradingview/history"

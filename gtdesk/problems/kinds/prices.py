@@ -11,7 +11,6 @@ from gtdesk.i18n import N_, _, counted
 from gtdesk.market import completeness, price_questions
 from gtdesk.market.codes import Feed
 from gtdesk.market.completeness import Needed
-from gtdesk.market.connectors import connector_name
 from gtdesk.market.connectors.gt_names import connector_number
 from gtdesk.market.feeds import Listing, last_failures, listings
 from gtdesk.problems.declaration import (
@@ -87,11 +86,13 @@ def CONNECTOR_FAILING(inspected: Inspected) -> Iterator[Problem]:
             connector_number(connector_id),
             priority=Priority.VERY_HIGH,  # before the update, which has this priority too
         )
+        if worn[0].generic:  # which the task cannot name
+            reset = NewTask(reset.type, priority=Priority.VERY_HIGH)
         yield Problem(
             key=connector_id,
             severity=Severity.CRITICAL if held else Severity.WARNING,
             summary=_("{connector} has failed too often for {names}.").format(
-                connector=connector_name(connector_id), names=named(each.name for each in worn)
+                connector=worn[0].connector_name, names=named(each.name for each in worn)
             ),
             since=start_of(min(each.lacks_closes_from for each in held)) if held else None,
             objects=_objects(worn),
@@ -240,7 +241,7 @@ def _is_fed(inspected: Inspected, listing: Listing) -> bool:
 
 
 def _advice(inspected: Inspected, listing: Listing) -> str:
-    connector = connector_name(listing.connector_id or "")
+    connector = listing.connector_name
     if listing.is_derived:
         advice = _("Its closes are derived. Check its formula, and the instruments in it.")
     elif _is_fed(inspected, listing):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gtdesk.i18n import N_
 from gtdesk.market.codes import Feed
-from gtdesk.market.connectors import Connector, Identifiers
+from gtdesk.market.connectors import Caller, Connector, Identifiers
 from gtdesk.market.connectors.gt_names import GT_PREFIX
 from gtdesk.queue import Run
 from gtdesk.stoppable import stoppable
@@ -32,7 +32,7 @@ def next_earnings_date(run: Run, symbol: str) -> date | None:
         return stoppable(lambda: yahoo.next_earnings_date(symbol), run.check_stop)
 
 
-def _client(run: Run, connector: Connector) -> "YahooClient":
+def _client(run: Caller, connector: Connector) -> "YahooClient":
     from gtdesk.market.connectors.yahoo.client import YahooClient
 
     return YahooClient(run, connector)
@@ -51,6 +51,7 @@ YAHOO = Connector(
     client=_client,
     feeds=tuple(Feed),
     has_split_calendar=True,
+    has_search=True,
     rank_for_pair=lambda currencies: 1,
     requests_per_minute=120,  # Yahoo names no limit
     suggest_symbol=_suggest_symbol,

@@ -20,7 +20,7 @@ from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMiss
 from gtdesk import clock, paths, web
 from gtdesk.errors import DeskError
 from gtdesk.market.codes import Source
-from gtdesk.market.connectors import Connector
+from gtdesk.market.connectors import Caller, Connector, Match
 from gtdesk.market.connectors.client import (
     ConnectorClient,
     LimitReached,
@@ -34,10 +34,10 @@ from gtdesk.market.dividends import Distribution
 from gtdesk.market.feeds import Listing
 from gtdesk.market.prices import Close, Quote
 from gtdesk.market.splits import Split
-from gtdesk.queue import Run
 
 HOST = "finance.yahoo.com"
 CALENDAR_PAGE, CALENDAR_PAGES = 100, 50
+MOST_MATCHES = 15
 DAY = timedelta(days=1)
 CRYPTO_CURRENCIES = frozenset(("BTC", "BNB", "ETH", "ETC", "LTC", "XRP", "ADA", "SOL", "DOT"))
 
@@ -73,7 +73,7 @@ class _YahooSession(requests.Session):  # type: ignore[type-arg]
 
 
 class YahooClient(ConnectorClient):
-    def __init__(self, run: Run, connector: Connector) -> None:
+    def __init__(self, run: Caller, connector: Connector) -> None:
         super().__init__(run, connector)
         self._session = _session()
         self._session.client = self
@@ -142,6 +142,22 @@ class YahooClient(ConnectorClient):
                 if len(rows) < CALENDAR_PAGE:
                     break
         return found
+
+    def search(self, text: str) -> list[Match]:
+        with self._asking(""):
+            found = yfinance.Search(
+                text, MOST_MATCHES, news_count=0, lists_count=0, session=self._session
+            ).quotes
+        if self._session.latest.status >= 400:  # of which yfinance makes an empty list
+            raise web.bad_status(HOST, str(self._session.latest.status))
+        return [
+            Match(
+                symbol=str(each["symbol"]),
+                exchange=str(each.get("exchDisp") or ""),
+                name=str(each.get("longname") or each.get("shortname") or ""),
+            )
+            for each in found
+        ]
 
     def next_earnings_date(self, symbol: str) -> date | None:
         with self._asking(symbol):

@@ -81,6 +81,7 @@ def upgrade() -> None:
     _create_incident_tables()
     _add_csv_mappings()
     _add_derived_securities()
+    _create_generic_connector_tables()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
             _add_autoincrement(db, name)
@@ -129,6 +130,104 @@ def _add_derived_securities() -> None:
         sa.PrimaryKeyConstraint(
             "id_securitycurrency", "var_name", name=op.f("pk_security_derived_link")
         ),
+    )
+
+
+def _create_generic_connector_tables() -> None:
+    def create(name: str, key: str, *items: Any) -> None:
+        op.create_table(
+            name,
+            sa.Column(key, sa.Integer(), nullable=False),
+            *items,
+            sa.PrimaryKeyConstraint(key, name=op.f(f"pk_{name}")),
+            sqlite_autoincrement=True,
+        )
+
+    def create_part(name: str, key: str, owner: str, *items: Any) -> None:
+        owner_key = owner.partition(".")[2]
+        create(
+            name,
+            key,
+            sa.Column(owner_key, sa.Integer(), autoincrement=False, nullable=False),
+            *items,
+            sa.ForeignKeyConstraint(
+                [owner_key],
+                [owner],
+                name=op.f(f"fk_{name}_{owner_key}"),
+                ondelete="CASCADE",
+                initially="DEFERRED",
+                deferrable=True,
+            ),
+        )
+
+    create(
+        "generic_connector_def",
+        "id_generic_connector",
+        sa.Column("short_id", sa.String(), nullable=False),
+        sa.Column("readable_name", sa.String(), nullable=False),
+        sa.Column("domain_url", sa.String(), nullable=False),
+        sa.Column("activated", sa.Boolean(), nullable=False),
+        sa.Column("regex_url_pattern", sa.String(), nullable=True),
+        sa.Column("gbx_divider_enabled", sa.Boolean(), nullable=False),
+        sa.Column("need_history_gap_filler", sa.Boolean(), nullable=False),
+        sa.Column("rate_limit_type", sa.Integer(), nullable=False),
+        sa.Column("rate_limit_requests", sa.Integer(), nullable=True),
+        sa.Column("rate_limit_period_sec", sa.Integer(), nullable=True),
+        sa.Column("rate_limit_concurrent", sa.Integer(), nullable=True),
+        sa.Column("token_config_yaml", sa.String(), nullable=True),
+        sa.UniqueConstraint("short_id", name=op.f("uq_generic_connector_def_short_id")),
+    )
+    create_part(
+        "generic_connector_endpoint",
+        "id_endpoint",
+        "generic_connector_def.id_generic_connector",
+        sa.Column("feed_support", sa.String(), nullable=False),
+        sa.Column("instrument_type", sa.String(), nullable=False),
+        sa.Column("url_template", sa.String(), nullable=False),
+        sa.Column("response_format", sa.Integer(), nullable=False),
+        sa.Column("number_format", sa.Integer(), nullable=False),
+        sa.Column("date_format_type", sa.Integer(), nullable=False),
+        sa.Column("date_format_pattern", sa.String(), nullable=True),
+        sa.Column("json_data_structure", sa.Integer(), nullable=True),
+        sa.Column("json_data_path", sa.String(), nullable=True),
+        sa.Column("json_column_names_path", sa.String(), nullable=True),
+        sa.Column("json_status_path", sa.String(), nullable=True),
+        sa.Column("json_status_ok_value", sa.String(), nullable=True),
+        sa.Column("csv_delimiter", sa.String(), nullable=True),
+        sa.Column("csv_skip_header_lines", sa.Integer(), nullable=True),
+        sa.Column("html_css_selector", sa.String(), nullable=True),
+        sa.Column("html_extract_mode", sa.Integer(), nullable=True),
+        sa.Column("html_text_cleanup", sa.String(), nullable=True),
+        sa.Column("html_extract_regex", sa.String(), nullable=True),
+        sa.Column("html_split_delimiter", sa.String(), nullable=True),
+        sa.Column("ticker_build_strategy", sa.Integer(), nullable=False),
+        sa.Column("currency_pair_separator", sa.String(), nullable=True),
+        sa.Column("currency_pair_suffix", sa.String(), nullable=True),
+        sa.Column("ticker_uppercase", sa.Boolean(), nullable=False),
+        sa.Column("max_data_points", sa.Integer(), nullable=True),
+        sa.Column("endpoint_options", sa.BigInteger(), nullable=True),
+    )
+    create_part(
+        "generic_connector_field_mapping",
+        "id_field_mapping",
+        "generic_connector_endpoint.id_endpoint",
+        sa.Column("target_field", sa.String(), nullable=False),
+        sa.Column("source_expression", sa.String(), nullable=False),
+        sa.Column("csv_column_index", sa.Integer(), nullable=True),
+        sa.Column("divider_expression", sa.String(), nullable=True),
+    )
+    create_part(
+        "generic_connector_http_header",
+        "id_http_header",
+        "generic_connector_def.id_generic_connector",
+        sa.Column("header_name", sa.String(), nullable=False),
+        sa.Column("header_value", sa.String(), nullable=False),
+    )
+    op.create_table(
+        "desk_allowed_host",
+        sa.Column("short_id", sa.String(), nullable=False),
+        sa.Column("host", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("short_id", "host", name=op.f("pk_desk_allowed_host")),
     )
 
 

@@ -270,7 +270,7 @@ def test_nothing_is_served_or_adopted_without_its_switch(host):
     earlier = clock.now() - timedelta(minutes=3)
     fund = add_security(host.desk, closes={"2026-10-28": 99}, quote=(earlier, 100))
     newer = FUND | {"timestamp": f"{clock.now():%Y-%m-%dT%H:%M:%SZ}", "last": 1}
-    records = [{"date": day, "close": 5} for day in ("2026-01-05", "2026-10-29", "2026-11-02")]
+    records = [{"date": day, "close": 98} for day in ("2026-01-05", "2026-10-29", "2026-11-02")]
 
     def payload_of(code, item, **more):
         return host.send(code, payload={"securities": [item], **more}).json()["payload"]
@@ -284,7 +284,7 @@ def test_nothing_is_served_or_adopted_without_its_switch(host):
     assert payload_of(60, FUND, minAcceptableTimestamp=newer["timestamp"])["securities"] == []
     assert last_price_of(host.desk, fund) == 100
     assert payload_of(82, FUND | {"records": records})["acceptedCount"] == 1
-    assert closes_of(host.desk, fund) == {"2026-10-28": 99, "2026-10-29": 5}
+    assert closes_of(host.desk, fund) == {"2026-10-28": 99, "2026-10-29": 98}
 
 
 def test_out_of_service_is_lifted_by_a_cancellation_and_not_by_a_ping(host):

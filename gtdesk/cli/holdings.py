@@ -130,7 +130,8 @@ def _paragraph(incident: "Incident") -> str:
         lines.append(f"Transactions: {', '.join(map(str, incident.transactions))}")
     if incident.progress:
         lines.append(incident.progress.text)
-    lines.append(f"Repair: {incident.repair}" if incident.repair else NO_REPAIR)
+    repair = f"Repair: {incident.repair}. {incident.repair_wait}"
+    lines.append(repair if incident.repair else NO_REPAIR)
     return "\n  ".join(" ".join(line.split()) for line in lines)
 
 

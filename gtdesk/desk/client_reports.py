@@ -81,7 +81,7 @@ def file_name(client_id: int, name: str, suffix: str) -> str:
 
 def _page(desk: Desk, client_id: int, checked: ClientCheck) -> str:
     with desk.read() as db:
-        names = Names(db)
+        names = Names(db, client_id)
         found = incidents.joined(desk, db, list(map(KeptIncident, checked.incidents)))
     title = _("Holdings report for {client}").format(client=names.client(client_id))
     verdict = _("All holdings agree with the transactions.")

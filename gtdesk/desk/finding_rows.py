@@ -48,15 +48,22 @@ class FindingRow:
 
 
 class Names:
-    """Of clients, accounts and instruments. One that is unknown is called by its id."""
+    """Of clients, accounts and instruments. One that is unknown is called by its id.
 
-    def __init__(self, db: Connection) -> None:
-        self._clients = CLIENT.names(db)
-        self._accounts = reading.account_names(db)
+    With `client_id` it knows no name of any other client's, to which a damaged row may point.
+    """
+
+    def __init__(self, db: Connection, client_id: int | None = None) -> None:
+        self._clients = {
+            id_: name if client_id in (None, id_) else _("another client")
+            for id_, name in CLIENT.names(db).items()
+        }
+        self._accounts = reading.account_names(db, client_id)
+        portfolio_ids = None if client_id is None else reading.portfolio_ids(db, client_id)
         self._instruments = SECURITY.names(db) | CURRENCY_PAIR.names(db)
         self._by_column = {
             "client_id": self._clients,
-            "portfolio_id": PORTFOLIO.names(db),
+            "portfolio_id": PORTFOLIO.names(db, portfolio_ids),
             "client_pair_id": self._instruments,
             "portfolio_pair_id": self._instruments,
         }

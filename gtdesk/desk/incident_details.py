@@ -14,6 +14,7 @@ from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import Names
 from gtdesk.desk.incidents import Incident, kept
 from gtdesk.desk.repair_progress import RepairProgress
+from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
 from gtdesk.ledger import reading
 from gtdesk.ledger.codes import COLUMN_TITLES, HoldingTable
@@ -81,7 +82,11 @@ def course(desk: Desk, incident: Incident) -> Course | None:
     part = incident_wording.main_part(incident.parts)
     if (series := part.diagnosis.series) is None:
         return None
-    both = [SeriesRows(each).of(series) for each in desk.installation.holdings.of(part.client_id)]
+    try:
+        expected_and_stored = desk.installation.holdings.of(part.client_id)
+    except DeskError:  # data that has become unusable is the next check's to report
+        return None
+    both = [SeriesRows(each).of(series) for each in expected_and_stored]
     starts = np.concatenate([rows["first_day"] for rows in both])
     ends = np.concatenate([rows["last_day"] for rows in both])
     latest = max(starts.tolist(), default=clock.today()) + SHOWN_AFTER_LAST_ROW
@@ -100,7 +105,7 @@ def repairs(desk: Desk, client_id: int | None = None) -> list[RepairRow]:
     with desk.read() as db:
         if not (records := keeping.repairs(db, client_id)):
             return []
-        names = Names(db)
+        names = Names(db, client_id)
         rows = {row.id: row for row in tasks.by_ids(desk, db, {r.task_id for r in records})}
     return [
         RepairRow(

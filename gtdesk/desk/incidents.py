@@ -52,11 +52,17 @@ class Incident:
     entries: int
     effects: tuple[Effect, ...]
     is_acknowledged: bool
-    repair: str | None  # what `repair` would do, in words
+    repair: str | None  # what `repair` would do, in words that fit a button
+    repair_wait: str  # a sentence on how long GT will take, if that is worth saying
     task_ids: tuple[int, ...]  # failed or unfinished tasks for the same object
     progress: RepairProgress | None = None  # of those tasks, or of a repair
     is_outdated: bool = False  # one of its clients has changed, or the last check has left it out
     parts: tuple[ClientIncident, ...] = field(default=(), repr=False)
+
+    @property
+    def cost(self) -> float:
+        """The size of its effects, whatever their currencies. It serves only for ranking."""
+        return sum(abs(effect.amount or 0) for effect in self.effects)
 
     @property
     def has_deviations(self) -> bool:
@@ -131,6 +137,7 @@ def joined(
         own_tasks = sorted({id_ for part in parts for id_ in linked[part]})
         records = [repairs[at] for part in parts if (at := (part.client_id, key)) in repairs]
         bookings = (booking for part in parts for booking in part.diagnosis.bookings)
+        remedies = list(dict.fromkeys(_plan(desk, parts).values()))
         return Incident(
             key=key,
             cause=diagnosis.cause,
@@ -144,7 +151,8 @@ def joined(
             entries=sum(part.entries for part in parts),
             effects=tuple(Effect(part.client_id, part.amount, part.currency) for part in parts),
             is_acknowledged=all(each.is_acknowledged for each in own),
-            repair=_in_words(desk, _plan(desk, parts).values(), names),
+            repair=_in_words(remedies, names),
+            repair_wait=_wait(desk, len(remedies)),
             task_ids=tuple(own_tasks),
             progress=progress_of(own_tasks, records, rows),
             is_outdated=any(part.client_id in changed for part in parts),
@@ -165,8 +173,8 @@ def _identity(part: ClientIncident) -> tuple[int, str, str]:
 
 
 def _rank(incident: Incident) -> tuple[bool, bool, float, date, str]:
-    size = sum(abs(effect.amount or 0) for effect in incident.effects)
-    return incident.is_acknowledged, incident.rule is not None, -size, incident.date, incident.key
+    is_gts_fault = incident.rule is not None
+    return incident.is_acknowledged, is_gts_fault, -incident.cost, incident.date, incident.key
 
 
 def _parts(incidents: Collection[Incident]) -> list[ClientIncident]:
@@ -181,29 +189,29 @@ def _plan(desk: Desk, parts: Collection[ClientIncident]) -> dict[ClientIncident,
     return planning.remedies(parts, on_gt=desk.installation.holdings.are_rebuilt_by_gt)
 
 
-def _in_words(desk: Desk, remedies: Iterable[Remedy], names: Names) -> str | None:
+def _in_words(remedies: Iterable[Remedy], names: Names) -> str | None:
     by_type: defaultdict[TaskId, list[int | None]] = defaultdict(list)
-    for type_id, object_id in dict.fromkeys(remedies):
+    for type_id, object_id in remedies:
         by_type[type_id].append(object_id)
-    sentences = [_of_task(type_id, ids, names) for type_id, ids in by_type.items()]
-    count = sum(map(len, by_type.values()))
-    if count > 1 and desk.installation.holdings.are_rebuilt_by_gt:
-        sentences.append(
-            _("GT starts one task every 15 seconds, so this takes at least {time}.").format(
-                time=formats.duration(count * planning.GT_PACE)
-            )
-        )
-    return " ".join(sentences) or None
+    return "; ".join(_of_task(type_id, ids, names) for type_id, ids in by_type.items()) or None
+
+
+def _wait(desk: Desk, task_count: int) -> str:
+    if task_count < 2 or not desk.installation.holdings.are_rebuilt_by_gt:
+        return ""
+    return _("GT starts one task every 15 seconds, so this takes at least {time}.").format(
+        time=formats.duration(task_count * planning.GT_PACE)
+    )
 
 
 def _of_task(type_id: TaskId, object_ids: list[int | None], names: Names) -> str:
     first, count = object_ids[0], len(object_ids)
     if type_id is TaskId.REBUILD_DEPOSITS:
-        return _("Convert the deposits anew.")
+        return _("Convert the deposits anew")
     if first is None:
-        return _("Rebuild the holdings of all clients.")
+        return _("Rebuild the holdings of all clients")
     if type_id is TaskId.REBUILD_POSITIONS:
         one, many = names.instrument(first), counted("{n} security", "{n} securities", count)
     else:
         one, many = names.client(first), counted("{n} client", "{n} clients", count)
-    return _("Rebuild the holdings of {name}.").format(name=one if count == 1 else many)
+    return _("Rebuild the holdings of {name}").format(name=one if count == 1 else many)

@@ -9,11 +9,13 @@ from gtdesk.desk import (
     engine,
     gateway,
     holdings,
+    incident_details,
     incidents,
     price_questions,
     tasks,
 )
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.incident_details import Course
 from gtdesk.desk.price_questions import QuestionChart
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
@@ -21,7 +23,7 @@ from gtdesk.market import completeness
 from gtdesk.market.price_questions import PriceQuestion
 from gtdesk.problems import acknowledgements, repairs
 from gtdesk.problems.kinds.holdings import GT_MISCALCULATES, HOLDINGS_DEVIATE
-from gtdesk.problems.problem import ClosesOf, DurationsOf, Problem, TimeSeries
+from gtdesk.problems.problem import ClosesOf, CourseOf, DurationsOf, Problem, TimeSeries
 from gtdesk.problems.repairs import Repair
 from gtdesk.queue import State, history
 
@@ -61,21 +63,24 @@ def repair(desk: Desk, chosen: Repair) -> list[int]:
 def acknowledge(desk: Desk, chosen: Collection[Problem], *, on: bool = True) -> None:
     """Failures and incidents keep their own acknowledgements, which their views show too."""
     for problem in chosen:
-        if problem.failure_ids:
-            (tasks.acknowledge if on else tasks.unacknowledge)(desk, problem.failure_ids)
-        elif problem.kind in (HOLDINGS_DEVIATE.code, GT_MISCALCULATES.code):
+        if failure_ids := problem.failure_ids or problem.caused_by:
+            (tasks.acknowledge if on else tasks.unacknowledge)(desk, failure_ids)
+        if problem.kind in (HOLDINGS_DEVIATE.code, GT_MISCALCULATES.code):
             theirs = _incidents(desk, problem.key)
             (incidents.acknowledge if on else incidents.unacknowledge)(desk, theirs)
-        else:
+        elif not failure_ids:
             label = N_("Acknowledge problem") if on else N_("Take acknowledgement back")
             with gateway.change(desk, label, problem.summary, in_notes=True) as db:
                 (acknowledgements.add if on else acknowledgements.remove)(db, problem)
 
 
-def chart(desk: Desk, problem: Problem) -> TimeSeries | QuestionChart | None:
+def chart(desk: Desk, problem: Problem) -> TimeSeries | QuestionChart | Course | None:
     match problem.chart:
         case PriceQuestion() as question:
             return price_questions.chart(desk, question)
+        case CourseOf(key):
+            incident = next((each for each in incidents.kept(desk) if each.key == key), None)
+            return incident_details.course(desk, incident) if incident else None
         case ClosesOf(instrument_id):
             desk.require(Ability.PRICES)
             with desk.installation.prices.read() as db:

@@ -48,6 +48,7 @@ class LiveDesk(QObject):
     engine_changed = Signal()
     offline_changed = Signal()
     report_changed = Signal()
+    report_requested = Signal()  # someone is looking, so it must not lag behind
     check_requested = Signal()  # of everything, at once
     page_requested = Signal(str, object)
     notified = Signal(str, str)  # the headline and detail of a desktop notification

@@ -86,7 +86,8 @@ def client_names(db: Connection, client_id: int | None = None) -> dict[int, str]
     raise DeskError(_("Client {id} does not exist.").format(id=client_id))
 
 
-def account_names(db: Connection) -> dict[int, AccountNames]:
+def account_names(db: Connection, client_id: int | None = None) -> dict[int, AccountNames]:
+    """All accounts by id, or those of one client."""
     query = select(
         account.c.id,
         account.c.name,
@@ -95,7 +96,13 @@ def account_names(db: Connection) -> dict[int, AccountNames]:
         portfolio.c.currency,
         client.c.currency,
     ).select_from(account.join(portfolio).join(client).outerjoin(cash_account))
+    if client_id is not None:
+        query = query.where(client.c.id == client_id)
     return {id_: AccountNames._make(names) for id_, *names in db.execute(query)}
+
+
+def portfolio_ids(db: Connection, client_id: int) -> list[int]:
+    return list(db.scalars(select(portfolio.c.id).filter_by(client_id=client_id)))
 
 
 def count_rows_with_point_value(db: Connection) -> int:

@@ -32,17 +32,18 @@ class CheckOutcome:
 def run_checks(
     inspected: Inspected, kinds: Iterable[ProblemKind], reused: Mapping[ProblemKind, CheckOutcome]
 ) -> dict[ProblemKind, CheckOutcome]:
-    """Raises `StoreUnavailable`."""
-    wanted = (kind for kind in kinds if kind.applies(inspected))
-    return {kind: reused.get(kind) or _run(kind, inspected) for kind in wanted}
+    """Raises `StoreUnavailable`. The quick checks run last, lest the slow ones outdate them."""
+    wanted = [kind for kind in kinds if kind.applies(inspected)]
+    slow_first = sorted(wanted, key=lambda kind: not kind.is_costly)
+    outcomes = {kind: reused.get(kind) or _run(kind, inspected) for kind in slow_first}
+    return {kind: outcomes[kind] for kind in wanted}
 
 
 def report_of(inspected: Inspected, outcomes: Mapping[ProblemKind, CheckOutcome]) -> HealthReport:
     found = [problem for outcome in outcomes.values() for problem in outcome.problems]
     with inspected.read() as db:
         problems = acknowledgements.applied(db, [*found, *_not_checked(outcomes)])
-    problems.sort(key=lambda each: each.since.timestamp() if each.since else 0, reverse=True)
-    problems.sort(key=lambda each: (each.is_acknowledged, -each.severity))
+    problems = sorted(_without_reasons(problems), key=_rank)
     unchecked = {kind.subject for kind, outcome in outcomes.items() if outcome.obstacle}
     times: dict[str, datetime] = {}
     for kind, outcome in outcomes.items():
@@ -65,6 +66,29 @@ def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport
         advice=_("Check that its database runs, and that the address and the network are right."),
     )
     return HealthReport((problem,), (), frozenset([UNREACHABLE]))
+
+
+def _without_reasons(problems: list[Problem]) -> list[Problem]:
+    """Leaves out the failures behind other problems. A quiet problem hides no open failure."""
+    behind_any = {id_ for each in problems for id_ in each.caused_by}
+    behind_open = {id_ for each in problems if not each.is_acknowledged for id_ in each.caused_by}
+    return [
+        each
+        for each in problems
+        if not each.failure_ids
+        or not (behind_any if each.is_acknowledged else behind_open).issuperset(each.failure_ids)
+    ]
+
+
+def _rank(problem: Problem) -> tuple[bool, int, bool, float, float]:
+    """Within a severity the newest come first, and then the incidents, which may be many."""
+    return (
+        problem.is_acknowledged,
+        -problem.severity,
+        problem.cost is not None,
+        -(problem.cost or 0),
+        -problem.since.timestamp() if problem.since else 0,
+    )
 
 
 def _run(kind: ProblemKind, inspected: Inspected) -> CheckOutcome:

@@ -52,6 +52,12 @@ class DurationsOf(NamedTuple):
     type_id: int
 
 
+class CourseOf(NamedTuple):
+    """Stored against expected."""
+
+    incident_key: str
+
+
 class TimeSeries(NamedTuple):
     title: str
     times: tuple[date, ...]
@@ -74,10 +80,12 @@ class Problem:
     repair: Repair | None = None
     answers: tuple[AnswerQuestion, ...] = ()  # in place of a repair, where only a person can choose
     details: tuple[str, ...] = ()
-    chart: ClosesOf | DurationsOf | TimeSeries | PriceQuestion | None = None
+    chart: ClosesOf | DurationsOf | CourseOf | TimeSeries | PriceQuestion | None = None
     destination: Destination | None = None
     extras: Mapping[str, object] = field(default_factory=dict)  # further keys of its JSON
     failure_ids: tuple[int, ...] = ()  # of the failed tasks whose acknowledgement is its own
+    caused_by: tuple[int, ...] = ()  # failed tasks, which are then no problem of their own
+    cost: float | None = None  # how far the clients' figures are off, only to rank incidents
     is_acknowledged: bool = False
     kind: str = ""
     title: str = ""
@@ -101,7 +109,7 @@ class Checked(NamedTuple):
 
 @dataclass(frozen=True)
 class HealthReport:
-    problems: tuple[Problem, ...]  # the worst and newest first, and the acknowledged last
+    problems: tuple[Problem, ...]  # the worst first, and the acknowledged last
     checked: tuple[Checked, ...]
     judged_kinds: frozenset[str]  # of which no problem can be missing from the list
 

@@ -16,7 +16,6 @@ from tests.support.running import all_tasks, eventually, reaches, row_of, runnin
 
 PLANTED = {
     "HOLDINGS_DEVIATE",
-    "TASK_FAILED",
     "CONNECTOR_FAILING",
     "ORDER_FAILED",
     "DELIVERY_FAILING",

@@ -61,7 +61,9 @@ async def test_import_find_deviations_rebuild_and_check_clean(local_desk, tmp_pa
         await eventually(lambda: "30 entries deviate" in view.ui.verdict.text())
         exxon = next(row for row in table.rows if "Exxon Mobil" in row.summary)
         go_to(window, "holdings", ("deviations", exxon.key))
-        await eventually(lambda: "Exxon Mobil" in view.pane.caption.text())
+        await eventually(
+            lambda: view.pane.chart and "Exxon Mobil" in view.pane.chart.caption.text()
+        )
         view.pane.setCurrentIndex(1)
         await eventually(lambda: cells(entries, "security") == ["Exxon Mobil"] * exxon.entries)
 

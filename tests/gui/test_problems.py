@@ -10,7 +10,7 @@ from gtdesk.gui.problems.notices import NoticesDialog
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.queue import State
 from gtdesk.store.schema.market import instrument
-from tests.problems.test_data_problems import DAYS, held
+from tests.problems.test_data_problems import DAYS, held, unapplied_split
 from tests.problems.test_task_problems import TIMEOUT, ran
 from tests.support.forms import submit
 from tests.support.ledger import Builder, travel_to
@@ -66,6 +66,23 @@ async def test_a_critical_problem_has_a_banner_a_chart_and_a_repair_that_is_foll
         assert not page.details.ui.repair.isEnabled()
         click(page.details, "Acknowledge")
         await eventually(lambda: "Acknowledged" in cells(page.table, "severity"))
+
+
+async def test_opening_the_section_shows_the_latest_incident_with_its_chart(
+    local_desk, monkeypatch
+):
+    for name in ("LEAST_REST_SECONDS", "LONGEST_REST_SECONDS"):
+        monkeypatch.setattr(f"gtdesk.gui.problems.watcher.{name}", 600)
+    travel_to(16, hour=9)
+    async with open_window(local_desk, runs_engine=False) as window:
+        verdict = workspace(window).page.health.ui.verdict
+        await eventually(lambda: verdict.text() == "All is well")
+        unapplied_split(Builder(local_desk))
+
+        page = go_to(window, "problems")
+        await eventually(lambda: page.details.chart)
+        assert "Share 0" in page.details.chart.caption.text()
+        assert button(page.details, "Rebuild the holdings of Share 0").isVisible()
 
 
 async def test_the_window_tests_saves_and_uses_an_address_for_notices(local_desk):

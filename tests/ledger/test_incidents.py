@@ -5,7 +5,7 @@ import json
 import pytest
 from sqlalchemy import delete, update
 
-from gtdesk.desk import incident_details, incidents, tasks
+from gtdesk.desk import client_reports, incident_details, incidents, tasks
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.ledger.incidents import planning
 from gtdesk.ledger.incidents.attribution import MOST_OF_ONE_CAUSE
@@ -121,7 +121,7 @@ def test_a_split_is_one_incident_for_all_clients_and_links_its_failed_task(build
         " 2 clients: the total is CHF 900.00 too low."
     )
     assert (incident.task_ids, incident.progress.stage.name) == ((failed,), "FAILED")
-    assert incident.repair == "Rebuild the holdings of Exxon."
+    assert incident.repair == "Rebuild the holdings of Exxon"
     course = incident_details.course(build.desk, incident)
     assert (course.stored[-1], course.expected[-1]) == (15, 25)
 
@@ -267,6 +267,21 @@ def test_the_command_explains(build, own, share, capsys):
         "effects": [{"tenant": own.client_id, "amount": -450, "currency": "CHF"}],
         "tasks": [],
     }
+
+
+@pytest.mark.parametrize("column", ["client_id", "portfolio_id"])
+def test_a_report_does_not_name_the_client_to_whom_a_row_points(
+    build, own, share, tmp_path, column
+):
+    other = holder(build, share, "Smith")
+    rows = update(balance).filter_by(client_id=own.client_id, first_day=day(5))
+    build.execute(rows.values({column: other.client_id if column == "client_id" else other.id}))
+
+    client_reports.write(build.desk, own.client_id, tmp_path / "own.html")
+
+    report = (tmp_path / "own.html").read_text("utf-8")
+    assert "Entries are damaged" in report
+    assert "Smith" not in report
 
 
 def test_a_report_holds_nothing_of_another_client(build, own, share, tmp_path, capsys):

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from gtdesk import clock
-from gtdesk.desk import connectors, histories, orders, problems
+from gtdesk.desk import connectors, histories, orders, problems, tasks
 from gtdesk.desk.inspector import Inspector
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.connectors.yahoo import YAHOO
@@ -14,10 +14,12 @@ from gtdesk.market.price_health import PriceGrouping
 from gtdesk.market.prices import Close
 from gtdesk.orders.terms import CashTerms, Order, Recurrence, RepeatUnit
 from gtdesk.problems.problem import Severity
+from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema import calendars, market
 from gtdesk.store.schema.bookings import order_failure
 from gtdesk.store.schema.holdings import balance
+from gtdesk.store.schema.tasks import task
 from tests.support.bookings import book, cash, catch_up, trade, waiting
 from tests.support.calendars import add_rule_set
 from tests.support.ledger import Builder, day, travel_to
@@ -145,6 +147,54 @@ def test_deviating_holdings_are_repaired_and_checked_again(build):
     problems.repair(desk, deviation.repair)
     catch_up(desk)
     assert inspector.report().problems == ()
+
+
+def unapplied_split(build):
+    """Returns the row id of the failed rebuild behind it."""
+    _own, (share,) = held(build, DAYS)
+    build.split(share, 5, 1, 2)
+    build.execute(update(market.price).values(close=5))
+    failed = tasks.add(build.desk, 36, "Security", share)
+    trace = "java.io.IOException: No space left on device"
+    build.execute(update(task).filter_by(id=failed).values(state=State.FAILED, short_trace=trace))
+    build.check()
+    return failed
+
+
+def test_an_incident_and_the_failure_behind_it_are_one_problem(build):
+    desk, failed = build.desk, unapplied_split(build)
+
+    (problem,) = report_of(desk).problems
+    assert ("Task", failed) in [each[:2] for each in problem.objects]
+    assert "The disk is full." in problem.advice
+    assert problem.repair.text == "Rebuild the holdings of Share 0"
+    course = problems.chart(desk, problem)
+    assert course.expected[-1] == 2 * course.stored[-1] > 0
+
+    problems.acknowledge(desk, [problem])
+    assert [each.is_acknowledged for each in report_of(desk).problems] == [True]
+    tasks.unacknowledge(desk, [failed])
+    assert kinds(desk) == ["TASK_FAILED"]
+
+
+def test_the_costliest_incident_comes_first_though_it_is_older(build):
+    own, _ids = held(build, DAYS)
+    build.book(own, TransactionType.FEE, 4, -900)
+    build.book(own, TransactionType.FEE, 10, -1)
+
+    assert [each.cost for each in found(build.desk, "HOLDINGS_DEVIATE")] == [900, 1]
+
+
+def test_a_check_that_ends_during_the_slow_checks_is_in_the_report(build, monkeypatch):
+    own, _ids = held(build, DAYS)
+    build.book(own, TransactionType.FEE, 4, -900)
+
+    def check_meanwhile(db):
+        build.check()
+        return []
+
+    monkeypatch.setattr("gtdesk.ledger.overselling.oversold_positions", check_meanwhile)
+    assert [each.cost for each in Inspector(build.desk).report().problems] == [900]
 
 
 def test_a_failed_standing_order_is_retried(build):

@@ -12,19 +12,18 @@ from gtdesk.desk import Desk, holdings, incident_details
 from gtdesk.desk.finding_rows import FindingRow
 from gtdesk.desk.incident_details import Course
 from gtdesk.desk.incidents import NO_REPAIR, Incident
-from gtdesk.errors import DeskError
 from gtdesk.gui import theme
 from gtdesk.gui.holdings.columns import ENTRIES
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.table import DataTable, Paged
 from gtdesk.gui.theme import Tone
-from gtdesk.gui.widgets import ActionButton, plain_label
+from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import _, counted
 from gtdesk.ledger.incidents.codes import IncidentCause
 from gtdesk.store.paging import Query
 
 if TYPE_CHECKING:
-    from gtdesk.gui.widgets.chart import TimeChart
+    from gtdesk.gui.widgets.course_chart import CourseChart
 
 MOST_LINES = 200
 MOST_TASKS = 3
@@ -43,14 +42,9 @@ class IncidentPane(QTabWidget):
         self.facts.setOpenLinks(False)
         self.facts.document().setDocumentMargin(10)
         self.facts.anchorClicked.connect(self._follow)
-        self.caption = plain_label(role="muted")
-        self.caption.setWordWrap(True)
-        self.chart: TimeChart | None = None
-        self._chart_area = QVBoxLayout()
-        self._chart_area.addWidget(self.caption)
-        cause = QHBoxLayout(self._add_tab(_("Cause")))
-        cause.addWidget(self.facts, 1)
-        cause.addLayout(self._chart_area, 1)
+        self.chart: CourseChart | None = None
+        self._cause = QHBoxLayout(self._add_tab(_("Cause")))
+        self._cause.addWidget(self.facts, 1)
 
         self.entries = DataTable(
             live, "deviating-entries", _("Entries"), ENTRIES, Paged(self._read)
@@ -61,7 +55,7 @@ class IncidentPane(QTabWidget):
         self.setCornerWidget(export)
         export.hide()
         self.currentChanged.connect(export.setVisible)
-        for layout in (cause, entries):
+        for layout in (self._cause, entries):
             layout.setContentsMargins(0, 8, 0, 0)
         self._refresher = Refresher(self, live, self._refresh)
 
@@ -96,11 +90,11 @@ class IncidentPane(QTabWidget):
             names = await self._live.call(holdings.names_of)
             self._write(incident, incident_details.facts(incident, names))
             if shown is None or shown.parts != incident.parts:
-                self._draw(await self._live.call(_course, incident))
+                self._draw(await self._live.call(incident_details.course, incident))
         self._shown = incident
 
     def _write(self, incident: Incident, facts: list[tuple[str, list[str]]]) -> None:
-        repair = incident.repair or _(NO_REPAIR)
+        repair = f"{incident.repair}. {incident.repair_wait}" if incident.repair else _(NO_REPAIR)
         self._links = self._links_of(incident)
         colour = theme.colour(Tone.ACTIVE).name()
         links = (
@@ -132,28 +126,15 @@ class IncidentPane(QTabWidget):
         self._live.show_page(page, target)
 
     def _draw(self, course: Course | None) -> None:
-        self.caption.setText(course.title if course else "")
-        if self.chart is None and course is not None:
-            from gtdesk.gui.widgets.chart import TimeChart  # slow to import
-
-            self.chart = TimeChart(_("Stored against expected"))
-            self._chart_area.addWidget(self.chart, 1)
-        if self.chart is None:
-            return
-        self.chart.clear()
-        self.chart.setVisible(course is not None)
+        if self.chart is not None:
+            self.chart.hide()
+            self.chart.deleteLater()
+            self.chart = None
         if course is not None:
-            self.chart.add_line(_("Stored"), course.days, course.stored, Tone.BAD)
-            self.chart.add_line(_("Expected"), course.days, course.expected, dashed=True)
-            self.chart.show_all()
+            from gtdesk.gui.widgets.course_chart import CourseChart  # slow to import
 
-
-def _course(desk: Desk, incident: Incident) -> Course | None:
-    """Data that has become unusable since the check is the next check's to report."""
-    try:
-        return incident_details.course(desk, incident)
-    except DeskError:
-        return None
+            self.chart = CourseChart(course)
+            self._cause.addWidget(self.chart, 1)
 
 
 def _section(heading: str, lines: list[str]) -> str:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from gtdesk.desk import problems, tasks
+from gtdesk.desk.incident_details import Course
 from gtdesk.desk.price_questions import QuestionChart
 from gtdesk.generated.problem_details import Ui_ProblemDetails
 from gtdesk.gui.live_desk import LiveDesk, Refresher
@@ -125,16 +126,19 @@ class ProblemDetails(QFrame):
             self.chart = None
         series = await self._live.call(problems.chart, problem) if problem else None
         is_current = problem and self._problem and problem.chart == self._problem.chart
-        is_worth_it = isinstance(series, QuestionChart) or (series and len(series.times) > 1)
+        is_worth_it = not isinstance(series, TimeSeries) or len(series.times) > 1
         if series and is_worth_it and is_current and self.chart is None:
             self.chart = _chart_of(series)
             self.ui.columns.addWidget(self.chart, 2)
 
 
-def _chart_of(series: TimeSeries | QuestionChart) -> "TimeChart":
+def _chart_of(series: TimeSeries | QuestionChart | Course) -> "TimeChart":
     from gtdesk.gui.problems import question_chart
     from gtdesk.gui.widgets.chart import TimeChart
+    from gtdesk.gui.widgets.course_chart import CourseChart
 
+    if isinstance(series, Course):
+        return CourseChart(series)
     if isinstance(series, QuestionChart):
         return question_chart.chart_of(series)
     chart = TimeChart(series.title, in_days=not isinstance(series.times[0], datetime))

@@ -3,6 +3,8 @@
 from itertools import groupby
 from operator import attrgetter
 
+from PySide6.QtGui import QShowEvent
+
 from gtdesk import formats
 from gtdesk.desk import problems
 from gtdesk.generated.problems import Ui_Problems
@@ -62,6 +64,10 @@ class ProblemsPage(Page):
 
     def show_target(self, target: object) -> None:
         self.table.select(target)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.live.report_requested.emit()
 
     def _problems(self, desk: object) -> tuple[Problem, ...]:
         return report.problems if (report := self.live.report) else ()

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QObject
@@ -29,10 +30,12 @@ class ProblemWatcher(QObject):
         self._inspector = Inspector(live.desk)
         self._sender = NoticeSender()
         self._is_wanted = asyncio.Event()
+        self._is_urgent = asyncio.Event()  # it ends the rest between two checks
         self._is_wanted_anew = False
         self._reachable: HealthReport | None = None  # the last report that had checked anything
         for signal in (live.changed, live.engine_changed, live.outage_changed):
             signal.connect(self._request)
+        live.report_requested.connect(self._request_at_once)
         live.check_requested.connect(self._request_anew)
         self._timer = timers.every(self, ROUND_MILLISECONDS, self._request)
         self._request()
@@ -48,18 +51,22 @@ class ProblemWatcher(QObject):
 
     def _request_anew(self) -> None:
         self._is_wanted_anew = True
+        self._request_at_once()
+
+    def _request_at_once(self) -> None:
+        self._is_urgent.set()
         self._request()
 
     async def _watch(self) -> None:
         while await self._is_wanted.wait():
             self._is_wanted.clear()
+            self._is_urgent.clear()
             began = time.monotonic()
             await asyncio.wait([self._live.spawn(self._check)])
             # A busy engine changes the store all the time, and checking must not compete with it.
-            rest = (
-                0 if self._is_wanted_anew else (time.monotonic() - began) * REST_PER_SECOND_OF_WORK
-            )
-            await asyncio.sleep(min(max(rest, LEAST_REST_SECONDS), LONGEST_REST_SECONDS))
+            rest = max((time.monotonic() - began) * REST_PER_SECOND_OF_WORK, LEAST_REST_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_urgent.wait(), min(rest, LONGEST_REST_SECONDS))
 
     async def _check(self) -> None:
         live, anew, self._is_wanted_anew = self._live, self._is_wanted_anew, False

@@ -19,6 +19,7 @@ from gtdesk.problems.declaration import (
 from gtdesk.problems.problem import (
     TASK_ENTITY,
     Concerned,
+    CourseOf,
     Destination,
     Problem,
     Severity,
@@ -26,7 +27,9 @@ from gtdesk.problems.problem import (
 )
 from gtdesk.problems.repairs import CheckHoldings, RepairIncident
 from gtdesk.queue import listing
+from gtdesk.queue.diagnosis import diagnose
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, SECURITY
+from gtdesk.store.masking import masked
 
 HOLDINGS = N_("holdings")
 OLDEST_CHECK = timedelta(hours=26)
@@ -41,7 +44,7 @@ def HOLDINGS_DEVIATE(inspected: Inspected) -> Iterator[Problem]:
     result = inspected.holdings()
     for incident in result.incidents:
         if incident.rule is None:
-            advice = _("The repair rebuilds them from the transactions, and checks again.")
+            advice = _("The repair rebuilds the holdings from the transactions, and checks again.")
             yield _problem(inspected, incident, Severity.CRITICAL, advice)
     check = CheckHoldings(_("Check now"))
     with inspected.read() as db:
@@ -126,6 +129,11 @@ def _problem(
     instrument_ids = [incident.security] if incident.security else []
     with inspected.read() as db:
         tasks = listing.by_ids(db, inspected.catalogue, incident.task_ids)
+        failed = [row for row in tasks if row.has_failed]
+        diagnoses = [
+            diagnose(row.failure_code, row.summary, listing.trace_of(db, row))
+            for row in failed[-1:]
+        ]
         objects = [
             Concerned(entity.name, id_, name)
             for entity, ids in (
@@ -139,20 +147,25 @@ def _problem(
         _("The likely reason: {task}, status {state}.").format(
             task=row.type.label, state=row.state.label
         )
-        for row in tasks
+        for row in failed or tasks
     )
+    why = [*dict.fromkeys(reasons), *(masked(each.cause) for each in diagnoses)]
+    steps = [*(each.advice for each in diagnoses), advice, incident.repair_wait]
     return Problem(
         key=incident.key,
         severity=severity,
         summary=incident.summary,
         since=start_of(incident.date),
         objects=(*objects, *(Concerned(TASK_ENTITY, row.id, row.type.label) for row in tasks)),
-        advice=" ".join([*dict.fromkeys(reasons), advice]),
+        advice=" ".join(filter(None, [*why, *steps])),
         repair=RepairIncident(incident.repair, incident.key) if incident.repair else None,
+        chart=CourseOf(incident.key),
         destination=Destination("holdings", ("deviations", incident.key)),
         extras={
             "effects": [asdict(each) for each in incident.effects],
             **({"rule": incident.rule.name} if incident.rule else {}),
         },
+        caused_by=tuple(row.id for row in failed),
+        cost=incident.cost,
         is_acknowledged=incident.is_acknowledged,
     )

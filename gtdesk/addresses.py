@@ -14,6 +14,10 @@ def is_url(address: str | None) -> bool:
     return "://" in (address or "")
 
 
+def is_web(address: str) -> bool:
+    return address.startswith(("https://", "http://"))
+
+
 def may_be_a_name(address: str) -> bool:
     """Whether `--db` is to look among the saved installations. A file of that name comes first."""
     return not ("/" in address or "\\" in address or Path(address).is_file())

@@ -170,6 +170,16 @@ def gt(request, gt_servers, monkeypatch):
 
 
 @pytest.fixture
+def site(monkeypatch):
+    """A stand-in for GT's web address. Waiting for GT's limits moves the clock."""
+    from tests.support.gt_website import GtSite, without_waiting
+
+    without_waiting(monkeypatch)
+    with GtSite().serving() as site:
+        yield site
+
+
+@pytest.fixture
 def real_gt(monkeypatch):
     """The running GT that the environment names. Without one, the test is skipped."""
     monkeypatch.setattr("gtdesk.attached.mirror.POLL_SECONDS", 0)

@@ -63,6 +63,14 @@ NEEDED: dict[Ability, tuple[Table[Any], ...]] = {
 }
 
 
+# A database has these whenever it has the ability that they are part of.
+_PART_OF = {
+    Ability.CONNECTORS: Ability.PRICES,
+    Ability.GTNET_ATTEMPTS: Ability.GTNET,
+    Ability.GTNET_OFFERS: Ability.GTNET,
+}
+
+
 def why_not(features: Features, ability: Ability) -> str | None:
     if ability is Ability.RUN_TASKS:
         return _("A GT server runs its tasks itself, by schedules that its database does not hold.")
@@ -92,6 +100,7 @@ def unreadable(features: Features) -> list[str]:
 
 
 def _lacking(features: Features, ability: Ability) -> list[Table[Any]]:
+    ability = _PART_OF.get(ability, ability)
     lacking = [table for table in NEEDED.get(ability, ()) if not features.has_table(table)]
     needs_more_of_user = ability is Ability.MESSAGES and not features.has(user.c.roles_changed_at)
     return [*lacking, user] if needs_more_of_user else lacking

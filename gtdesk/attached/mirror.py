@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from gtdesk import paths
-from gtdesk.errors import DeskError
+from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.i18n import _
 from gtdesk.store import StoreUnavailable, open_store
 from gtdesk.store.base import Watcher
@@ -23,6 +24,10 @@ PATIENCE_SECONDS = 5.0  # with the poll of another thread, which may hang on a d
 NAMES_SECONDS = 600.0
 # Nothing tells of changes beside the tasks, so views are asked to look again this often.
 OTHER_CHANGES_SECONDS = 60.0
+
+
+class LoggedOut(StoreUnavailable, LoginNeeded):
+    """An outage that only a person's login ends."""
 
 
 class Mirror:
@@ -39,7 +44,7 @@ class Mirror:
         self._poll = poll
         self._polling = threading.Lock()
         self._next_poll = self._next_names = time.monotonic()
-        self._outage: str | None = None
+        self._outage: StoreUnavailable | None = None
         self._steps_done = 0
         self._has_more = self._is_outdated = False
         self._watchers: set[Watcher] = set()
@@ -64,7 +69,7 @@ class Mirror:
         """Like `follow`, but only one step. True if more remain."""
         if not self._take_turn():
             silence = _("The GT server {server} does not answer.").format(server=self._place)
-            raise StoreUnavailable(self._outage or silence)
+            raise copy(self._outage) or StoreUnavailable(silence)
         try:
             if names or time.monotonic() >= self._next_poll:
                 self._outage = self._attempt(names=names or time.monotonic() >= self._next_names)
@@ -72,7 +77,7 @@ class Mirror:
                 self._steps_done += 1
                 self._is_outdated = False
             if self._outage is not None:
-                raise StoreUnavailable(self._outage)
+                raise copy(self._outage)
             return self._has_more
         finally:
             self._polling.release()
@@ -95,12 +100,12 @@ class Mirror:
                 return True
         return False
 
-    def _attempt(self, *, names: bool) -> str | None:
+    def _attempt(self, *, names: bool) -> StoreUnavailable | None:
         self._has_more = False
         try:
             self._has_more = self._poll(names)
         except DeskError as error:
-            return str(error)
+            return (LoggedOut if isinstance(error, LoggedOut) else StoreUnavailable)(str(error))
         if names:
             self._next_names = time.monotonic() + NAMES_SECONDS
         return None

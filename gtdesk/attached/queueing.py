@@ -25,13 +25,17 @@ LOOKED_UP = frozenset(
 
 def add(server: Server, new_tasks: Sequence[NewTask]) -> list[int]:
     """Insert all tasks or none. Returns each row's id, or that of a waiting duplicate."""
+    require_known(new_tasks)
+    with server.write() as db:
+        return [twin_of(db, new_task) or _insert(db, new_task) for new_task in new_tasks]
+
+
+def require_known(new_tasks: Sequence[NewTask]) -> None:
     for new_task in new_tasks:
         if not new_task.type.server_runs_it:
             raise DeskError(
                 _("{type} cannot be queued on this GT server.").format(type=new_task.type.label)
             )
-    with server.write() as db:
-        return [_twin_of(db, new_task) or _insert(db, new_task) for new_task in new_tasks]
 
 
 def remove(server: Server, task_ids: Collection[int]) -> None:
@@ -59,7 +63,8 @@ def _insert(db: Connection, new_task: NewTask) -> int:
     return db.execute(row).lastrowid
 
 
-def _twin_of(db: Connection, new_task: NewTask) -> int | None:
+def twin_of(db: Connection, new_task: NewTask) -> int | None:
+    """The waiting task that makes this one needless. Raises if GT could not cope with both."""
     must_be_single = new_task.type.id in LOOKED_UP and new_task.entity_id is not None
     joins = new_task.type.duplicates in (Duplicates.ONE_WAITING, Duplicates.ONE_UNFINISHED)
     waiting = db.execute(

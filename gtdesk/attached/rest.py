@@ -1,30 +1,63 @@
-"""GT's REST interface, for the two things that its database cannot do.
+"""GT's REST interface: a login, and calls within GT's limits.
 
-GT locks a user who calls too often and an address that fails to log in, so nothing here polls or
-tries again by itself. The token stays in memory.
+GT locks a user who calls too often and an address that fails to log in, so nothing here tries
+again by itself. The calls of all processes are counted in one `CallLog`.
 """
 
+import time
 from dataclasses import dataclass, field
 from datetime import timedelta
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from urllib.parse import quote, unquote, urlsplit
 
 from gtdesk import clock, hosts
 from gtdesk.errors import DeskError, LoginNeeded, SecondFactorNeeded
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.imports.gt_version import Version
-from gtdesk.rate_limit import RateLimiter
 
 if TYPE_CHECKING:
     import httpx
 
+    from gtdesk.attached.call_log import CallLog
+
 TOKEN_HEADER = "x-auth-token"
-# Calls by seconds: half of what GT allows, since the user's browser counts too.
-ALLOWANCES = {60: 15, 3600: 150}
 # A status check waits for the peer, for which GT allows up to 40 seconds.
 PATIENCE_SECONDS = 60
+LARGEST_REPLY_MEGABYTES = 200  # GT sends all its tasks at once
 # GT saves a login's time-zone offset on the user. Older versions refuse a login without one.
 OFFSET_IS_OPTIONAL = (0, 40, 1)
+
+ASKS_FOR_CODE = N_("GT asks for the code of this user’s second factor.")
+
+
+class Pace(NamedTuple):
+    """A call is made only while this computer has made fewer than these."""
+
+    per_minute: int
+    per_hour: int
+    waits: bool = False  # for the minute to have room, instead of raising `TooManyCalls`
+
+    @property
+    def allowance(self) -> dict[int, int]:
+        return {60: self.per_minute, 3600: self.per_hour}
+
+
+# Half of what GT allows, since the user's browser counts too.
+FASTEST = Pace(15, 150)
+
+
+class TooManyCalls(DeskError):
+    def __init__(self) -> None:
+        super().__init__(_("GT locks a user who calls it too often; try again later."))
+
+
+class LoginExpired(DeskError):
+    """GT has done nothing, so the call is safe to repeat."""
+
+
+class LoginRefused(DeskError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,88 +67,145 @@ class Login:
     password: str = field(repr=False)
     code: str | None = field(default=None, repr=False)  # the second factor
 
+    @classmethod
+    def at(cls, address: str) -> Self:
+        """The parts of https://email:password@host, each empty if it is missing."""
+        try:
+            parts = urlsplit(address)
+        except ValueError:
+            return cls("", "", "")
+        url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return cls(url, unquote(parts.username or ""), unquote(parts.password or ""))
+
+    @property
+    def address(self) -> str:
+        """What `Desk.open` takes. Raises `DeskError` for a web address that cannot be used."""
+        account = ":".join(quote(part, safe=" +") for part in (self.email, self.password) if part)
+        return api_of(self.url).removesuffix("/api").replace("://", f"://{account}@", 1)
+
 
 class Rest:
+    log: "CallLog"
+
     def __init__(self) -> None:
-        self._api = ""
-        self._token: str | None = None
-        self._limiter = RateLimiter()
+        self.api = ""
+        self.token: str | None = None
+
+    def turn_to(self, login: Login) -> None:
+        """Name the server and the user, without logging in."""
+        from gtdesk.attached.call_log import CallLog  # pydantic is slow to import
+
+        self.api, self.token = api_of(login.url), None
+        self.log = CallLog(self.api, login.email)
 
     def log_in(self, login: Login, version: Version = ()) -> None:
         """`version` is the lowest that GT can be. May raise `SecondFactorNeeded`."""
-        self._api, self._token = _api_of(login.url), None
+        self.turn_to(login)
         body: dict[str, object] = {"email": login.email, "password": login.password}
         if version < OFFSET_IS_OPTIONAL:
             offset = clock.now().astimezone().utcoffset() or timedelta()
             body["timezoneOffset"] = -offset // timedelta(minutes=1)
         if login.code:
             body["secondFactorCode"] = login.code
-        reply = self._send("POST", "login", json=body)
-        if reply.status_code == HTTPStatus.UNAUTHORIZED:
-            raise _refusal_of_login(reply)
+        reply = self.send("POST", "login", json=body)
+        if reply.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS):
+            reason, kind = _refusal_of_login(reply)
+            if not (login.code and kind is SecondFactorNeeded):
+                self.log.note_refusal(login.password, reason)
+            raise kind(_(reason))
         if not (reply.is_success and TOKEN_HEADER in reply.headers):
-            raise DeskError(
-                _("{url} does not answer like GT (status {status}).").format(
-                    url=self._api, status=reply.status_code
-                )
-            )
-        self._token = reply.headers[TOKEN_HEADER]
+            raise not_gt(self.api, reply)
+        self.token = reply.headers[TOKEN_HEADER]
+        if login.code:
+            self.log.note_refusal(login.password, ASKS_FOR_CODE)
+        else:
+            self.log.forget_refusal(login.password)
 
     def interrupt(self, task_id: int) -> bool:
         """Whether GT accepts the request, which does not mean that the task stops."""
-        return self._call("PATCH", f"taskdatachange/interruptingrunningjob/{task_id}") is True
+        reply = self.call("PATCH", f"taskdatachange/interruptingrunningjob/{task_id}")
+        return _json_in(reply) is True
 
-    def check_status(self, peer_id: int) -> None:
+    def check_status(self, peer_id: int, pace: Pace = FASTEST) -> None:
         """GT writes what it finds into the peer's row."""
-        self._call("POST", f"gtnet/{peer_id}/checkstatus")
+        self.call("POST", f"gtnet/{peer_id}/checkstatus", pace)
 
-    def _call(self, method: str, path: str) -> object:
+    def call(
+        self, method: str, path: str, pace: Pace = FASTEST, **options: Any
+    ) -> "httpx.Response":
+        """The reply, if it is a success. The options are httpx's."""
         from gtdesk import web
 
-        if self._token is not None:
-            reply = self._send(method, path, headers={TOKEN_HEADER: self._token})
-            if reply.status_code not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-                try:
-                    return web.successful(reply).json()
-                except ValueError:
-                    raise web.not_understood(reply.url.host) from None
-            self._token = None
-            raise DeskError(_("GT refuses this: the login has expired or is no administrator’s."))
-        raise LoginNeeded(_("This needs a login to GT."))
-
-    def _send(self, method: str, path: str, **options: Any) -> "httpx.Response":
-        from gtdesk import web
-
-        if not self._limiter.try_acquire(ALLOWANCES):
-            raise DeskError(_("GT locks a user who calls it too often; try again later."))
-        with web.HttpClient(
-            seconds=PATIENCE_SECONDS, mounts=web.PLAIN_HTTP_WITHOUT_PROXY
-        ) as client:
-            reply = client.request(method, f"{self._api}/{path}", **options)
+        if (token := self.token) is None:
+            raise LoginNeeded(_("This needs a login to GT."))
+        self._count_call(pace)
+        reply = self.send(method, path, headers={TOKEN_HEADER: token}, **options)
         if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
-            self._token = None
+            self.log.pause()
             raise DeskError(_("GT has had too many calls from this user; try again later."))
-        return reply
-
-
-def _refusal_of_login(reply: "httpx.Response") -> DeskError:
-    match _json_in(reply):
-        case {"className": "SecondFactorRequiredError", "error": {"locked": True}}:
-            return DeskError(_("GT has locked this user’s codes for 15 minutes, after wrong ones."))
-        case {"className": "SecondFactorRequiredError", "error": {"invalidCode": True}}:
-            return SecondFactorNeeded(
-                _("GT refuses the code of the second factor; each code works only once.")
+        if reply.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            if self.token == token:  # another thread may have logged in meanwhile
+                self.token = None
+            raise LoginExpired(
+                _("GT refuses this: the login has expired or is no administrator’s.")
             )
-        case {"className": "SecondFactorRequiredError"}:
-            return SecondFactorNeeded(_("GT asks for the code of this user’s second factor."))
-    if "login.ipaddress.locked" in reply.text:
-        return DeskError(_("GT has blocked this computer for a day, after failed logins."))
+        return web.successful(reply)
+
+    def require_room(self, calls: int, pace: Pace) -> None:
+        """Raises `TooManyCalls` unless the hour has room for so many."""
+        if calls > pace.per_hour or self.log.seconds_until_room({3600: pace.per_hour - calls + 1}):
+            raise TooManyCalls
+
+    def await_room(self, pace: Pace) -> None:
+        """Wait for the minute to have room, if this pace does so and that is all it takes."""
+        if pace.waits and 0 < (seconds := self.log.seconds_until_room(pace.allowance)) <= 60:
+            time.sleep(seconds)
+
+    def send(self, method: str, path: str, **options: Any) -> "httpx.Response":
+        """Without the token. GT counts such a request against no user."""
+        from gtdesk import web
+
+        with web.HttpClient(
+            seconds=PATIENCE_SECONDS,
+            megabytes=LARGEST_REPLY_MEGABYTES,
+            mounts=web.PLAIN_HTTP_WITHOUT_PROXY,
+        ) as client:
+            return client.request(method, f"{self.api}/{path}", **options)
+
+    def _count_call(self, pace: Pace) -> None:
+        while seconds := self.log.count_call(pace.allowance):
+            if not pace.waits or seconds > 60:
+                raise TooManyCalls
+            self.await_room(pace)
+
+
+def not_gt(api: str, reply: "httpx.Response") -> DeskError:
     return DeskError(
-        _(
-            "GT refuses the e-mail address or the password; five failures block this computer for"
-            " a day."
+        _("{url} does not answer like GT (status {status}).").format(
+            url=api, status=reply.status_code
         )
     )
+
+
+def _refusal_of_login(reply: "httpx.Response") -> tuple[str, type[DeskError]]:
+    match _json_in(reply):
+        case {"className": "SecondFactorRequiredError", "error": {"locked": True}}:
+            locked = N_("GT has locked this user’s codes for 15 minutes, after wrong ones.")
+            return locked, LoginRefused
+        case {"className": "SecondFactorRequiredError", "error": {"invalidCode": True}}:
+            wrong = N_("GT refuses the code of the second factor; each code works only once.")
+            return wrong, SecondFactorNeeded
+        case {"className": "SecondFactorRequiredError"}:
+            return ASKS_FOR_CODE, SecondFactorNeeded
+    if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return N_("GT has locked this user; its login page offers the release."), LoginRefused
+    if "login.ipaddress.locked" in reply.text:
+        return N_("GT has blocked this computer for a day, after failed logins."), LoginRefused
+    refused = N_(
+        "GT refuses the e-mail address or the password; five failures block this computer for"
+        " a day."
+    )
+    return refused, LoginRefused
 
 
 def _json_in(reply: "httpx.Response") -> object:
@@ -126,7 +216,7 @@ def _json_in(reply: "httpx.Response") -> object:
         return None
 
 
-def _api_of(url: str) -> str:
+def api_of(url: str) -> str:
     """GT's pages are under /grafioschtrader, and its interface is beside them."""
     import httpx
 

@@ -1,6 +1,12 @@
-"""What the mirror remembers: the last login to GT, and what it has read and checked."""
+"""What the mirror and the keyring remember of a server."""
 
+from gtdesk.i18n import N_
 from gtdesk.settings import Setting
+from gtdesk.store.secrets import Secret
+
+EMAIL_VARIABLE = "GTDESK_GT_EMAIL"
+PASSWORD = Secret("gt-password", N_("The password for GT"))
+TOKEN = Secret("gt-token", N_("The login to GT"))  # only of a login with a second factor
 
 LOGIN_URL = Setting("desk.gt.url", "", internal=True)
 LOGIN_EMAIL = Setting("desk.gt.email", "", internal=True)
@@ -9,3 +15,5 @@ CHECKED_DIGESTS = Setting("desk.gt.check.digests", "{}", internal=True)  # JSON,
 TASK_BLOCKS = Setting("desk.gt.task.blocks", "{}", internal=True)  # JSON, see `mirroring`
 FEATURES = Setting("desk.gt.features", "[null, null]", internal=True)  # JSON: account and features
 NAME_CHECKSUMS = Setting("desk.gt.name.checksums", "{}", internal=True)  # JSON, by table
+PEERS_WITH_MESSAGES = Setting("desk.gt.peers.with.messages", "[]", internal=True)  # JSON
+TASK_NAMES = Setting("desk.gt.task.names", "{}", internal=True)  # JSON

@@ -19,7 +19,9 @@ ALWAYS_KNOWN = frozenset((15, 20, *range(22, 27), *range(29, 53), 80, 90, 100))
 KNOWN_SINCE: dict[int, tuple[int, ...]] = {
     TaskId.CALENDAR_BY_RULES: WITH_RULE_SETS,
     TaskId.CHECK_HOLDINGS: WITH_CHECK,
+    TaskId.DAILY_TOTALS: (0, 38, 1),
     TaskId.DELETE_EXPIRED_ACCESS_TOKENS: (0, 39),
+    TaskId.PROPOSE_VALUES: (0, 39),
     TaskId.LOAD_FUNDAMENTALS: (0, 39),
 }
 KNOWN_WITH: dict[int, Table] = {

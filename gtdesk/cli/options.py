@@ -42,6 +42,7 @@ def open_desk(context: typer.Context) -> "Desk":
 def open_any_desk(context: typer.Context) -> "Desk":
     """The desk that the global options name. It is closed when the command ends."""
     from gtdesk.attached.host_keys import UnknownHostKey
+    from gtdesk.attached.mirror import LoggedOut
 
     try:
         return context.with_resource(_open(context))
@@ -50,14 +51,22 @@ def open_any_desk(context: typer.Context) -> "Desk":
             raise
         unknown.trust()
         return context.with_resource(_open(context))
+    except LoggedOut as outage:
+        if not sys.stdin.isatty():
+            raise
+        from gtdesk.cli.login import ask_for_login
+
+        address, _is_view_only = _resolved(options_of(context).address)
+        return context.with_resource(_open(context, ask_for_login(address or "", outage)))
 
 
-def _open(context: typer.Context) -> "Desk":
+def _open(context: typer.Context, logged_in: str | None = None) -> "Desk":
     from gtdesk.desk import Desk
     from gtdesk.store.versions import NeedsMigration
 
     options = options_of(context)
     address, is_view_only = _resolved(options.address)
+    address = logged_in or address
     if _only_views(context.find_root().invoked_subcommand, address):
         with suppress(NeedsMigration):
             return Desk.open(address, read_only=True, offline=options.offline)

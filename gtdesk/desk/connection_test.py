@@ -23,6 +23,7 @@ from gtdesk.store.sqlite import SqliteStore
 # The steps that `inspect_store` takes, in their order.
 TO_A_FILE = (Step.CONTENTS, Step.RIGHTS)
 TO_A_DATABASE = (Step.DATABASE, Step.ENCRYPTION, Step.LOGIN, *TO_A_FILE)
+TO_A_WEB_ADDRESS = (Step.WEB_SERVER, Step.GT_LOGIN, Step.RIGHTS)
 THROUGH_SSH = (
     Step.SSH_SERVER,
     Step.HOST_KEY,
@@ -40,6 +41,7 @@ class StoreInfo:
     gt_version: str | None = None  # the lowest that it can be; None for a store of ours
     may_be_in_clear: bool = False  # beyond this computer, by the user's yes
     unreadable: tuple[str, ...] = ()  # the tables that the grant script would add
+    lacks_database: bool = False  # it is a GT server's web address
 
     @property
     def sentence(self) -> str:
@@ -72,9 +74,14 @@ def failed_step(address: str, error: DeskError) -> Step | None:
     return Step.ENCRYPTION if "SSL" in str(error) or "certificate" in str(error) else Step.DATABASE
 
 
-def inspect_store(address: str, *, read_only: bool = False) -> StoreInfo:
-    """Say what is at `address` without changing it. Raises `DeskError` if it cannot be opened."""
+def inspect_store(address: str, *, read_only: bool = False, code: str | None = None) -> StoreInfo:
+    """Say what is at `address` without changing it. Raises `DeskError` if it cannot be opened.
+
+    `code` is the second factor of a login at a web address.
+    """
     address = stores.with_password(address)
+    if addresses.is_web(address):
+        return _inspect_website(address, read_only, code)
     if url := gt_server_at(address):
         return _inspect_server(url, read_only)
     with closing(connect(address, read_only=read_only)) as store:
@@ -97,6 +104,26 @@ def _allows_clear(url: URL | None) -> bool:
     if url is None or addresses.SSH in url.query or not is_beyond_this_computer([url.host or ""]):
         return False
     return url.query.get("sslmode") in (UNENCRYPTED_IF_NEED_BE, "allow", "disable")
+
+
+def _inspect_website(address: str, read_only: bool, code: str | None) -> StoreInfo:
+    from gtdesk.attached.website.session import WebSession
+    from gtdesk.imports.gt_version import name_of
+
+    session, step = WebSession(address), Step.WEB_SERVER
+    try:
+        session.reach()
+        step = Step.GT_LOGIN
+        if not session.resume():
+            session.log_in_by_hand(None, code)
+    except DeskError as error:
+        raise StepFailed(str(error), step) from None
+    return StoreInfo(
+        is_new=False,
+        can_write=session.claims.is_administrator and not read_only,
+        gt_version=name_of(session.version),
+        lacks_database=True,
+    )
 
 
 def _inspect_server(url: URL, read_only: bool) -> StoreInfo:

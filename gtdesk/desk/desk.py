@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from gtdesk import paths
+from gtdesk import addresses, paths
 from gtdesk.abilities import Ability
 from gtdesk.calendars.defaults import seed_calendars
 from gtdesk.errors import DeskError
@@ -48,6 +48,10 @@ class Desk:
         With `trusts_mirror`, a GT server that was opened before opens without being asked.
         """
         catalogue = Catalogue(*task_sources)
+        if addresses.is_web(str(address)):
+            from gtdesk.desk.installations.website import WebsiteInstallation
+
+            return cls(WebsiteInstallation(str(address), catalogue, read_only=read_only), offline)
         if address and (url := gt_server_at(address)):
             from gtdesk.desk.installations.database import DatabaseInstallation
 

@@ -1,5 +1,6 @@
 """What the faces show of GTNet. Nothing here writes, and a viewer is shown less."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -77,6 +78,10 @@ def is_administrator(desk: Desk) -> bool:
     return desk.can_write
 
 
+def shows_attempts(desk: Desk) -> bool:
+    return is_administrator(desk) and not desk.why_not(Ability.GTNET_ATTEMPTS)
+
+
 def count_news(desk: Desk) -> int:
     with _reading(desk) as db:
         return messages.count_news(db, as_admin=is_administrator(desk))
@@ -87,36 +92,46 @@ def peer_rows(desk: Desk) -> list[PeerRow]:
         return peers.peer_rows(db, as_admin=is_administrator(desk))
 
 
+def status_lines(desk: Desk, peer_ids: Collection[int]) -> list[str]:
+    """What a server's check has found out about each of these peers."""
+    from gtdesk.gtnet.statuses import StatusCheck
+
+    checked = (row for row in peer_rows(desk) if row.id in peer_ids)
+    return [StatusCheck(row.address, row.status).line for row in checked]
+
+
 def threads(desk: Desk, peer_id: int | None = None) -> list[MessageRow]:
     with _reading(desk) as db:
         return messages.threads(db, peer_id, as_admin=is_administrator(desk))
 
 
 def attempts_under(desk: Desk, peer_id: int) -> list[AttemptRow]:
-    _require_administrator(desk)
+    _require_attempts(desk)
     with _reading(desk) as db:
         return attempts.under(db, peer_id)
 
 
 def undelivered_attempts(desk: Desk) -> list[AttemptRow]:
-    _require_administrator(desk)
+    _require_attempts(desk)
     with _reading(desk) as db:
         found = attempts.undelivered(db)
     return _with_next_try(desk, found)
 
 
 def mailings(desk: Desk) -> list[Mailing]:
-    _require_administrator(desk)
+    _require_attempts(desk)
     with _reading(desk) as db:
         return attempts.mailings(db)
 
 
 def securities(desk: Desk) -> list[InstrumentRow]:
+    desk.require(Ability.GTNET_OFFERS)
     with _reading(desk) as db:
         return exchange.securities(db)
 
 
 def currency_pairs(desk: Desk) -> list[InstrumentRow]:
+    desk.require(Ability.GTNET_OFFERS)
     with _reading(desk) as db:
         return exchange.currency_pairs(db)
 
@@ -144,6 +159,7 @@ def _reading(desk: Desk) -> AbstractContextManager[Connection]:
     return desk.installation.gtnet.read()
 
 
-def _require_administrator(desk: Desk) -> None:
+def _require_attempts(desk: Desk) -> None:
     if not is_administrator(desk):
         raise DeskError(_("Delivery attempts are shown to administrators only."))
+    desk.require(Ability.GTNET_ATTEMPTS)

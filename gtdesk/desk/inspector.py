@@ -137,8 +137,9 @@ class _InspectedDesk:
         return self.desk.read()
 
     def read_data(self, ability: Ability) -> AbstractContextManager[Connection]:
-        self._require(ability)
-        return self.desk.installation.read_data()
+        self.require(ability)
+        installation = self.desk.installation
+        return installation.gtnet.read() if ability is Ability.GTNET else installation.read_data()
 
     def stalls(self) -> list[Stall]:
         found = self.desk.installation.tasks.stalls()
@@ -153,7 +154,7 @@ class _InspectedDesk:
         return missed
 
     def holdings(self) -> HoldingsResult:
-        self._require(Ability.HOLDINGS)
+        self.require(Ability.HOLDINGS)
         return self._holdings
 
     def latest_backup(self) -> datetime | None:
@@ -163,7 +164,7 @@ class _InspectedDesk:
     def _holdings(self) -> HoldingsResult:
         return self.load_holdings()
 
-    def _require(self, ability: Ability) -> None:
+    def require(self, ability: Ability) -> None:
         if not self.can(ability):
             grants = self.desk.installation.grants_for(ability)
             advice = [_("As MariaDB’s root, in GT’s database, this would allow it:"), *grants]

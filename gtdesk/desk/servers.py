@@ -1,38 +1,46 @@
 """What only a GT server needs and offers: a login, and a copy in a local store."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from gtdesk.abilities import Ability
 from gtdesk.attached.rest import Login
-from gtdesk.attached.settings import LOGIN_EMAIL, LOGIN_URL
+from gtdesk.attached.settings import PASSWORD
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file
 from gtdesk.errors import DeskError
-from gtdesk.i18n import N_, _
-from gtdesk.store.secrets import Secret
+from gtdesk.i18n import _
 
 if TYPE_CHECKING:
     from gtdesk.desk.installations.database import DatabaseInstallation
 
-__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in"]
+__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in", "log_in_at"]
 
-PASSWORD = Secret("gt-password", N_("The password of GT’s administrator"))
+
+class _TakesLogin(Protocol):
+    def last_login(self) -> tuple[str, str]: ...
+
+    def log_in(self, desk: Desk, login: Login) -> None: ...
 
 
 def log_in(desk: Desk, login: Login) -> None:
-    """Log in to GT's REST interface until the desk is closed. The password is not kept."""
-    server = _server(desk)
-    server.rest(desk).log_in(login, server.database.features.version)
-    with desk.installation.write_notes() as db:
-        LOGIN_URL.write(db, login.url)
-        LOGIN_EMAIL.write(db, login.email)
+    """Log in to GT's REST interface until the desk is closed. May raise `SecondFactorNeeded`."""
+    cast(_TakesLogin, desk.installation).log_in(desk, login)
 
 
 def last_login(desk: Desk) -> tuple[str, str]:
     """The web address and the e-mail address, or empty texts."""
-    with desk.read() as db:
-        return LOGIN_URL.read(db), LOGIN_EMAIL.read(db)
+    return cast(_TakesLogin, desk.installation).last_login()
+
+
+def log_in_at(address: str, password: str | None = None, code: str | None = None) -> str:
+    """A person's login at a web address. Returns the address with which it then opens."""
+    from gtdesk.attached.website.session import WebSession
+
+    session = WebSession(address)
+    session.reach()
+    session.log_in_by_hand(password, code)
+    return session.login.address
 
 
 def copy_to(
@@ -52,7 +60,8 @@ def copy_to(
     from gtdesk.desk.importing import import_staged
 
     desk.require(Ability.COPY)
-    database, reporter = _server(desk).database, SwapProgress(on_progress, is_cancelled)
+    database = cast("DatabaseInstallation", desk.installation).database
+    reporter = SwapProgress(on_progress, is_cancelled)
     if path.exists() or not path.parent.is_dir():
         raise DeskError(
             _("A copy needs a new file in an existing folder, which {file} is not.").format(
@@ -85,7 +94,3 @@ def copy_to(
             )
         )
     return lines
-
-
-def _server(desk: Desk) -> "DatabaseInstallation":
-    return cast("DatabaseInstallation", desk.installation)

@@ -8,11 +8,11 @@ from typing import Self
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from gtdesk.addresses import SSH, SSH_KEY_PASSWORD, SSH_PASSWORD
+from gtdesk.addresses import SSH, SSH_KEY_PASSWORD, SSH_PASSWORD, is_url, is_web
+from gtdesk.attached import settings as website
 from gtdesk.desk.desk import Desk
 from gtdesk.i18n import N_
 from gtdesk.store import backups
-from gtdesk.store.opening import url_of
 from gtdesk.store.secrets import Secret
 
 PASSWORD = Secret("store-password", N_("The store’s password"))
@@ -64,7 +64,9 @@ def with_password(address: str, find: Callable[[Secret, str], str | None] = Secr
     }
     if url.password and not found:
         return address
-    url = url.update_query_dict(found).set(password=url.password or find(PASSWORD, _account(url)))
+    url = url.update_query_dict(found).set(
+        password=url.password or find(_password_at(url), _account(url))
+    )
     return url.render_as_string(hide_password=False)
 
 
@@ -81,7 +83,7 @@ def remember_password(address: str) -> None:
     if (url := _url(address)) is None:
         return
     if url.password:
-        PASSWORD.write(_account(url), url.password)
+        _password_at(url).write(_account(url), url.password)
     for option, secret in _SSH_SECRETS.items():
         if option in url.query:
             secret.write(_account(url), url.normalized_query[option][-1])
@@ -91,12 +93,12 @@ def remember_password(address: str) -> None:
 
 def forget_password(address: str) -> None:
     if (url := _url(address)) is not None:
-        for secret in (PASSWORD, *_SSH_SECRETS.values()):
+        for secret in (_password_at(url), website.TOKEN, *_SSH_SECRETS.values()):
             secret.forget(_account(url))
 
 
 def is_local(desk: Desk) -> bool:
-    return url_of(desk.installation.address) is None
+    return not is_url(desk.installation.address)
 
 
 def backup_folder(desk: Desk) -> Path:
@@ -105,9 +107,14 @@ def backup_folder(desk: Desk) -> Path:
 
 def _url(address: str) -> URL | None:
     try:
-        return make_url(address)
+        return make_url(address.partition("#")[0] if is_web(address) else address)
     except (ArgumentError, ValueError):
         return None
+
+
+def _password_at(url: URL) -> Secret:
+    """A database's password must never be sent to a web server."""
+    return website.PASSWORD if is_web(f"{url.drivername}://") else PASSWORD
 
 
 def _account(url: URL) -> str:

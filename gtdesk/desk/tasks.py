@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.desk import field_owners, gateway
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
@@ -131,6 +132,8 @@ def add(
     """Queue a task by hand, at normal priority unless given, as GT does. Returns its row's id."""
     type_ = _creatable(desk, type_id)
     entity = _accepted_entity(type_, entity_name, entity_id)
+    if priority not in (None, Priority.NORMAL):
+        desk.require(Ability.PRIORITIES)
     if due_at is not None and due_at > clock.now() + FURTHEST_START:
         raise DeskError(
             _("A task can start at most {days} days from now.").format(days=FURTHEST_START.days)

@@ -67,6 +67,7 @@ class LiveDesk(QObject):
         self.engine_failure: str | None = None  # why it ended by itself
         self.outage: str | None = None
         self.report: HealthReport | None = None  # until the first check has ended
+        self.needs_login = False  # for the outage to end
         self.is_lost = False  # then the outage does not end
         # These two are kept here, so that they survive a rebuild of the widgets.
         self.page_key = "monitor"
@@ -109,8 +110,10 @@ class LiveDesk(QObject):
             result = await self.in_thread(partial(operation, self.desk, *arguments, **options))
         except StoreUnavailable as error:
             self.is_lost = self.is_lost or isinstance(error, StoreLost)
+            self.needs_login = isinstance(error, LoginNeeded)
             self._set_outage(str(error))
             raise
+        self.needs_login = False
         self._set_outage(None)
         return result
 
@@ -134,6 +137,9 @@ class LiveDesk(QObject):
     def show_page(self, key: str, target: object = None) -> None:
         """Go to a page of the window and, within it, to `target`."""
         self.page_requested.emit(key, target)
+
+    async def log_in(self) -> None:
+        await self._log_in(self)
 
     async def cancel_background(self) -> None:
         for task in self._background:

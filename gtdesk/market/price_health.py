@@ -35,14 +35,17 @@ class PriceHealth:
     name: str
     instruments: int = 1
     given_up: int | None  # instruments whose retry counter is at its limit
-    last_close: date | None
-    trading_days: int
-    missing: int
+    last_close: date | None = None
+    trading_days: int = 0
+    missing: int = 0
     members: tuple["PriceHealth", ...] = ()
+    # Through its web address GT gives only a share, in place of the three above.
+    reported: float | None = None
+    reported_on: date | None = None
 
     @property
     def completeness(self) -> float | None:
-        return 1 - self.missing / self.trading_days if self.trading_days else None
+        return 1 - self.missing / self.trading_days if self.trading_days else self.reported
 
 
 def grouped(db: Connection, by: PriceGrouping) -> list[PriceHealth]:

@@ -78,6 +78,9 @@ class Inspected(Protocol):
 
     def can(self, ability: Ability) -> bool: ...
 
+    def require(self, ability: Ability) -> None:
+        """Raises `CannotCheck` if it lacks this ability."""
+
     def read(self) -> AbstractContextManager[Connection]:
         """The tasks, the names of what they are about, and the `desk_*` tables."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gtdesk import clock
-from gtdesk.errors import Cancelled, DeskError
+from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.i18n import _, untranslated
 from gtdesk.problems import acknowledgements
 from gtdesk.problems.declaration import CannotCheck, Inspected, ProblemKind
@@ -63,7 +63,9 @@ def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport
         severity=Severity.CRITICAL,
         summary=masked(str(error)),
         since=since or clock.now(),
-        advice=_("Check that its database runs, and that the address and the network are right."),
+        advice=_("Log in to GT in the window, or with a command at a terminal.")
+        if isinstance(error, LoginNeeded)
+        else _("Check that it runs, and that the address and the network are right."),
     )
     return HealthReport((problem,), (), frozenset([UNREACHABLE]))
 

@@ -14,6 +14,8 @@ SECONDS_AFTER_REFUSAL = 300
 
 
 class Step(Enum):
+    WEB_SERVER = N_("Reach GT")
+    GT_LOGIN = N_("Log in to GT")
     SSH_SERVER = N_("Reach the SSH server")
     HOST_KEY = N_("Recognise its host key")
     SSH_LOGIN = N_("Log in over SSH")

@@ -24,6 +24,12 @@ class Secret:
     def variable(self) -> str:
         return "GTDESK_" + re.sub(r"\W", "_", self.name).upper()
 
+    @property
+    def missing(self) -> str:
+        return _("{secret} is missing: enter it in the window or set {variable}.").format(
+            secret=_(self.title), variable=self.variable
+        )
+
     def read(self, store_name: str) -> str | None:
         return os.environ.get(self.variable) or self.in_keyring(store_name)
 
@@ -38,11 +44,7 @@ class Secret:
     def require(self, store_name: str) -> str:
         if value := self.read(store_name):
             return value
-        raise DeskError(
-            _("{secret} is missing: enter it in the window or set {variable}.").format(
-                secret=_(self.title), variable=self.variable
-            )
-        )
+        raise DeskError(self.missing)
 
     def write(self, store_name: str, value: str) -> None:
         import keyring

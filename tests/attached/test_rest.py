@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from gtdesk import clock
-from gtdesk.attached.rest import Rest
+from gtdesk.attached.rest import LoginRefused, Rest
 from gtdesk.desk import Desk, servers, tasks
 from gtdesk.desk.servers import Login
 from gtdesk.errors import DeskError, LoginNeeded, SecondFactorNeeded
@@ -88,11 +88,11 @@ def test_an_expired_login_is_asked_for_again_and_calls_stay_within_gts_limit(gt,
             tasks.interrupt(desk, running)
 
         servers.log_in(desk, login(rest))
-        for _ in range(12):
+        for _ in range(14):
             desk.installation.rest(desk).check_status(1)
         with pytest.raises(DeskError, match="too often"):
             tasks.interrupt(desk, running)
-    assert len(rest.calls) == 15
+    assert len(rest.calls) - len(rest.logins) == 15  # GT counts no login against a user
 
 
 @pytest.fixture
@@ -112,7 +112,8 @@ def test_gts_refusals_are_told_apart(logged_in):
     reply.status = 429
     with pytest.raises(DeskError, match="too many calls"):
         session.interrupt(1)
-    with pytest.raises(LoginNeeded):
+    reply.status = 200
+    with pytest.raises(DeskError, match="too often"):
         session.interrupt(1)
     reply.status, reply.body = 401, "login.ipaddress.locked"
     with pytest.raises(DeskError, match="has blocked this computer"):
@@ -124,8 +125,8 @@ def test_gts_refusals_are_told_apart(logged_in):
     [
         (second_factor_error(), SecondFactorNeeded, "asks for the code"),
         (second_factor_error(invalidCode=True), SecondFactorNeeded, "refuses the code"),
-        (second_factor_error(invalidCode=True, locked=True), DeskError, "15 minutes"),
-        ("login.failure", DeskError, "five failures block"),
+        (second_factor_error(invalidCode=True, locked=True), LoginRefused, "15 minutes"),
+        ("login.failure", LoginRefused, "five failures block"),
     ],
 )
 def test_only_a_wrong_password_warns_of_the_block(logged_in, body, error, words):
@@ -183,7 +184,7 @@ def test_an_interrupt_waits_for_a_task_that_takes_a_moment_to_stop(gt, rest, mon
 
 def test_an_hour_allows_150_calls(logged_in):
     session, _given, _reply = logged_in
-    for _ in range(149):
+    for _ in range(150):
         clock.travel_to(clock.now() + timedelta(seconds=20))
         session.check_status(1)
     with pytest.raises(DeskError, match="too often"):

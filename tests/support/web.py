@@ -47,7 +47,7 @@ def web_server(answer, tls=None):
             with suppress(ConnectionError):
                 self._send(reply)
 
-        do_POST = do_PATCH = do_GET
+        do_POST = do_PATCH = do_DELETE = do_GET
 
         def _send(self, reply):
             body, headers = reply.body, dict(reply.headers)

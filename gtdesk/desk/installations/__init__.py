@@ -1,7 +1,8 @@
 """What the window and the command line need of an installation, whatever is behind it.
 
-`own` implements it for a store of ours, and `database` for a GT server's database. An operation in
-`desk` calls these protocols, and a view asks `why_not`. Neither asks which kind it has.
+`own` implements it for a store of ours, `database` for a GT server's database, and `website` for
+its web address. An operation in `desk` calls these protocols, and a view asks `why_not`. Neither
+asks which kind it has.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence

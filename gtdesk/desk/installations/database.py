@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
 from functools import partial
 
 from sqlalchemy import URL, Connection
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
-from gtdesk.attached import checking, interrupts, limits, liveness, queueing, task_types
+from gtdesk.attached import checking, interrupts, limits, queueing, task_types
 from gtdesk.attached.database import GtDatabase
-from gtdesk.attached.rest import Rest
+from gtdesk.attached.rest import Login, Rest
+from gtdesk.attached.settings import LOGIN_EMAIL, LOGIN_URL
 from gtdesk.desk import gateway, gtnet_views, incidents, tasks
 from gtdesk.desk.desk import Desk
+from gtdesk.desk.installations.mirrored import MirroredTasks
 from gtdesk.errors import DeskError
 from gtdesk.i18n import N_, _
 from gtdesk.ledger.book import Holdings
@@ -27,7 +28,6 @@ from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
-from gtdesk.queue.waiting import Stall
 from gtdesk.store import ReadOnlyStore, Store
 
 
@@ -71,6 +71,17 @@ class DatabaseInstallation:
         self.require_manager()
         return self.database.mirror.store.write()
 
+    def last_login(self) -> tuple[str, str]:
+        with self.read() as db:
+            return LOGIN_URL.read(db), LOGIN_EMAIL.read(db)
+
+    def log_in(self, desk: Desk, login: Login) -> None:
+        """The password is not kept."""
+        self.rest(desk).log_in(login, self.database.features.version)
+        with self.write_notes() as db:
+            LOGIN_URL.write(db, login.url)
+            LOGIN_EMAIL.write(db, login.email)
+
     def rest(self, desk: Desk) -> Rest:
         """For what the database cannot do."""
         self.require_manager()
@@ -92,22 +103,11 @@ class _OnServer:
         return self._database.server.read()
 
 
-class _ServerTasks(_OnServer):
-    @property
-    def waiting_for_runner(self) -> str:
-        return _("Waits for GT to go on")
-
-    def are_run(self) -> bool:
-        with self._database.mirror.store.read() as db:
-            return liveness.is_working(db, self._installation.catalogue, self._database.features)
-
-    def stalls(self) -> list[Stall]:
-        with self._database.mirror.read() as db:
-            return liveness.stalls(db, self._installation.catalogue, self._database.features)
-
-    def missed_runs(self) -> dict[int, datetime] | None:
-        with self._database.mirror.read() as db:
-            return liveness.missed_runs(db)
+class _ServerTasks(MirroredTasks):
+    def __init__(self, installation: DatabaseInstallation) -> None:
+        super().__init__(installation.database, installation.catalogue)
+        self._installation = installation
+        self._database = installation.database
 
     def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
         self._installation.require_manager()
@@ -181,9 +181,6 @@ class _ServerPrices(_OnServer):
 
 class _ServerGtnet(_OnServer):
     def check_peers(self, desk: Desk, peer_ids: Collection[int]) -> list[str]:
-        from gtdesk.gtnet.statuses import StatusCheck
-
         for peer_id in peer_ids:
             self._installation.rest(desk).check_status(peer_id)
-        checked = (row for row in gtnet_views.peer_rows(desk) if row.id in peer_ids)
-        return [StatusCheck(row.address, row.status).line for row in checked]
+        return gtnet_views.status_lines(desk, peer_ids)

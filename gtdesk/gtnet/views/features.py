@@ -35,6 +35,11 @@ def features_of(db: Connection) -> GtnetFeatures:
     return _known[db.engine]
 
 
+def declare(db: Connection, features: GtnetFeatures) -> None:
+    """For a copy, which has more tables than it is given rows for."""
+    _known[db.engine] = features
+
+
 def if_present(is_present: bool, column: Column[Any]) -> ColumnElement[Any]:
     return (column if is_present else null()).label(column.key)
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from gtdesk import addresses, paths
 from gtdesk.addresses import SSH, SSH_KEY_PASSWORD, SSH_PASSWORD
+from gtdesk.attached.rest import Login, api_of
 from gtdesk.desk import connection_test
 from gtdesk.desk.stores import ServerAddress
 from gtdesk.errors import DeskError
@@ -57,6 +58,9 @@ class InstallationKind(ABC):
 
     def is_shown(self, field: Field[Any]) -> bool:
         return True
+
+    def second_factor(self) -> str | None:
+        return None
 
 
 class FileKind(InstallationKind):
@@ -223,8 +227,46 @@ class GtThroughSshKind(GtDatabaseKind):
         return super()._options() | ssh | {self.ssh_login.value: self._secret.entered}
 
 
+class GtWebsiteKind(InstallationKind):
+    title = N_("GT server, by its web address")
+    explanation = N_("Only a GT login is needed. Holdings and closes are not checked.")
+    icon = "web"
+    steps = connection_test.TO_A_WEB_ADDRESS
+    is_gt_server = True
+
+    def __init__(self, start: Start) -> None:
+        self.url = TextField(_("GT’s web address"))
+        self.url.line.setPlaceholderText("https://gt.example.org")
+        self.url.check = api_of
+        self.email = TextField(_("E-mail"))
+        self.password = TextField(_("Password"), optional=True, secret=True)
+        self.code = TextField(_("Second factor"), optional=True)
+        self.code.line.setPlaceholderText(_("If this user has one"))
+        self.fields = [self.url, self.email, self.password, self.code]
+
+    @classmethod
+    def takes(cls, address: str) -> bool:
+        return addresses.is_web(address)
+
+    def fill(self, address: str) -> None:
+        login = Login.at(address)
+        self.url.line.setText(login.url)
+        self.email.line.setText(login.email)
+        self.password.line.setText(login.password)
+
+    def address(self) -> str:
+        return Login(self.url.value, self.email.value, self.password.entered or "").address
+
+    def suggested_name(self) -> str:
+        return self.url.line.text().strip().rpartition("://")[2].partition("/")[0]
+
+    def second_factor(self) -> str | None:
+        return self.code.entered
+
+
 # Another kind is one more class here, and its steps in `desk/connection_test.py`.
 KINDS: tuple[type[InstallationKind], ...] = (
+    GtWebsiteKind,
     GtThroughSshKind,
     GtDatabaseKind,
     PostgresKind,

@@ -159,7 +159,12 @@ class Wizard(dialogs.GrowingDialog):
         if form is None or not form.is_valid():
             return None
         address = self.kind.address()
-        inspect = partial(connection_test.inspect_store, address, read_only=self.read_only.value)
+        inspect = partial(
+            connection_test.inspect_store,
+            address,
+            read_only=self.read_only.value,
+            code=self.kind.second_factor(),
+        )
         self.checklist.show_untried(steps, _("Connecting…"))
         form.setEnabled(False)  # what is saved must be what was tested
         try:
@@ -179,6 +184,13 @@ class Wizard(dialogs.GrowingDialog):
             limited.append(Step.RIGHTS)
             sentences.append(
                 _("The account may not read all that GT Desk checks; its script adds the rest.")
+            )
+        if found.lacks_database:
+            sentences.append(
+                _(
+                    "Only its database would add the checks of holdings, closes, calendars and"
+                    " standing orders."
+                )
             )
         if found.may_be_in_clear:
             limited.append(Step.ENCRYPTION)

@@ -97,7 +97,7 @@ class PeerDetails(QTabWidget):
         )
         self._add("windows", self.windows, self.remove_window)
         self.attempts = None
-        if gtnet_views.is_administrator(live.desk):
+        if gtnet_views.shows_attempts(live.desk):
             attempts = self.attempts = self._table("attempts", _("Delivery attempts"), ATTEMPTS)
             retry = attempts.add_row_action(
                 _("Retry now"),

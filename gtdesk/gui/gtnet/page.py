@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from gtdesk.abilities import Ability
 from gtdesk.desk import gtnet_views
 from gtdesk.gui.gtnet.deliveries import DeliveriesView
 from gtdesk.gui.gtnet.exchange import ExchangeView
@@ -15,10 +16,11 @@ class GtnetPage(TabbedPage):
     def __init__(self, live: LiveDesk) -> None:
         tabs: list[Tab] = [
             ("peers", N_("Setup GTNet"), PeersView),
-            ("exchange", N_("Exchange price data"), ExchangeView),
             ("log", N_("Exchange log"), _log),
         ]
-        if gtnet_views.is_administrator(live.desk):
+        if not live.why_not(Ability.GTNET_OFFERS):
+            tabs.insert(1, ("exchange", N_("Exchange price data"), ExchangeView))
+        if gtnet_views.shows_attempts(live.desk):
             tabs.insert(1, ("deliveries", N_("Deliveries"), DeliveriesView))
         self._keys = [key for key, _title, _build in tabs]
         super().__init__(live, _("GTNet"), tabs)

@@ -17,6 +17,6 @@ class InsightsPage(TabbedPage):
             ("durations", N_("Durations"), DurationsView),
             ("failures", N_("Failures by cause"), FailuresView),
         ]
-        if not live.why_not(Ability.PRICES):
+        if not live.why_not(Ability.CONNECTORS):
             tabs.append(("prices", N_("Connectors and prices"), PricesView))
         super().__init__(live, _("Insights"), tabs)

@@ -1,10 +1,12 @@
 """The health of the connectors, and the completeness of last year's closes."""
 
+from dataclasses import replace
 from operator import attrgetter
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from gtdesk import formats
+from gtdesk.abilities import Ability
 from gtdesk.desk import connectors
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.table import Badge, Column, DataTable, Listed, Shape
@@ -18,11 +20,11 @@ def _status(row: PriceHealth) -> tuple[str, Badge]:
     if row.given_up:
         is_all = row.given_up == row.instruments
         return _("Given up") if is_all else _("Partly failing"), Badge("close-circle", Tone.BAD)
-    if row.missing:
+    if row.completeness is None:
+        return _("No trading days"), Badge("minus-circle-outline", Tone.MUTED)
+    if row.completeness < 1:
         return _("Closes are missing"), Badge("alert-circle-outline", Tone.WARNING)
-    if row.trading_days:
-        return _("Complete"), Badge("check-circle", Tone.GOOD)
-    return _("No trading days"), Badge("minus-circle-outline", Tone.MUTED)
+    return _("Complete"), Badge("check-circle", Tone.GOOD)
 
 
 SHAPE = Shape[PriceHealth](
@@ -51,6 +53,14 @@ SHAPE = Shape[PriceHealth](
     children=attrgetter("members"),
 )
 
+REPORTED_SHAPE = replace(
+    SHAPE,
+    columns=[
+        *(each for each in SHAPE.columns if each.key not in ("missing", "last_close")),
+        Column("reported_on", N_("Counted on"), attrgetter("reported_on")),
+    ],
+)
+
 
 class PricesView(QWidget):
     def __init__(self, live: LiveDesk) -> None:
@@ -58,16 +68,20 @@ class PricesView(QWidget):
         self.grouping = QComboBox()
         self.grouping.setAccessibleName(_("Grouping"))
         self.grouping.addItems([each.label for each in PriceGrouping])
-        self.table = DataTable(live, "price_health", _("Prices"), SHAPE, self._source())
-        self.table.when_empty = lambda: self.table.placeholder.say(
-            _("No instrument has quoted prices"), icon="chart-line"
-        )
+        if live.why_not(Ability.PRICES):
+            name, shape, nothing = "reported_prices", REPORTED_SHAPE, _("GT has counted no closes")
+            scope = _("GT’s own count: securities with a connector, since their first day")
+        else:
+            name, shape, nothing = "price_health", SHAPE, _("No instrument has quoted prices")
+            scope = _("Active instruments, over the last year")
+        self.table = DataTable(live, name, _("Prices"), shape, self._source())
+        self.table.when_empty = lambda: self.table.placeholder.say(nothing, icon="chart-line")
         self.grouping.currentIndexChanged.connect(lambda: self.table.set_source(self._source()))
         bar = QHBoxLayout()
         bar.addWidget(self.grouping)
         bar.addWidget(SearchField(self.table.search))
         bar.addStretch()
-        bar.addWidget(plain_label(_("Active instruments, over the last year"), "muted"))
+        bar.addWidget(plain_label(scope, "muted"))
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 8, 0, 0)
         column.addLayout(bar)

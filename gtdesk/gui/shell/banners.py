@@ -26,6 +26,7 @@ class Banners(QWidget):
         self._status = EngineStatus(is_running=True, paused={})
         start_engine = live.slot(partial(engine_switch.switch, live, True))
         self.outage = Banner("database-alert")
+        self.logged_out = Banner("account-lock-outline", (_("Log in…"), live.slot(live.log_in)))
         self.engine_failure = Banner("alert-circle", (_("Start the engine again"), start_engine))
         self.no_engine = Banner("engine-off-outline", (_("Run the tasks here"), start_engine))
         self.problem = Banner("alert-octagon", (_("Show problems"), self._show_problems))
@@ -36,7 +37,7 @@ class Banners(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         for banner in (
-            *(self.outage, self.engine_failure, self.no_engine, self.problem),
+            *(self.outage, self.logged_out, self.engine_failure, self.no_engine, self.problem),
             *(self.offline, self.viewer, self.sample),
         ):
             column.addWidget(banner)
@@ -72,7 +73,9 @@ class Banners(QWidget):
     def renew(self) -> None:
         live, is_sample = self._live, self._live.choice.sample
         outage = "{problem}" if live.is_lost else _("{problem} GT Desk keeps trying.")
-        self.outage.say(live.outage and outage.format(problem=live.outage))
+        problem = None if live.needs_login else live.outage
+        self.outage.say(problem and outage.format(problem=problem))
+        self.logged_out.say(live.outage if live.needs_login else None)
         failure = None if live.is_lost else live.engine_failure
         self.engine_failure.say(
             failure and _("The engine has stopped: {cause}").format(cause=failure)

@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QVBoxLayout
 
 from gtdesk.attached.host_keys import UnknownHostKey
-from gtdesk.errors import DeskError
+from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.gui.problems import badges
 from gtdesk.gui.shell import installation_actions
 from gtdesk.gui.theme import Tone
@@ -41,6 +41,11 @@ class UnopenedWorkspace(AbstractWorkspace):
         if isinstance(failure, UnknownHostKey):
             self.notice.say(_("Is this the right server?"), failure.question, "key", Tone.WARNING)
             self._offer(_("Trust this key"), lambda: self._trust(failure))
+        elif isinstance(failure, LoginNeeded):
+            headline = _("{name} needs a login").format(name=choice.title)
+            self.notice.say(headline, str(failure), "account-lock-outline", Tone.WARNING)
+            self._offer(_("Log in…"), lambda: window.request(Request.EDIT), primary=True)
+            return
         else:
             self._say(failure)
             self._offer(_("Try again"), try_again, primary=True)

@@ -1,5 +1,6 @@
 """What the window shows of one store: sidebar, pages, banners, status bar, title and menus."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem
 
 from gtdesk.abilities import Ability
 from gtdesk.desk import overview
+from gtdesk.errors import DeskError
 from gtdesk.generated.workspace import Ui_Workspace
 from gtdesk.gui import theme
 from gtdesk.gui.live_desk import LiveDesk, Refresher
@@ -111,7 +113,8 @@ class Workspace(AbstractWorkspace):
         self._acting_as.setText(role.format(user=user.nickname))
         for row, section in enumerate(self._sections):
             if section.count is not None:
-                self._show_count(row, await self.live.call(section.count))
+                with suppress(DeskError):  # its section, or the banner, says why
+                    self._show_count(row, await self.live.call(section.count))
 
     def _show_verdict(self) -> None:
         report, row = self.live.report, self._keys.index("problems")

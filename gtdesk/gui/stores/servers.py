@@ -13,11 +13,17 @@ from gtdesk.i18n import _
 
 
 async def log_in(live: LiveDesk) -> bool:
+    outage = live.outage if live.needs_login else None  # then the same user logs in again
     last_url, last_email = await live.call(servers.last_login)
     url = TextField(_("GT’s web address"), last_url)
     url.line.setPlaceholderText("https://gt.example.org")
     email = TextField(_("E-mail"), last_email)
-    password = TextField(_("Password"), secret=True)
+    password = TextField(_("Password"), secret=True, optional=bool(outage))
+    if outage:
+        password.line.setPlaceholderText(_("If it has changed"))
+        url.line.setReadOnly(True)
+        email.line.setReadOnly(True)
+    reason = _("Only GT itself can do this. Log in as one of its administrators.")
     code = TextField(_("Second factor"), optional=True)
     code.line.setPlaceholderText(_("If this user has one"))
     dialog = FormDialog(
@@ -25,13 +31,13 @@ async def log_in(live: LiveDesk) -> bool:
         _("Log in to GT"),
         (url, email, password, code),
         action=_("Log in"),
-        explanation=_("Only GT itself can do this. Log in as one of its administrators."),
+        explanation=outage or reason,
     )
     if last_url:
         password.widget.setFocus()
 
     async def send() -> None:
-        login = servers.Login(url.value, email.value, password.value, code.entered)
+        login = servers.Login(url.value, email.value, password.entered or "", code.entered)
         try:
             await live.call(servers.log_in, login)
         except SecondFactorNeeded:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from gtdesk import clock, formats
 from gtdesk.abilities import Ability
 from gtdesk.gtnet.settings import IS_USED
+from gtdesk.gtnet.views.peers import peer_rows
 from gtdesk.gtnet.views.silence import silent_peers
 from gtdesk.i18n import N_, _, counted
 from gtdesk.problems.declaration import Inspected, problem_kind, queueing
@@ -35,6 +36,7 @@ def DELIVERY_FAILING(inspected: Inspected) -> Iterator[Problem]:
             return
     with inspected.read_data(Ability.GTNET) as db:
         peers = silent_peers(db, clock.now() - PATIENCE)
+        is_alone = all(each.is_own for each in peer_rows(db, as_admin=False))
     for peer in peers:
         if peer.undelivered:
             summary = _("Messages to {peer} have been undelivered since {time}.")
@@ -52,3 +54,5 @@ def DELIVERY_FAILING(inspected: Inspected) -> Iterator[Problem]:
             details=(waiting,) if peer.undelivered else (),
             destination=Destination("gtnet"),
         )
+    if not is_alone:
+        inspected.require(Ability.GTNET_ATTEMPTS)  # without them, only silent partners are found

@@ -63,7 +63,7 @@ def PRICES_STALE(inspected: Inspected) -> Iterator[Problem]:
 
 @problem_kind(title=N_("A connector fails"), subject=N_("connectors"), is_costly=True)
 def CONNECTOR_FAILING(inspected: Inspected) -> Iterator[Problem]:
-    with inspected.read_data(Ability.PRICES) as db:
+    with inspected.read_data(Ability.CONNECTORS) as db:
         feeds = [*listings(db, Feed.HISTORY), *listings(db, Feed.QUOTE)]
         needed = {each.listing.id: each for each in completeness.needed_instruments(db)}
     by_connector = defaultdict(list)

@@ -141,7 +141,13 @@ async def test_keys_lead_to_a_section_its_table_and_the_list_of_keys(local_desk)
         await press(page.table, "Ctrl+F")
         assert page.search.hasFocus()
         ui = page.ui
-        for following in (page.period, ui.status, ui.type_filter, ui.create, page.health.ui.engine):
+        for following in (
+            page.period,
+            ui.status,
+            ui.type_filter,
+            ui.create,
+            page.health.ui.verdict,
+        ):
             QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
             assert following.hasFocus()
 

@@ -77,3 +77,4 @@ class TabbedPage(Page):
             holder = QVBoxLayout(cast(QWidget, self.ui.tabs.widget(index)))
             holder.setContentsMargins(0, 0, 0, 0)
             holder.addWidget(self._built[key])
+            self._built[key].show()  # at once, for a link that leads into it

@@ -185,7 +185,10 @@ def _shown_column(table: HoldingTable, rule: GtFault | None, *both: Rows[Any]) -
 
 def _on_days(rows: Rows[Any], column: str, days: Array) -> Array:
     values = rows[column] * rows["split_factor"] if column == "units" else rows[column]
-    at = np.searchsorted(rows["first_day"], days, side="right")
-    is_covered = np.append(np.datetime64(date.min), rows["last_day"])[at] >= days
-    nothing = np.nan if column == "margin_average_price" else 0.0
-    return np.where(is_covered, np.append(nothing, values)[at], nothing)
+    summed, is_covered = np.zeros(len(days)), np.zeros(len(days), bool)
+    starts = np.searchsorted(days, rows["first_day"])
+    ends = np.searchsorted(days, rows["last_day"], side="right")
+    for start, end, value in zip(starts, ends, values, strict=True):
+        summed[start:end] += value  # rows that overlap count twice, as they do in the total
+        is_covered[start:end] = True
+    return np.where(is_covered, summed, np.nan if column == "margin_average_price" else 0.0)

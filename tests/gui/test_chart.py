@@ -40,3 +40,12 @@ def test_the_legend_stays_in_one_line_above_the_data():
         labels = [label.sceneBoundingRect() for _sample, label in chart.plot.legend.items]
         assert len({label.top() for label in labels}) == 1
         assert 0 < labels[0].bottom() <= chart.plot.getViewBox().sceneBoundingRect().top() + 1
+
+
+def test_eight_years_in_a_small_chart_get_more_than_one_label():
+    chart = TimeChart("Quantity")
+    axis = chart.plot.getAxis("bottom")
+
+    ((spacing, ticks),) = axis.tickValues(*seconds([date(2014, 9, 1), date(2023, 3, 1)]), 380)
+
+    assert axis.tickStrings(ticks, 1, spacing) == ["2016", "2018", "2020", "2022"]

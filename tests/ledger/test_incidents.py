@@ -176,6 +176,14 @@ def test_damage_is_blamed_on_no_transaction(build, own, statement):
     assert only(build).cause.name == "ROWS_DAMAGED"
 
 
+def test_the_chart_shows_a_row_that_has_lost_its_end(build, own):
+    build.execute(update(position).filter_by(first_day=day(3)).values(last_day=None))
+
+    course = incident_details.course(build.desk, only(build))
+
+    assert (course.stored[-1], course.expected[-1]) == (25, 15)
+
+
 def test_a_lasting_difference_without_a_cause_is_unexplained(build, own):
     build.execute(update(position).values(units=position.c.units + 1))
 

@@ -1,5 +1,6 @@
 """The one chart: values over time, in the theme's colours. pyqtgraph is slow to import."""
 
+import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
@@ -22,7 +23,9 @@ TICK_PATTERNS = (  # by the least seconds between two ticks
     (0, "%H:%M:%S"),
 )
 LABEL_ROOM = 2.2  # our labels are that much wider than pyqtgraph expects
-DATE_PIXELS = 110
+DATE_PIXELS, YEAR_PIXELS = 110, 50
+YEAR = 365 * DAY
+FEWEST_YEARS = 3  # from which only years are labelled
 MOST_SERIES = 4
 TOP_AXIS_CELL = 1, 1  # in pyqtgraph's grid
 DAY_STEPS = (1, 2, 4, 7, 14, 21)
@@ -45,6 +48,8 @@ class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
 
     def tickValues(self, first: float, last: float, size: float) -> list[tuple[float, list[float]]]:
         """pyqtgraph goes from days straight to months, which leaves some weeks with one label."""
+        if last - first > FEWEST_YEARS * YEAR and 0 < first < last < LATEST:
+            return self._year_ticks(first, last, size)
         days_per_label = (last - first) / DAY * DATE_PIXELS / max(size, 1)
         shows_hours = self._zone is None and days_per_label < 1
         if shows_hours or days_per_label > DAY_STEPS[-1] or not 0 < first < last < LATEST:
@@ -53,6 +58,15 @@ class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
         start, end = (datetime.fromtimestamp(at, self._zone).toordinal() for at in (first, last))
         days = (date.fromordinal(n + 1) for n in range(start, end) if n % step == 0)  # or Mondays
         return [(step * DAY, [datetime.combine(d, time(), self._zone).timestamp() for d in days])]
+
+    def _year_ticks(
+        self, first: float, last: float, size: float
+    ) -> list[tuple[float, list[float]]]:
+        """pyqtgraph's step grows so fast that eight years get one label."""
+        step = math.ceil((last - first) / YEAR * YEAR_PIXELS / max(size, 1))
+        start, end = (datetime.fromtimestamp(at, self._zone).year for at in (first, last))
+        years = (year for year in range(start + 1, end + 1) if year % step == 0)
+        return [(step * YEAR, [datetime(y, 1, 1, tzinfo=self._zone).timestamp() for y in years])]
 
     def tickStrings(self, values: Iterable[float], scale: float, spacing: float) -> list[str]:
         pattern = next(pattern for least, pattern in TICK_PATTERNS if spacing >= least)

@@ -86,6 +86,8 @@ def test_an_old_copy_says_so_once_and_is_judged_by_its_own_time(build):
     assert found(build.desk, "PRICES_STALE")[0].severity is Severity.CRITICAL
     with build.desk.store.write() as db:
         IS_IMPORTED_COPY.write(db, True)
+        db.execute(delete(calendars.candidate_day).where(calendars.candidate_day.c.day > day(30)))
+    assert found(build.desk, "CALENDAR_ENDS") == []
     assert [(each.severity, each.summary) for each in found(build.desk, "PRICES_STALE")] == [
         (Severity.WARNING, "The prices of this copy end on 2026-03-13."),
         (Severity.WARNING, "No close since 2026-03-03: Share 2."),

@@ -147,6 +147,9 @@ def CALENDAR_ENDS(inspected: Inspected) -> Iterator[Problem]:
     with inspected.read_data(Ability.PRICES) as db:
         span, needed = candidates.span(db), completeness.needed_instruments(db)
         calendars = coverage.of_exchanges(db, {each.listing.exchange_id for each in needed})
+    newest_close = max((each.last_close for each in needed if each.last_close), default=today)
+    if _is_copy(inspected) and newest_close < today - NOTICE:
+        return  # `PRICES_STALE` says that it is old, and an update extends its calendars
     if span is not None and span[1] <= today + NOTICE:
         update = NewTask(inspected.catalogue[TaskId.UPDATE_PRICES])
         yield Problem(
@@ -158,7 +161,6 @@ def CALENDAR_ENDS(inspected: Inspected) -> Iterator[Problem]:
             repair=queueing(_("Extend them"), [update]) if is_ours else None,
         )
         return
-    newest_close = max((each.last_close for each in needed if each.last_close), default=today)
     for type_id, by_rules, wanted_until in (
         (TaskId.CALENDAR_BY_RULES, True, today + NOTICE),
         (TaskId.CALENDAR_BY_INDEX, False, newest_close - NOTICE),  # an index knows only the past
@@ -184,8 +186,7 @@ def CALENDAR_ENDS(inspected: Inspected) -> Iterator[Problem]:
 
 def _all_stale(inspected: Inspected, stale: Sequence[Needed], newest: date) -> Problem:
     """It is one cause, so the instruments are then judged against that day."""
-    with inspected.read() as db:
-        is_copy = IS_IMPORTED_COPY.read(db)
+    is_copy = _is_copy(inspected)
     theirs = [each.listing for each in stale]
     if is_copy:
         summary = _("The prices of this copy end on {day}.")
@@ -210,6 +211,11 @@ def _without_questions(inspected: Inspected, needed: Iterable[Needed]) -> list[N
     with inspected.read() as db:
         asked = price_questions.waiting_ids(db)
     return [each for each in needed if each.listing.id not in asked]
+
+
+def _is_copy(inspected: Inspected) -> bool:
+    with inspected.read() as db:
+        return IS_IMPORTED_COPY.read(db)
 
 
 def _is_worn_out(listing: Listing) -> bool:

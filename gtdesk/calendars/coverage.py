@@ -4,9 +4,12 @@ from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gtdesk.store.schema.calendars import exchange
+from gtdesk.store.schema.market import price
+
+TOO_FEW_PRICES = 4000  # an index needs more than these, here and in GT
 
 
 class Coverage(NamedTuple):
@@ -14,15 +17,20 @@ class Coverage(NamedTuple):
     name: str
     by_rules: bool  # or else by an index
     known_until: date  # `date.min` if it was never derived
+    has_short_index: bool  # so that it cannot be derived
 
 
 def of_exchanges(db: Connection, ids: Collection[int | None]) -> list[Coverage]:
     """Those with neither a rule set nor an index are left out."""
-    theirs = select(*exchange.c["id", "name", "rule_set_id", "calendar_known_until"]).where(
+    closes = select(func.count()).where(price.c.instrument_id == exchange.c.calendar_index_id)
+    columns = exchange.c["id", "name", "rule_set_id", "calendar_known_until"]
+    theirs = select(*columns, closes.scalar_subquery()).where(
         exchange.c.id.in_(ids),
         exchange.c.rule_set_id.is_not(None) | exchange.c.calendar_index_id.is_not(None),
     )
-    return [
-        Coverage(id_, name, rule_set_id is not None, known_until or date.min)
-        for id_, name, rule_set_id, known_until in db.execute(theirs.order_by(exchange.c.name))
-    ]
+    found = []
+    for id_, name, rule_set_id, known_until, count in db.execute(theirs.order_by(exchange.c.name)):
+        by_rules = rule_set_id is not None
+        is_short = not by_rules and count <= TOO_FEW_PRICES
+        found.append(Coverage(id_, name, by_rules, known_until or date.min, is_short))
+    return found

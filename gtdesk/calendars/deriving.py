@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select, update
 from gtdesk import clock
 from gtdesk.calendars import closures, days
 from gtdesk.calendars.codes import ClosedBy
+from gtdesk.calendars.coverage import TOO_FEW_PRICES
 from gtdesk.calendars.exchanges import Exchange
 from gtdesk.calendars.rule_sets import StoredRuleSets
 from gtdesk.calendars.rules import Rules
@@ -16,8 +17,6 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _, grouped
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import price
-
-TOO_FEW_PRICES = 4000  # an index needs more than these
 
 _ONE_DAY = timedelta(days=1)
 

@@ -114,6 +114,10 @@ QUOTE_WATCH_PERCENT = Setting(
     limits=(1, 100),
 )
 
+# Unless 0, a GT server loads securities after their exchange closes, and not in its price update.
+SERVER_UPDATES_BY_EXCHANGE = Setting(
+    "gt.update.price.by.exchange", 0, internal=True, table=SettingTable.GT
+)
 DIVIDEND_CALENDAR_READ_ON = Setting("desk.dividend.calendar.read.on", "", internal=True)
 SPLIT_CALENDAR_READ_ON = Setting("desk.split.calendar.read.on", "", internal=True)
 

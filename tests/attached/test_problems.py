@@ -31,6 +31,35 @@ def test_a_server_without_closes_and_tries_is_not_green(gt):
         assert problems.chart(desk, failing).values
 
 
+@only_old
+def test_what_is_loaded_again_gets_a_task_that_gt_does_it_with(gt):
+    clock.travel_to(datetime(2022, 12, 29, 9, tzinfo=UTC))
+    held = "SELECT MIN({}) FROM hold_securityaccount_security WHERE to_hold_date IS NULL"
+    ((pair_id,),) = gt.sql(held.format("id_currency_pair_tenant"))
+    ((security_id,),) = gt.sql(held.format("id_securitycurrency"))
+
+    def tasks_for(kind, instrument_id, lost):
+        theirs = f"historyquote WHERE id_securitycurrency = {instrument_id} AND {lost}"
+        lose = f"CREATE TABLE lost AS SELECT * FROM {theirs}; DELETE FROM {theirs}"
+        with (
+            gt.changed(lose, "INSERT INTO historyquote SELECT * FROM lost; DROP TABLE lost"),
+            Desk.open(gt.viewer) as desk,
+        ):
+            (problem,) = (e for e in found(desk, kind) if e.key == str(instrument_id))
+        return [(each.type.id, each.entity_id) for each in problem.repair.tasks]
+
+    connect = "UPDATE securitycurrency SET id_connector_history = {}"
+    by_exchange = "globalparameters (property_name, property_int)"
+    by_exchange = f"REPLACE INTO {by_exchange} VALUES ('gt.update.price.by.exchange', {{}})"
+    with gt.changed(connect.format("'gt.datafeed.yahoo'"), connect.format("NULL")):
+        assert tasks_for("PRICE_GAPS", pair_id, "date = '2022-12-20'") == [(30, None)]
+        assert tasks_for("PRICES_STALE", security_id, "date > '2022-12-15'") == [(30, None)]
+        assert tasks_for("PRICES_STALE", security_id, "TRUE") == [(35, security_id)]
+        with gt.changed(by_exchange.format(1), by_exchange.format(0)):
+            late = tasks_for("PRICES_STALE", security_id, "date > '2022-12-15'")
+            assert late == [(35, security_id)]
+
+
 @only_later
 def test_the_window_checks_a_server_when_it_opens(gt):
     clock.travel_to(datetime(2022, 12, 29, 9, tzinfo=UTC))

@@ -26,6 +26,7 @@ from gtdesk.store.schema.market import security
 from gtdesk.store.schema.settings import parameter
 from gtdesk.tasks import gtnet as tasks
 from gtdesk.tasks.prices import UPDATE_PRICES
+from tests.support.bookings import book, cash, trade
 from tests.support.gtnet import (
     ISIN,
     MONDAY,
@@ -42,6 +43,7 @@ from tests.support.gtnet import (
     last_price_of,
     listening,
 )
+from tests.support.ledger import Builder
 from tests.support.problems import found
 from tests.support.running import all_tasks, queue, work_off_here
 
@@ -269,6 +271,22 @@ def test_the_price_update_asks_peers_first_and_connectors_for_the_rest(network, 
     assert closes_of(desk, served) == {"2026-10-23": 23} | WEEK
     whole = dict.fromkeys(("2026-10-23", *WEEK), 23)
     assert closes_of(desk, unserved) == closes_of(desk, holed) == whole
+
+
+def test_what_a_peers_ten_days_leave_open_is_a_gap_unless_a_connector_fills_it(network):
+    desk = network.desk()
+    fund = add_security(desk, closes={"2026-10-01": 25}, **RECEIVES)
+    own = Builder(desk, trading_days=range(215, 250)).client()
+    book(desk, cash(own, 215, 1000), trade(own, fund, 215, 1, 25))  # on 1 October
+    replies_with(supplier_of(network, desk, fund), FUND | records(WEEK))
+    queue(desk, UPDATE_PRICES)
+    work_off_here(desk)
+
+    assert closes_of(desk, fund) == {"2026-10-01": 25} | WEEK
+    (gap,) = found(desk, "PRICE_GAPS")
+    assert gap.summary.startswith("16 days of the last year get no total")
+    assert (gap.since_text, gap.repair) == ("2026-10-02", None)
+    assert gap.advice.startswith("There is no connector to load them.")
 
 
 def test_the_next_supplier_stands_in_and_a_daily_limit_is_kept_without_being_told(network):

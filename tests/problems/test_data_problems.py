@@ -125,6 +125,18 @@ def test_calendars_that_end_within_a_month(build):
     assert found(build.desk, "CALENDAR_ENDS")[0].summary == "The trading days end on 2026-04-10."
 
 
+def test_a_calendar_whose_index_has_too_few_closes_is_not_rebuilt_in_vain(build, monkeypatch):
+    _own, (index_id,) = held(build, DAYS)
+    build.execute(update(calendars.exchange).values(calendar_index_id=index_id, rule_set_id=None))
+    (unbuilt,) = found(build.desk, "CALENDAR_ENDS")
+    assert unbuilt.repair is None
+    assert "The index of Test exchange needs more than 4,000 closes." in unbuilt.advice
+
+    monkeypatch.setattr("gtdesk.calendars.coverage.TOO_FEW_PRICES", len(DAYS) - 1)
+    (unbuilt,) = found(build.desk, "CALENDAR_ENDS")
+    assert [each.type.id for each in unbuilt.repair.tasks] == [42]
+
+
 def test_a_deleted_split_leaves_a_negative_holding(build):
     own, (share,) = held(build, DAYS)
     build.split(share, 5, 1, 4)

@@ -18,6 +18,7 @@ from tests.support.gtnet import (
     peer_row,
     with_parameters,
 )
+from tests.support.real_gt import Administrator
 from tests.support.running import work_off_here
 
 
@@ -101,6 +102,22 @@ def test_gts_cancellations_take_its_announcements_back(pair):
     for _ in range(2):  # the second run must not bring them back
         pair.gt_runs(25)
         assert (pair.row.windows, pair.row.closes_on) == ((), None)
+
+
+def test_an_announcement_that_gt_has_not_delivered_arrives_with_the_repair(pair):
+    start, end = (f"{in_days(days):%Y-%m-%dT%H:%M:%S.000Z}" for days in (7, 8))
+    message = pair.gt_sends("MAINTENANCE_ALL_C", fromDateTime=start, toDateTime=end)
+    pair.gt.sql("DELETE FROM task_data_change WHERE progress_state = 0")
+    pair.gt.sql(
+        "UPDATE gt_net_message SET timestamp = NOW() - INTERVAL 2 DAY WHERE id_gt_net_message = %s",
+        message,
+    )
+    admin = Administrator(pair.gt)
+    (failing,) = admin.sees("DELIVERY_FAILING")
+    assert pair.row.windows == ()
+    assert admin.repairs(failing) == [(20, None), (25, None), (26, None)]
+    assert admin.sees("DELIVERY_FAILING") == []
+    assert len(pair.row.windows) == 1
 
 
 def test_gt_cannot_take_our_cancellation(pair):

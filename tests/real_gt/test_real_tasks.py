@@ -1,6 +1,4 @@
-"""The documented grants, the login and the tasks' repairs, on a running GT."""
-
-from datetime import timedelta
+"""The documented grants, the login and task management, on a running GT."""
 
 import pytest
 
@@ -44,16 +42,6 @@ def test_task_49_resets_the_counters_of_one_connector(real_gt):
         (task_id,) = tasks.reset_counters(desk, ["gt.datafeed.ecb"])
         real_gt.wait_for(task_id)
     assert [row[1] for row in real_gt.sql(pairs)] == [0, 4]
-
-
-def test_deleting_a_task_of_an_unknown_type_frees_the_queue(real_gt):
-    unknown = real_gt.task(77, State.WAITING.value, ago=timedelta(hours=1))
-    with Desk.open(real_gt.administrator) as desk:
-        behind = tasks.add(desk, 49, *tasks.connector_object(desk, 49, "fred"))
-        with pytest.raises(AssertionError, match="still in state 0"):
-            real_gt.wait_for(behind, seconds=20)
-        assert gtdesk(real_gt.administrator, "task", "delete", unknown) == 0
-        real_gt.wait_for(behind)
 
 
 def test_an_interrupt_that_gt_ignores_or_refuses_is_reported(real_gt, monkeypatch, capsys):

@@ -15,6 +15,8 @@ from filelock import FileLock
 from sqlalchemy import make_url
 
 from gtdesk import hosts
+from gtdesk.desk import Desk, problems, tasks
+from gtdesk.desk.inspector import Inspector
 from gtdesk.desk.servers import Login
 from tests.support.gt_server import MANAGER, VIEWER, Gt, script_for
 from tests.support.servers import program
@@ -79,6 +81,21 @@ class RealGt(ExitStack):
         environment = os.environ | {"MYSQL_PWD": url.password or ""}
         subprocess.run(client, input=script.encode(), env=environment, check=True)
 
+    def keep(self, *tables):
+        """Their rows are put back at the end."""
+        for table in tables:
+            self.sql(f"CREATE TEMPORARY TABLE kept_{table} AS SELECT * FROM {table}")
+        self.callback(self._put_back, tables)
+
+    def _put_back(self, tables):
+        self.sql("SET foreign_key_checks = 0")
+        self.session.begin()
+        for table in tables:
+            self.sql(f"DELETE FROM {table}")
+            self.sql(f"INSERT INTO {table} SELECT * FROM kept_{table}")
+        self.session.commit()
+        self.sql("SET foreign_key_checks = 1")
+
     def call(self, method, path, body=None):
         """Use GT's REST interface as its administrator's browser would. Returns the JSON."""
         if "x-auth-token" not in self._web.headers:
@@ -102,3 +119,23 @@ class RealGt(ExitStack):
             assert now in (0, 4), f"the task has ended in state {now}"
             assert time.monotonic() < deadline, f"the task is still in state {now}"
             time.sleep(0.5)
+
+
+class Administrator:
+    """Sees GT's problems as the window does, and clicks their repairs."""
+
+    def __init__(self, gt):
+        self.gt, self.desk = gt, gt.enter_context(Desk.open(gt.administrator))
+        self._inspector = Inspector(self.desk)
+
+    def sees(self, kind):
+        report = self._inspector.report()
+        assert kind in report.judged_kinds
+        return [each for each in report.problems if each.kind == kind]
+
+    def repairs(self, problem):
+        """Waits until GT has executed the tasks. Returns the type and the object's id of each."""
+        task_ids = problems.repair(self.desk, problem.repair)
+        for task_id in task_ids:
+            self.gt.wait_for(task_id)
+        return [(row.type.id, row.entity_id) for row in tasks.find_all(self.desk, task_ids)]

@@ -7,12 +7,14 @@ from datetime import date, timedelta
 from gtdesk import clock
 from gtdesk.abilities import Ability
 from gtdesk.calendars import candidates, coverage
-from gtdesk.i18n import N_, _, counted
+from gtdesk.calendars.coverage import TOO_FEW_PRICES
+from gtdesk.i18n import N_, _, counted, grouped
 from gtdesk.market import completeness, price_questions
 from gtdesk.market.codes import Feed
 from gtdesk.market.completeness import Needed
 from gtdesk.market.connectors.gt_names import connector_number
 from gtdesk.market.feeds import Listing, last_failures, listings
+from gtdesk.market.settings import SERVER_UPDATES_BY_EXCHANGE
 from gtdesk.problems.declaration import (
     MOST_NAMED,
     Inspected,
@@ -55,7 +57,7 @@ def PRICES_STALE(inspected: Inspected) -> Iterator[Problem]:
             since=start_of(min(each.lacks_closes_from for each in group)),
             objects=_objects([each.listing for each in group]),
             advice=_advice(inspected, group[0].listing),
-            repair=_update(inspected, [each.listing for each in group]),
+            repair=_update(inspected, group),
             chart=ClosesOf(group[0].listing.id) if group[0].last_close else None,
             destination=_destination(inspected, group),
         )
@@ -173,35 +175,40 @@ def CALENDAR_ENDS(inspected: Inspected) -> Iterator[Problem]:
                 if end == date.min
                 else _("The trading calendar of {names} ends on {day}.")
             )
-            rebuild = inspected.catalogue[type_id]
+            advice = _("Later holidays look like trading days on which closes are missing.")
+            rebuild = queueing(_("Rebuild the calendars"), [NewTask(inspected.catalogue[type_id])])
+            if short := [each.name for each in ending if each.has_short_index]:
+                advice += " " + _(
+                    "The index of {names} needs more than {limit} closes. Load its older ones, or"
+                    " choose another index or a rule set."
+                ).format(names=named(short), limit=grouped(TOO_FEW_PRICES))
             yield Problem(
                 key=type_id.name,
                 severity=Severity.WARNING,
                 summary=sentence.format(names=named(each.name for each in ending), day=end),
                 objects=tuple(Concerned(EXCHANGE.name, each.id, each.name) for each in ending),
-                advice=_("Later holidays look like trading days on which closes are missing."),
-                repair=queueing(_("Rebuild the calendars"), [NewTask(rebuild)]),
+                advice=advice,
+                repair=rebuild if len(short) < len(ending) else None,
             )
 
 
 def _all_stale(inspected: Inspected, stale: Sequence[Needed], newest: date) -> Problem:
     """It is one cause, so the instruments are then judged against that day."""
     is_copy = _is_copy(inspected)
-    theirs = [each.listing for each in stale]
     if is_copy:
         summary = _("The prices of this copy end on {day}.")
         advice = _("Update them, or import a newer copy. The other checks go by that day.")
     else:
         summary = _("No close has arrived since {day}, for any held instrument.")
         advice = _("Look at the last price update in the monitor: it fails, or does not run.")
-    is_broken = not is_copy and any(each.connector_id for each in theirs)
+    is_broken = not is_copy and any(each.listing.connector_id for each in stale)
     return Problem(
         key="all",
         severity=Severity.CRITICAL if is_broken else Severity.WARNING,
         summary=summary.format(day=newest),
         since=start_of(newest + ONE_DAY),
         advice=advice,
-        repair=_update(inspected, theirs),
+        repair=_update(inspected, stale),
         destination=_connectors(inspected),
     )
 
@@ -259,21 +266,35 @@ def _advice(inspected: Inspected, listing: Listing) -> str:
     return advice.format(connector=connector)
 
 
-def _update(inspected: Inspected, theirs: Sequence[Listing]) -> Repair | None:
-    is_of_use = any(_is_fed(inspected, each) and each.has_tries_left for each in theirs)
-    update = NewTask(inspected.catalogue[TaskId.UPDATE_PRICES])
-    return queueing(_("Load again"), [update] if is_of_use else [])
+def _update(inspected: Inspected, stale: Sequence[Needed]) -> Repair | None:
+    fed = [e for e in stale if _is_fed(inspected, e.listing) and e.listing.has_tries_left]
+    if not fed or _update_passes_over(inspected, fed):
+        return _reload(inspected, [each.listing for each in fed])
+    return queueing(_("Load again"), [NewTask(inspected.catalogue[TaskId.UPDATE_PRICES])])
+
+
+def _update_passes_over(inspected: Inspected, stale: Sequence[Needed]) -> bool:
+    """GT's price update loads no security without a close, and none if it goes by exchange."""
+    if inspected.can(Ability.KEEP_DATA):
+        return False
+    with inspected.read_data(Ability.PRICES) as db:
+        by_exchange = SERVER_UPDATES_BY_EXCHANGE.read(db)
+    return all(not e.listing.pair and (by_exchange or not e.last_close) for e in stale)
 
 
 def _reload(inspected: Inspected, theirs: Sequence[Listing]) -> Repair | None:
-    loads = (
-        NewTask(inspected.catalogue[TaskId.LOAD_RATES], CURRENCY_PAIR.name, each.id)
-        if each.pair
-        else NewTask(inspected.catalogue[TaskId.LOAD_HISTORY], SECURITY.name, each.id)
-        for each in theirs
-        if _is_fed(inspected, each)
-    )
+    fed = [each for each in theirs if _is_fed(inspected, each)]
+    loads = dict.fromkeys(_load_of(inspected, each) for each in fed)
     return queueing(_("Load again"), loads)
+
+
+def _load_of(inspected: Inspected, listing: Listing) -> NewTask:
+    if not listing.pair:
+        return NewTask(inspected.catalogue[TaskId.LOAD_HISTORY], SECURITY.name, listing.id)
+    if inspected.can(Ability.KEEP_DATA):
+        return NewTask(inspected.catalogue[TaskId.LOAD_RATES], CURRENCY_PAIR.name, listing.id)
+    # GT's task for one pair fails at the first rate that is stored. Its price update fills gaps.
+    return NewTask(inspected.catalogue[TaskId.UPDATE_PRICES])
 
 
 def _objects(theirs: Sequence[Listing]) -> tuple[Concerned, ...]:

@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from gtdesk import clock
+from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, holdings, importing, incident_details, incidents, messages
 from gtdesk.ledger import gt_faults
 from gtdesk.ledger.incidents import planning
@@ -17,6 +18,7 @@ from gtdesk.queue import State
 from gtdesk.store.schema.holdings import daily_total, deposit, position
 from tests.support import released
 from tests.support.ledger import day
+from tests.support.problems import report_of
 from tests.support.recordings import RECORDED, needs_recordings
 from tests.support.running import all_tasks, gtdesk, work_off_here
 
@@ -45,7 +47,7 @@ def correct(desk):
         return gt_faults.correct(db)
 
 
-def test_a_wrong_leg_and_a_cut_ratio_are_corrected_and_drift_stays(build):
+def with_a_wrong_leg_and_a_cut_ratio(build):
     francs, share = build.client("CHF"), build.security(closes={12: 100})
     dollars = build.portfolio(francs.client_id, "USD")
     build.pair("CHF", "USD", dict.fromkeys(range(2, 13), 1.25))
@@ -58,6 +60,22 @@ def test_a_wrong_leg_and_a_cut_ratio_are_corrected_and_drift_stays(build):
         deposit.update().filter_by(account_id=francs.cash).values(in_client_currency=1000)
     )
     build.execute(position.update().filter_by(first_day=day(4)).values(units=99.99))
+    return francs
+
+
+def test_where_they_stay_each_fault_is_a_problem_that_names_its_rule(build, monkeypatch):
+    with_a_wrong_leg_and_a_cut_ratio(build)
+    as_a_server = {Ability.KEEP_DATA: "It is a server."}
+    monkeypatch.setattr(Desk, "why_not", lambda desk, ability: as_a_server.get(ability))
+
+    faults = [each for each in report_of(build.desk).problems if each.kind == "GT_MISCALCULATES"]
+
+    amounts = {each.extras["rule"]: each.extras["effects"][0]["amount"] for each in faults}
+    assert amounts == {"TRANSFER_CONVERSION": -200, "SPLIT_RATIO": -1}
+
+
+def test_a_wrong_leg_and_a_cut_ratio_are_corrected_and_drift_stays(build):
+    francs = with_a_wrong_leg_and_a_cut_ratio(build)
     build.deposit(francs, 5, 70)
 
     drift, transfer, ratio = found = incidents.check_now(build.desk)

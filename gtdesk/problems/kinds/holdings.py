@@ -163,7 +163,7 @@ def _problem(
         destination=Destination("holdings", ("deviations", incident.key)),
         extras={
             "effects": [asdict(each) for each in incident.effects],
-            **({"rule": incident.rule.name} if incident.rule else {}),
+            **({} if incident.rule is None else {"rule": incident.rule.name}),
         },
         caused_by=tuple(row.id for row in failed),
         cost=incident.cost,

@@ -24,13 +24,13 @@ def of_exchanges(db: Connection, ids: Collection[int | None]) -> list[Coverage]:
     """Those with neither a rule set nor an index are left out."""
     closes = select(func.count()).where(price.c.instrument_id == exchange.c.calendar_index_id)
     columns = exchange.c["id", "name", "rule_set_id", "calendar_known_until"]
-    theirs = select(*columns, closes.scalar_subquery()).where(
+    theirs = select(*columns, closes.label("closes")).where(
         exchange.c.id.in_(ids),
         exchange.c.rule_set_id.is_not(None) | exchange.c.calendar_index_id.is_not(None),
     )
     found = []
-    for id_, name, rule_set_id, known_until, count in db.execute(theirs.order_by(exchange.c.name)):
-        by_rules = rule_set_id is not None
-        is_short = not by_rules and count <= TOO_FEW_PRICES
-        found.append(Coverage(id_, name, by_rules, known_until or date.min, is_short))
+    for row in db.execute(theirs.order_by(exchange.c.name)):
+        by_rules, known_until = row.rule_set_id is not None, row.calendar_known_until or date.min
+        is_short = not by_rules and row.closes <= TOO_FEW_PRICES
+        found.append(Coverage(row.id, row.name, by_rules, known_until, is_short))
     return found

@@ -5,23 +5,26 @@ An export has no prices of active securities, and GT knows nothing of the connec
 
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
-from sqlalchemy import Column, Connection, Table, func, insert, select, union, update
+from sqlalchemy import Column, Connection, Table, delete, func, insert, select, union, update
 
 from gtdesk.csv_files.table import normalized
 from gtdesk.imports.staging import Kept
-from gtdesk.market import feeds
-from gtdesk.market.codes import Feed, Source
+from gtdesk.market import feeds, held_closes, held_splits, plausibility, spin_offs
+from gtdesk.market.codes import Feed, PriceAnswer, Source
+from gtdesk.market.prices import delete_closes, series_of
 from gtdesk.market.splits import Split, splits_of
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.copying import count_rows
 from gtdesk.store.records import records
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.accounts import cash_account, portfolio
+from gtdesk.store.schema.actions import security_action
 from gtdesk.store.schema.base import Origin, origin_of
 from gtdesk.store.schema.feeds import ecb_rate
+from gtdesk.store.schema.held_back import held_split
 from gtdesk.store.schema.market import currency_pair, instrument, price, security, split
 from gtdesk.store.schema.users import client
 
@@ -38,20 +41,26 @@ _NOTES: list[Column[Any]] = [
 
 
 def carry_over(store: Connection, staged: Connection) -> Kept:
-    """Where both have a close or a split, the export's counts."""
+    """Where both have a close or a split, the export's counts, unless a person has answered it."""
     _add_pairs(store, staged)
     theirs = _identities(staged)
     new_ids = {id_: theirs[key] for key, id_ in _identities(store).items() if key in theirs}
     kept = Kept(connectors=_keep_connectors(store, staged, new_ids))
     for old_id, new_id in new_ids.items():
+        spun_off = _keep_spin_offs(store, staged, old_id, new_ids)
+        _drop_refused_splits(store, staged, old_id, new_id, spun_off)
         if _keep_splits(store, staged, old_id, new_id):
+            _drop_corrected_closes(store, staged, old_id, new_id, spun_off)
             days = set(staged.scalars(select(price.c.day).filter_by(instrument_id=new_id)))
             closes = _rows(store, price.c.instrument_id, old_id, new_id)
             kept.closes += _add(staged, price, [row for row in closes if row["day"] not in days])
             for owner in _NOTES:
                 _add(staged, owner.table, _rows(store, owner, old_id, new_id))
-        elif store.scalar(select(price.c.id).filter_by(instrument_id=old_id).limit(1)):
-            kept.with_other_splits += 1
+        else:
+            held = _rows(store, held_split.c.security_id, old_id, new_id)
+            _add(staged, held_split, [row for row in held if row["answer"] is not None])
+            if store.scalar(select(price.c.id).filter_by(instrument_id=old_id).limit(1)):
+                kept.with_other_splits += 1
     if not count_rows(staged, ecb_rate):
         insert_rows(staged, ecb_rate, list(ecb_rate.c), store.execute(select(ecb_rate)))
     return kept
@@ -100,6 +109,52 @@ def _keep_connectors(store: Connection, staged: Connection, new_ids: Mapping[int
             own = update(connector.table).filter_by(id=new.id)
             staged.execute(own.values(values | {failures: old.failures}))
     return len(keeping)
+
+
+def _keep_spin_offs(
+    store: Connection, staged: Connection, old_id: int, new_ids: Mapping[int, int]
+) -> set[date]:
+    """Keep those that the export lacks, and return their days."""
+    new_id = new_ids[old_id]
+    if days := spin_offs.days_of(store, old_id):
+        days -= spin_offs.days_of(staged, new_id)
+        theirs = [
+            row | {"new_security_id": new_ids.get(row["new_security_id"])}
+            for row in _rows(store, security_action.c.security_id, old_id, new_id)
+            if row["kind"] == spin_offs.SPIN_OFF and row["day"] in days
+        ]
+        _add(staged, security_action, theirs)
+    return days
+
+
+def _drop_refused_splits(
+    store: Connection, staged: Connection, old_id: int, new_id: int, spun_off: set[date]
+) -> None:
+    """GT still has a connector's split that a person has ignored or called a spin-off here."""
+    ignored = {e.split for e in held_splits.of(store, old_id) if e.answer is PriceAnswer.IGNORE}
+    for each in splits_of(staged, new_id):
+        if each in ignored or (each.source is Source.CONNECTOR and each.day in spun_off):
+            staged.execute(delete(split).filter_by(security_id=new_id, day=each.day))
+
+
+def _drop_corrected_closes(
+    store: Connection, staged: Connection, old_id: int, new_id: int, spun_off: set[date]
+) -> None:
+    """GT still has the closes that were rescaled, left out or restored after a spin-off here."""
+    refused = [
+        each.prices
+        for each in held_closes.of(store, old_id)
+        if each.answer in (PriceAnswer.RESCALE, PriceAnswer.LEAVE_OUT)
+    ]
+    if refused or spun_off:
+        exported = series_of(staged, new_id)
+        days = {
+            each.day
+            for each in refused
+            if each.day in exported and plausibility.is_same(exported[each.day], each.close)
+        }
+        restored = series_of(store, old_id, price.c.day < max(spun_off, default=date.min))
+        delete_closes(staged, new_id, days | restored.keys())
 
 
 def _keep_splits(store: Connection, staged: Connection, old_id: int, new_id: int) -> bool:

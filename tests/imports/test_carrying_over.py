@@ -2,8 +2,10 @@
 
 import pytest
 
-from gtdesk.market import adjustment
-from gtdesk.market.codes import Source
+from gtdesk.market import adjustment, held_closes, held_splits, spin_offs
+from gtdesk.market.codes import Doubt, PriceAnswer, Source
+from gtdesk.market.plausibility import Misfit
+from gtdesk.market.splits import Split
 from gtdesk.store.schema.feeds import ecb_rate, history_update
 from gtdesk.store.schema.market import currency_pair, instrument, price, security, split
 from tests.support.ledger import Builder, day, travel_to
@@ -89,3 +91,25 @@ def test_kept_closes_follow_a_split_that_the_export_brings(build, tmp_path):
         build.desk, tmp_path, export(SHARE | {SPLITS: ["1, 50, '2026-04-01', 1, 2"]}), replace=True
     )
     assert closes(build) == [50, 50.5, 52]
+
+
+def test_answers_apply_to_the_same_faults_in_the_export(build, tmp_path):
+    ignored = Split(day(5), 1, 2, Source.CONNECTOR)
+    with build.desk.store.write() as db:
+        held_closes.take_back(db, build.share, {day(10): Misfit(Doubt.JUMP, 1)})
+        held_closes.answer(db, build.share, [day(10)], PriceAnswer.LEAVE_OUT)
+        held = held_splits.HeldSplit(ignored, day(20), Doubt.CONTRADICTED)
+        held_splits.answer(db, build.share, held, PriceAnswer.IGNORE)
+        spin_offs.save(db, build.share, spin_offs.SpinOff(day(3)))
+    listed = int(Source.CONNECTOR)
+    faults = {
+        PRICES: ["1, 50, '2026-03-02', 80", "2, 50, '2026-03-10', 104", "3, 50, '2026-03-11', 99"],
+        SPLITS.replace(")", ", create_type)"): [
+            f"1, 50, '2026-03-03', 4, 5, {listed}",
+            f"2, 50, '2026-03-05', 1, 2, {listed}",
+        ],
+    }
+
+    import_script(build.desk, tmp_path, export(SHARE | faults), replace=True)
+
+    assert (closes(build), build.rows(split, "day")) == ([100, 101, 99], [])

@@ -120,6 +120,27 @@ def test_a_spin_off_that_is_listed_as_a_split(load_case):
     assert units(desk) == pytest.approx(30.456)
 
 
+@pytest.mark.parametrize(
+    ("case", "word"),
+    [
+        ("pounds-among-pence", "rescale"),
+        ("pounds-among-pence", "leave-out"),
+        ("split-listed-twice", "ignore"),
+        ("spin-off-as-split", "spin-off"),
+        ("spin-off-as-split", "split"),
+    ],
+)
+def test_an_answer_outlasts_a_newer_export(load_case, case, word):
+    desk = load_case(case)
+    answer(desk, word)
+    before = units(desk), stored_closes(desk, 1)
+
+    import_file(desk, DATA / "yahoo-cases" / case / "gt_data.sql", replace=True)
+    work_off_here(desk)
+
+    assert (units(desk), stored_closes(desk, 1), asked(desk)) == (*before, [])
+
+
 def test_a_crash_gets_through_with_one_click_which_can_be_undone(market_on_both):
     market, desk = market_on_both, market_on_both.desk
     closes = weekdays(2, 20, lambda n: 120.0 if n < 13 else 47.0)

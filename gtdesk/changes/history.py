@@ -128,7 +128,7 @@ def page(db: Connection, query: Query) -> list[Change]:
         translated = [label for label in labels if word.casefold() in _(label).casefold()]
         named = mentions(word, *change.c["id", "user", "login", "subject"])
         listed = listed.where(named | change.c.label.in_(translated))
-    return read(db, page_of(listed, query, "id"))
+    return read(db, page_of(db, listed, query, "id", names=["user"]))
 
 
 def existing(db: Connection, change_id: int) -> Change:

@@ -67,7 +67,8 @@ def page(
     )
     searched = (*words.values(), *transaction.c["id", "day", "amount", "note"], security.c.isin)
     rows = rows.where(*(mentions(word, *searched) for word in query.search.split()))
-    return [TransactionRow(**row) for row in records(db, page_of(rows, query, "day", "id"))]
+    wanted_page = page_of(db, rows, query, "day", "id", names=words)
+    return [TransactionRow(**row) for row in records(db, wanted_page)]
 
 
 def account_titles(db: Connection, client_id: int) -> dict[int, str]:

@@ -14,7 +14,7 @@ from gtdesk.store.schema.market import instrument, period_price, price
 def page(db: Connection, query: Query, instrument_id: int) -> list[tuple[Close, Source]]:
     theirs = select(*price.c[Close._fields], price.c.source).filter_by(instrument_id=instrument_id)
     searched = (mentions(word, price.c.day, price.c.close) for word in query.search.split())
-    rows = records(db, page_of(theirs.where(*searched), query, "day"))
+    rows = records(db, page_of(db, theirs.where(*searched), query, "day"))
     sources = [Source(row.pop("source")) for row in rows]
     return [(Close(**row), source) for row, source in zip(rows, sources, strict=True)]
 

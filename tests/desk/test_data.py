@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gtdesk.desk import asset_classes, histories, instruments, owners, transactions, users
+from gtdesk.desk import asset_classes, changes, histories, instruments, owners, transactions, users
 from gtdesk.errors import DeskError
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import TransactionType
@@ -183,6 +183,27 @@ def test_transactions_are_searched_sorted_and_paged_per_client(desk):
     assert amounts("", "type") == [100, -10, -30, 30]
     assert amounts("transfer 03-04") == [-30, 30]
     assert (amounts("salary"), amounts("%"), amounts("_")) == ([100], [-10], [])
+
+
+def test_transactions_sort_naturally_by_name_across_pages(desk):
+    build = Builder(desk)
+    own = build.client()
+    book(desk, cash(own, 2, 100))
+
+    def securities(*order):
+        rows = transactions.page(desk, Query("", "security", *order), own.client_id)
+        return [row.security for row in rows]
+
+    assert securities() == [None]
+    for name in ("Fund 10", "Zinc", "Ärzte", "fund 2"):
+        book(desk, trade(own, build.security(name=name), 3, 2, 5))
+
+    assert securities() == [None, "Ärzte", "fund 2", "Fund 10", "Zinc"]
+    assert securities(True, 1, 2) == ["Fund 10", "fund 2"]
+    assert len(transactions.page(desk, Query("", "account"), own.client_id)) == 5
+    deposit = transactions.page(desk, Query(), own.client_id)[0].id
+    transactions.edit(desk, deposit, replace(transactions.draft(desk, deposit), amount=200))
+    assert len(changes.page(desk, Query("", "user"))) == 1
 
 
 def test_an_edit_keeps_whether_interest_is_taxable(local_desk):

@@ -11,11 +11,10 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 from gtdesk import formats
 from gtdesk.alerts import limits, terms
 from gtdesk.alerts.codes import AlertKind
-from gtdesk.alerts.scope import watched
+from gtdesk.alerts.scope import AlertScope, watched
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.schema.alerts import (
-    class_node,
     crossing,
     evaluation,
     lower_node,
@@ -37,7 +36,7 @@ _IS_ALERT = strategy.c.kind.in_([kind.value for kind in AlertKind])
 
 @dataclass(frozen=True)
 class Alert:
-    """One on an asset class comes once for each of its securities, with the same `id`."""
+    """One on an asset class or a watchlist comes once per security, with the same `id`."""
 
     client_id: int
     security_id: int
@@ -48,7 +47,7 @@ class Alert:
     security_name: str = ""
     context: str = ""  # the client and, if the alert is part of one in GT, its strategy
     split_factor: float = 1  # how many units one has become since the parameters were set
-    is_on_asset_class: bool = False
+    scope: AlertScope = AlertScope.SECURITY
 
     @property
     def fingerprint(self) -> str:
@@ -79,15 +78,12 @@ class Alert:
 def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
     """By the name of their security."""
     rows = db.execute(
-        select(
-            strategy, *node_rule.c["client_id", "node_id"], *watched.c["security_id", "parent_id"]
-        )
+        select(strategy, node_rule.c.client_id, *watched.c["security_id", "scope"])
         .add_columns(security.c.name, client.c.name.label("client"), top_node.c.name.label("top"))
         .select_from(
             _ON_SECURITY.join(security, security.c.id == watched.c.security_id)
             .join(client, client.c.id == node_rule.c.client_id)
-            .outerjoin(class_node, class_node.c.id == watched.c.parent_id)
-            .outerjoin(top_node, top_node.c.id == class_node.c.parent_id)
+            .outerjoin(top_node, top_node.c.id == watched.c.top_id)
         )
         .where(_IS_ALERT, *conditions)
         .order_by(security.c.name, strategy.c.id)
@@ -112,7 +108,7 @@ def find(db: Connection, *conditions: ColumnElement[bool]) -> list[Alert]:
             row.name,
             " / ".join(filter(None, (row.client, row.top))),
             factors[row.id, row.security_id],
-            row.node_id == row.parent_id,
+            AlertScope(row.scope),
         )
         for row in rows
     ]
@@ -129,7 +125,7 @@ def any_is_active() -> ColumnElement[bool]:
 
 
 def other_strategies(db: Connection) -> int:
-    """How many of GT's strategies are no alert on a security or an asset class."""
+    """How many of GT's strategies are no alert, or have no security to watch."""
     alerts = select(strategy.c.id).select_from(_ON_SECURITY).where(_IS_ALERT).correlate(None)
     return db.scalar(select(func.count()).where(strategy.c.id.not_in(alerts))) or 0
 

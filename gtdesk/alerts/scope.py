@@ -1,15 +1,36 @@
 """Which securities a strategy of GT watches, by the node that it hangs on."""
 
-from sqlalchemy import select, union
+from enum import Enum
 
-from gtdesk.store.schema.alerts import security_node
+from sqlalchemy import literal, select, union
 
-_members = security_node.c
+from gtdesk.store.schema.accounts import watchlist_member
+from gtdesk.store.schema.alerts import class_node, security_node, top_node
+from gtdesk.store.schema.market import security
 
-# A security's node watches that security, and an asset class's node each security below it.
+
+class AlertScope(Enum):
+    SECURITY = 1
+    ASSET_CLASS = 2  # each security below the class's node
+    WATCHLIST = 3  # each security on the top node's watchlist, but no currency pair
+
+
+_members = select(security_node.c.security_id, class_node.c.parent_id.label("top_id")).outerjoin(
+    class_node, class_node.c.id == security_node.c.parent_id
+)
+_listed = (
+    select(security.c.id, top_node.c.id.label("top_id"))
+    .join_from(security, watchlist_member, watchlist_member.c.instrument_id == security.c.id)
+    .join(top_node, top_node.c.watchlist_id == watchlist_member.c.watchlist_id)
+)
+
 watched = union(
-    select(_members.id.label("node_id"), _members.security_id, _members.parent_id),
-    select(_members.parent_id, _members.security_id, _members.parent_id).where(
-        _members.parent_id.is_not(None)
-    ),
+    *(
+        rows.add_columns(node_id.label("node_id"), literal(scope.value).label("scope"))
+        for scope, rows, node_id in (
+            (AlertScope.SECURITY, _members, security_node.c.id),
+            (AlertScope.ASSET_CLASS, _members, security_node.c.parent_id),
+            (AlertScope.WATCHLIST, _listed, top_node.c.id),
+        )
+    )
 ).subquery("watched")

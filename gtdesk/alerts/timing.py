@@ -10,13 +10,14 @@ from gtdesk import clock
 from gtdesk.alerts import definitions, windows
 from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
+from gtdesk.alerts.scope import watched
 from gtdesk.alerts.settings import INTERVAL_HOURS
 from gtdesk.alerts.windows import CheckWindow, Hours
 from gtdesk.calendars.days import is_trading_day
 from gtdesk.i18n import _
 from gtdesk.market.codes import Category, InstrumentKind
 from gtdesk.store.records import records
-from gtdesk.store.schema.alerts import evaluation, security_node
+from gtdesk.store.schema.alerts import evaluation
 from gtdesk.store.schema.calendars import exchange
 from gtdesk.store.schema.market import asset_class, security
 
@@ -98,7 +99,7 @@ def _windows(db: Connection, now: datetime) -> dict[int, CheckWindow]:
         select(*security.c["id", "exchange_id", "active_from", "active_until"])
         .add_columns(asset_class.c.category, asset_class.c.instrument_kind)
         .join_from(security, asset_class)
-        .where(security.c.id.in_(select(security_node.c.security_id)))
+        .where(security.c.id.in_(select(watched.c.security_id)))
     ):
         is_crypto = (row.category, row.instrument_kind) == CRYPTOCURRENCY
         window = windows.around_the_clock(now) if is_crypto else at_exchange(row.exchange_id)

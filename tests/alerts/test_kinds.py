@@ -12,6 +12,7 @@ from gtdesk.alerts.codes import AlertKind, Outcome
 from gtdesk.alerts.conditions import judge
 from gtdesk.alerts.holding import holding_of
 from gtdesk.alerts.indicators import indicator
+from gtdesk.alerts.scope import AlertScope
 from gtdesk.desk import alerts, histories
 from gtdesk.errors import DeskError
 from gtdesk.market.prices import Quote
@@ -19,6 +20,8 @@ from gtdesk.market.splits import Split
 from gtdesk.queue import Cause, rows
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema import alerts as tables
+from gtdesk.store.schema.accounts import watchlist, watchlist_member
+from gtdesk.store.schema.market import currency_pair
 from gtdesk.tasks.splits import LOAD_SPLITS
 from tests.support.alerts import moment
 from tests.support.ledger import CFD, day
@@ -255,4 +258,30 @@ def test_an_alert_on_an_asset_class_watches_each_of_its_securities(stage_on_each
     assert [len(stage.evaluate(price)) for price in (100, 111)] == [1, 1]
     assert [each.security_name for each in stage.notifications] == ["Acme", "Bolt"]
     assert alerts.other_strategies(stage.desk) == 0
-    assert [row.alert.is_on_asset_class for row in alerts.list_alerts(stage.desk)] == [True, True]
+    assert [row.alert.scope for row in alerts.list_alerts(stage.desk)] == [
+        AlertScope.ASSET_CLASS
+    ] * 2
+
+
+def test_an_alert_on_a_watchlist_watches_each_security_on_it(stage_on_each_database):
+    stage = stage_on_each_database
+    build, client_id = stage.build, stage.family.client_id
+    outside = stage.security("Outside")
+    alert_id = stage.alert(EXPRESSION, outside, expression="price > 110")
+    ours, other = (build.add(watchlist, client_id=client_id, name=name) for name in "AB")
+    build.pair("USD", "SEK", {})
+    ((pair_id,),) = build.rows(currency_pair, "id", to_currency="SEK")
+    for member in (stage.share, stage.security("Bolt"), pair_id):
+        build.execute(watchlist_member.insert().values(watchlist_id=ours, instrument_id=member))
+    build.execute(watchlist_member.insert().values(watchlist_id=other, instrument_id=outside))
+    top_id = build.add(tables.node, kind="T", client_id=client_id)
+    build.add(tables.top_node, id=top_id, name="Growth", watchlist_id=ours)
+    build.execute(update(tables.node_rule).filter_by(id=alert_id).values(node_id=top_id))
+    stage.quotes |= {"Bolt": 120, "Outside": 120}
+
+    assert [len(stage.evaluate(price)) for price in (100, 111)] == [1, 1]
+    assert [each.security_name for each in stage.notifications] == ["Acme", "Bolt"]
+    assert alerts.other_strategies(stage.desk) == 0
+    listed = [row.alert for row in alerts.list_alerts(stage.desk)]
+    assert [each.scope for each in listed] == [AlertScope.WATCHLIST] * 2
+    assert all(each.context.endswith(" / Growth") for each in listed)

@@ -8,6 +8,7 @@ from sqlalchemy import insert, update
 from gtdesk import clock
 from gtdesk.alerts.codes import AlertKind, NotificationStatus
 from gtdesk.alerts.delivery import deliver_due
+from gtdesk.alerts.scope import AlertScope
 from gtdesk.alerts.settings import RETENTION, Retention
 from gtdesk.desk import alerts, mail, messages
 from gtdesk.engine.scheduler import Scheduler
@@ -189,14 +190,31 @@ INSERT INTO `algo_message_alert` (`id_algo_message_alert`, `id_security_currency
 """
 
 
-def test_an_import_brings_gts_alerts_and_sends_no_old_notification_again(local_desk, tmp_path):
-    load_family(local_desk)
-    security_id, name = next(iter(alerts.clients_and_securities(local_desk)[1].items()))
+def import_with(desk, tmp_path, statements):
+    """Returns the name of the security that they speak of."""
+    load_family(desk)
+    security_id, name = next(iter(alerts.clients_and_securities(desk)[1].items()))
     tables, end = sql_of(DUMP).split(b"-- Dump completed")
-    added = GT_ALERTS.format(security=security_id).encode()
+    added = statements.format(security=security_id).encode()
     (dump := tmp_path / "gt.sql").write_bytes(tables + added + b"-- Dump completed" + end)
+    assert gtdesk(desk.store.address, "import", dump, "--replace") == 0
+    return name
 
-    assert gtdesk(local_desk.store.address, "import", dump, "--replace") == 0
+
+def test_an_import_brings_the_watchlist_of_a_strategy(local_desk, tmp_path):
+    linked = GT_ALERTS.replace("`name`,", "`name`, `id_watchlist`,").replace("'Growth'", "'G',900")
+    listed = """
+INSERT INTO `watchlist` (`id_watchlist`, `id_tenant`, `name`) VALUES (900,7,'Ideas');
+INSERT INTO `watchlist_sec_cur` (`id_watchlist`, `id_securitycurrency`) VALUES (900,{security});
+"""
+    name = import_with(local_desk, tmp_path, linked + listed)
+
+    first = alerts.list_alerts(local_desk)[0].alert
+    assert (first.security_name, first.scope) == (name, AlertScope.WATCHLIST)
+
+
+def test_an_import_brings_gts_alerts_and_sends_no_old_notification_again(local_desk, tmp_path):
+    name = import_with(local_desk, tmp_path, GT_ALERTS)
 
     row, off_at_its_node = alerts.list_alerts(local_desk)
     assert (row.alert.is_active, off_at_its_node.alert.is_active) == (True, False)

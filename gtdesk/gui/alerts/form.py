@@ -5,6 +5,7 @@ from typing import Any
 
 from gtdesk.alerts.codes import AlertKind
 from gtdesk.alerts.definitions import Alert
+from gtdesk.alerts.scope import AlertScope
 from gtdesk.alerts.terms import EXPRESSION, PARAMETERS, AlertParameter
 from gtdesk.errors import DeskError
 from gtdesk.gui.forms import (
@@ -50,7 +51,7 @@ class AlertForm(FormDialog):
     ) -> None:
         self._id = old.id if old else 0
         self._units_remark = old.units_remark if old else None
-        self._is_on_asset_class = old is not None and old.is_on_asset_class
+        self._scope = old.scope if old else AlertScope.SECURITY
         self.client = ChoiceField(_("Client"), clients.items(), old.client_id if old else None)
         self.security = ChoiceField[int](
             _("Security"), [(None, ""), *securities.items()], old.security_id if old else None
@@ -93,8 +94,10 @@ class AlertForm(FormDialog):
         if self._units_remark and self.kind.value is AlertKind.EXPRESSION:
             advice = _("If you change it, write all its prices and volumes in today’s units.")
             text = f"{self._units_remark} {advice}\n\n{text}"
-        if self._is_on_asset_class:
+        if self._scope is AlertScope.ASSET_CLASS:
             text += " " + _("A change applies to all securities of the asset class.")
+        elif self._scope is AlertScope.WATCHLIST:
+            text += " " + _("A change applies to all securities on the watchlist.")
         self.ui.explanation.setText(text)
 
 

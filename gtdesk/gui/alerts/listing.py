@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from gtdesk import formats
 from gtdesk.alerts.definitions import Alert
+from gtdesk.alerts.scope import AlertScope
 from gtdesk.desk import alerts
 from gtdesk.desk.alerts import AlertRow
 from gtdesk.desk.gateway import Seen
@@ -22,7 +23,10 @@ def _condition(row: AlertRow) -> str:
     """The alert's remarks, then its condition, which may be cut off at the cell's end."""
     factor = formats.number(row.alert.split_factor)
     split = row.alert.units_remark and _("Split: prices × {factor}").format(factor=factor)
-    shared = _("For a whole asset class") if row.alert.is_on_asset_class else None
+    shared = {
+        AlertScope.ASSET_CLASS: _("For a whole asset class"),
+        AlertScope.WATCHLIST: _("For a whole watchlist"),
+    }.get(row.alert.scope)
     return " · ".join(filter(None, (row.problem, split, shared, row.condition)))
 
 
@@ -52,7 +56,7 @@ ALERTS: ListSpec[AlertRow] = ListSpec(
     delete_question=lambda n: counted("Delete {n} alert?", "Delete {n} alerts?", n),
     delete_detail=N_(
         "The record of notifications is deleted too. Messages in an inbox stay. An alert for a"
-        " whole asset class is deleted for all its securities."
+        " whole asset class or watchlist is deleted for all its securities."
     ),
 )
 

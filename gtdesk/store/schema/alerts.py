@@ -30,6 +30,8 @@ lower_node = table("algo_assetclass_security", _NodePart)
 
 class _TopNode(_NodePart):
     name: Column[str] = text("name", 40)
+    # No foreign key: a watchlist that is deleted or left out of a file has no members to watch.
+    watchlist_id: Column[int | None] = Column("id_watchlist")
 
 
 top_node = table("algo_top", _TopNode)

@@ -81,6 +81,7 @@ def upgrade() -> None:
     _create_incident_tables()
     _add_csv_mappings()
     _add_derived_securities()
+    _link_strategies_to_watchlists()
     _create_generic_connector_tables()
     if db.dialect.name == "sqlite":
         for name in REUSING_IDS.split():
@@ -103,6 +104,10 @@ def _create_problem_tables() -> None:
 
 def _mark_partial_runs() -> None:
     op.add_column("desk_task_run", sa.Column("is_partial", sa.Boolean(), nullable=True))
+
+
+def _link_strategies_to_watchlists() -> None:
+    op.add_column("algo_top", sa.Column("id_watchlist", sa.Integer(), nullable=True))
 
 
 def _add_derived_securities() -> None:

@@ -49,6 +49,9 @@ class IncidentPane(QTabWidget):
         self.entries = DataTable(
             live, "deviating-entries", _("Entries"), ENTRIES, Paged(self._read)
         )
+        self.entries.when_empty = lambda: self.entries.placeholder.say(
+            _("No entries"), _("Check the holdings again to see what deviates now.")
+        )
         entries = QVBoxLayout(self._add_tab(_("Entries")))
         entries.addWidget(self.entries)
         export = ActionButton(self.entries.export_action)

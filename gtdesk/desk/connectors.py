@@ -104,7 +104,7 @@ def overview(desk: Desk) -> list[ConnectorRow]:
             if listing.is_active(today) and (listing.connector_id or is_wanting):
                 by_connector[listing.connector_id or ""].append(row)
     in_use = (each for each in known.values() if by_connector.get(each.id))
-    keyless = {each.id for each in in_use if each.api_key and not has_key(desk, each)}
+    keyless = {each.id for each in in_use if each.needs_key and not has_key(desk, each)}
     ids = dict.fromkeys([*all_connectors(), *sorted(by_connector)])
     return [
         ConnectorRow(id_, tuple(by_connector[id_]), known.get(id_), lacks_key=id_ in keyless)

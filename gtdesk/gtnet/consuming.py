@@ -17,6 +17,7 @@ from gtdesk.gtnet.peers import Peer
 from gtdesk.gtnet.periods import Counts
 from gtdesk.gtnet.suppliers import Supplier
 from gtdesk.market import last_prices
+from gtdesk.market.feeds import NotStored
 from gtdesk.market.prices import Quote
 from gtdesk.queue import Transactions
 from gtdesk.store.bulk import batches
@@ -116,6 +117,10 @@ class Consumer:
             for item in items:
                 ours, quote = current.pop(item.key, None), item.as_quote(clock.now())
                 if ours and quote and item.is_newer(ours.quoted_at, _last_close_day(db, ours.id)):
+                    try:
+                        quote = last_prices.fitted(db, ours.id, quote)
+                    except NotStored:
+                        continue  # the next peer or the connector is asked
                     quote = quote._replace(previous_close=_close_before(db, ours.id, quote))
                     last_prices.store_quote(db, ours.id, quote)
                     stored[ours.id] = quote

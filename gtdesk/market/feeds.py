@@ -88,6 +88,10 @@ class Listing:
         return self.is_derived and self.feed in PAIR_FEEDS
 
     @property
+    def is_interest_rate(self) -> bool:
+        return self.is_index and self.connector is not None and not self.connector.delivers_prices
+
+    @property
     def is_fed(self) -> bool:
         """Whether GT Desk has a way to get this feed."""
         return self.is_calculated or self.connector is not None

@@ -73,6 +73,12 @@ def first_days(db: Connection) -> dict[int, date]:
     return dict(db.execute(firsts.where(IS_OPEN).group_by(id_)).all())
 
 
+def is_rescaled(db: Connection, instrument_id: int, day: date) -> bool:
+    """Whether a person has said that the source delivers this day's close in other units."""
+    held = of(db, instrument_id, held_close.c.day == day)
+    return any(e.answer is PriceAnswer.RESCALE and e.doubt is Doubt.OTHER_UNITS for e in held)
+
+
 def sift(
     db: Connection,
     instrument_id: int,

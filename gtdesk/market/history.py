@@ -162,8 +162,7 @@ def _wanted(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> li
 
 
 def _sift(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> list[Close]:
-    connector = need.listing.connector
-    if need.listing.is_index and connector and not connector.delivers_prices:
+    if need.listing.is_interest_rate:
         return list(closes)
     id_, is_continued = need.listing.id, not (need.is_whole or need.listing.pair)
     overlap = (price.c.day >= need.first, price.c.source.in_(_DOWNLOADED))
@@ -175,7 +174,9 @@ def _sift(db: Connection, need: HistoryRequest, closes: Sequence[Close]) -> list
 
 def _store(db: Connection, need: HistoryRequest, fitting: list[Close]) -> tuple[int, date | None]:
     id_ = need.listing.id
-    stored = store_closes(db, id_, fitting, Source.CONNECTOR)
+    stored = store_closes(
+        db, id_, fitting, Source.CONNECTOR, are_rates=need.listing.is_interest_rate
+    )
     if need.is_whole and fitting:
         db.execute(update(instrument).filter_by(id=id_).values(fully_loaded_at=clock.now()))
     return stored.added + stored.changed, stored.since
@@ -191,13 +192,15 @@ def _drop_former(db: Connection, instrument_id: int, closes: Sequence[Close]) ->
         return None
     former = series_of(db, instrument_id, IS_NOT_OWN)
     known = {each.day: each.close for each in _archived(db, instrument_id)} | former
-    differences = [size(each.close / known[each.day]) for each in closes if each.day in known]
+    common = [each for each in closes if each.day in known and each.close > 0]
+    differences = [size(each.close / known[each.day]) for each in common]
     if differences and median(differences) < SAME_LISTING:
         feeds.note_replaced(db, instrument_id, Feed.HISTORY)
         return None
     _archive(db, instrument_id)
     feeds.note_replaced(db, instrument_id, Feed.HISTORY, dropped_on=clock.today())
-    return delete_closes(db, instrument_id, former)
+    theirs = select(price.c.day).filter_by(instrument_id=instrument_id).where(IS_NOT_OWN)
+    return delete_closes(db, instrument_id, db.scalars(theirs).all())
 
 
 def _earliest(*days: date | None) -> date | None:

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, select, update
 from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
-from gtdesk.market import derived
+from gtdesk.market import derived, held_closes
 from gtdesk.market.codes import Feed
 from gtdesk.market.downloads import Downloads
-from gtdesk.market.feeds import Listing, listings
+from gtdesk.market.feeds import Listing, NotStored, listings
+from gtdesk.market.plausibility import minor_units_in
 from gtdesk.market.prices import Quote
 from gtdesk.queue import Run
 from gtdesk.store.schema.market import instrument, price, security
@@ -51,11 +52,29 @@ def download(downloads: Downloads, wanted: Sequence[Listing]) -> dict[int, Quote
     quotes = {}
 
     def store(db: Connection, listing: Listing, quote: Quote) -> None:
-        store_quote(db, listing.id, quote)
-        quotes[listing.id] = quote
+        quotes[listing.id] = fitted(db, listing.id, quote)
+        store_quote(db, listing.id, quotes[listing.id])
 
     downloads.each(wanted, lambda client, listing: client.quote(listing), store)
     return quotes
+
+
+def fitted(db: Connection, instrument_id: int, quote: Quote) -> Quote:
+    """A delivered quote in the units of the stored closes. Raises `NotStored` if it is in others.
+
+    Any other move passes, as an alert must see a crash at once.
+    """
+    closes = select(*price.c["day", "close"]).filter_by(instrument_id=instrument_id)
+    newest_first = closes.where(price.c.close > 0).order_by(price.c.day.desc())
+    newest = db.execute(newest_first.limit(1)).first()
+    if quote.previous_close and minor_units_in(quote.price / quote.previous_close):
+        quote = quote._replace(previous_close=None)
+    if not (newest and (units := minor_units_in(quote.price / newest.close))):
+        return quote
+    if held_closes.is_rescaled(db, instrument_id, newest.day):
+        return quote.divided(units)
+    sentence = _("The last price {price} seems to be in other units than the close {close}.")
+    raise NotStored(sentence.format(price=f"{quote.price:g}", close=f"{newest.close:g}"))
 
 
 def last_known(db: Connection, instrument_id: int) -> float | None:

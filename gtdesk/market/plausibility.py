@@ -74,6 +74,12 @@ def is_same(first: float, second: float) -> bool:
     return abs(first / second - 1) <= SAME_PRICE
 
 
+def minor_units_in(ratio: float) -> float | None:
+    """The factor between major and minor units that explains a ratio, up or down."""
+    units = _factor_among(ratio, map(Fraction, MINOR_UNITS))
+    return float(units) if units else None
+
+
 def misfits(closes: Series, known: Known) -> dict[date, Misfit]:
     """The closes that a jump parts from those known to be right, or all if the trades object.
 

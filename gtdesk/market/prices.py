@@ -54,6 +54,11 @@ class Quote(NamedTuple):
     low: float | None = None
     volume: int | None = None
 
+    def divided(self, factor: float) -> "Quote":
+        figures = (self.previous_close, self.open, self.high, self.low)
+        previous, open_, high, low = (each and each / factor for each in figures)
+        return Quote(self.price / factor, self.quoted_at, previous, open_, high, low, self.volume)
+
 
 class StoredCloses(NamedTuple):
     added: int
@@ -101,17 +106,24 @@ def adjusted(closes: Iterable[Close], lacked: Collection[Split]) -> list[Close]:
 
 
 def store_closes(
-    db: Connection, instrument_id: int, closes: Iterable[Close], source: Source
+    db: Connection,
+    instrument_id: int,
+    closes: Iterable[Close],
+    source: Source,
+    *,
+    are_rates: bool = False,
 ) -> StoredCloses:
     """Add the new days and correct those that differ. Equal rows keep their source and time.
 
     What a connector, a peer or a file delivers passes `held_closes.sift` first.
+    Only interest rates may be zero or less.
     """
     by_day = {close.day: close for close in closes}
     if not by_day:
         return StoredCloses(added=0, changed=0, since=None)
-    for close in by_day.values():
-        check_close(close)
+    if not are_rates:
+        for close in by_day.values():
+            check_close(close)
     known = {each.day: each for each in closes_between(db, instrument_id, min(by_day), max(by_day))}
     added = [close for day, close in by_day.items() if day not in known]
     changed = [close for day, close in by_day.items() if known.get(day, close) != close]

@@ -21,6 +21,7 @@ from gtdesk.sample.models import MODEL_HOST, PAGES_HOST
 
 # A task must take long enough to be watched and interrupted.
 PRICE_SECONDS, MODEL_SECONDS, PEER_SECONDS = 3.5, 2.0, 0.3
+DIVIDENDS_HOST = "dividends.sample.example"
 SHAKY_PEER_HOST = "vienna.sample.example"
 MISQUOTED = market.MOTORS
 _REPLIES = {
@@ -32,13 +33,18 @@ _REPLIES = {
 
 
 class StandIns(httpx.BaseTransport):
-    """A provider of price files, a language model, the pages that it quotes, and GTNet peers."""
+    """Price files, a dividend calendar, a language model, the pages that it quotes, and peers."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        stand_ins = {PRICES_HOST: self._prices, MODEL_HOST: _completion, PAGES_HOST: _page}
+        stand_ins = {
+            PRICES_HOST: self._prices,
+            DIVIDENDS_HOST: _no_dividends,
+            MODEL_HOST: _completion,
+            PAGES_HOST: _page,
+        }
         return stand_ins.get(request.url.host, self._peer)(request)
 
     def _prices(self, request: httpx.Request) -> httpx.Response:
@@ -102,6 +108,10 @@ def _completion(request: httpx.Request) -> httpx.Response:
     library = import_module(type(request).__module__.partition(".")[0])
     reply = library.Response(httpx.codes.OK, json={"choices": [choice], "usage": usage})
     return cast(httpx.Response, reply)
+
+
+def _no_dividends(request: httpx.Request) -> httpx.Response:
+    return httpx.Response(httpx.codes.OK, json={"dividends": []})
 
 
 def _page(request: httpx.Request) -> httpx.Response:

@@ -3,6 +3,7 @@
 So they need none, and run although the sample's desk is offline.
 """
 
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -14,9 +15,10 @@ from gtdesk.queue.task import Work
 
 def _with_stand_ins(work: Work, run: Run) -> str:
     from gtdesk import web
-    from gtdesk.sample.stand_ins import StandIns
+    from gtdesk.sample.stand_ins import DIVIDENDS_HOST, StandIns
 
     web.use_stand_in(StandIns(run))
+    os.environ["GTDESK_DIVVYDIARY_ADDRESS"] = f"https://{DIVIDENDS_HOST}"
     run.log(_("Sample: stand-ins answer this task’s requests. Nothing leaves this computer."))
     return work(run)
 

@@ -11,8 +11,9 @@ from gtdesk import clock, web
 from gtdesk.desk import gtnet_views, problems, tasks
 from gtdesk.desk.sample import sample_desk
 from gtdesk.queue import State, TaskId
+from gtdesk.tasks.dividends import UPDATE_DIVIDENDS
 from tests.support.problems import report_of
-from tests.support.running import all_tasks, eventually, reaches, row_of, running_engine
+from tests.support.running import all_tasks, eventually, queue, reaches, row_of, running_engine
 
 PLANTED = {
     "HOLDINGS_DEVIATE",
@@ -62,8 +63,10 @@ async def test_its_tasks_run_against_stand_ins_and_every_problem_can_be_repaired
 
             for problem in report_of(desk).problems:
                 await asyncio.to_thread(problems.repair, desk, problem.repair)
+            queue(desk, UPDATE_DIVIDENDS)
             await eventually(lambda: is_idle(desk))
 
+        assert newest(desk, TaskId.UPDATE_DIVIDENDS).status == "Executed"
         assert [problem.summary for problem in report_of(desk).problems] == []
         assert newest(desk, TaskId.UPDATE_PRICES).status == "Executed"
         assert not any(each.is_open for each in gtnet_views.undelivered_attempts(desk))

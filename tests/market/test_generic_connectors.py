@@ -10,7 +10,7 @@ from gtdesk import clock
 from gtdesk.desk import changes, connectors, generic_connectors, importing
 from gtdesk.desk.generic_connectors import Permission
 from gtdesk.errors import DeskError
-from gtdesk.market.generic import documents, extraction
+from gtdesk.market.generic import documents, extraction, patterns
 from gtdesk.market.generic.definition import Endpoint
 from gtdesk.store.schema.calendars import exchange
 from tests.support import DATA
@@ -234,3 +234,23 @@ def test_each_format_gives_its_figure(settings, reply):
     endpoint = Endpoint(**documents.from_yaml(text))
 
     assert extraction.figure(endpoint, extraction.rows_in(endpoint, reply)[0], "last") == 1234.5
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [("Kurs (€).0", 0), ("Kurs (€).1.2024", ""), ('a"[*]', 7), ("Kurs (€).2.x", None), ("0", None)],
+)
+def test_a_path_takes_keys_as_they_are(path, value):
+    assert extraction.value_at({"Kurs (€)": [0, {"2024": ""}], 'a"[*]': 7}, path) == value
+
+
+@pytest.mark.parametrize("use", ["pattern", "remove", "extraction: split, split_at"])
+def test_an_expression_that_never_ends_is_given_up(use, monkeypatch):
+    monkeypatch.setattr(patterns, "MOST_SECONDS", 0.05)
+    text = (
+        "{feed: last price, instruments: securities, path: p, format: html, selector: p,"
+        f" {use}: '(1|11)+$', fields: {{last: 1}}}}"
+    )
+
+    with pytest.raises(DeskError, match="takes too long"):
+        extraction.rows_in(Endpoint(**documents.from_yaml(text)), f"<p>{'1' * 90} CHF</p>")

@@ -160,12 +160,34 @@ def test_a_small_rate_of_frankfurter_is_the_inverse_of_the_large_one(market):
 
 
 def test_freds_percentages_become_fractions(market):
-    values = {day(2): "5.25", day(3): ".", day(4): "5.3", day(5): "-0.5", day(6): "0.02"}
+    values = {day(2): "5.25", day(3): ".", day(4): "5.3", day(5): "-0.5", day(6): "0"}
     listed = [{"date": str(each), "value": value} for each, value in values.items()]
     id_ = fed_by(market, FRED, lambda request: Reply({"observations": listed}), instrument_kind=10)
     market.perform()
 
-    assert market.stored(id_) == {day(2): 0.0525, day(4): 0.053, day(6): 0.0002}
+    assert market.stored(id_) == {day(2): 0.0525, day(4): 0.053, day(5): -0.005, day(6): 0}
+
+
+def test_fred_needs_no_key_and_a_page_is_not_taken_for_no_data(market, monkeypatch):
+    monkeypatch.delenv("GTDESK_FRED_KEY")
+    id_ = fed_by(market, FRED, lambda request: Reply("<html>a,b</html>"), instrument_kind=10)
+    assert "expected format" in market.perform()
+
+    text = f"observation_date,DGS3MO\r\n{day(2)},-0.75\r\n{day(3)},\r\n{day(4)},.\r\n{day(5)},1\r\n"
+    market.providers.trouble = lambda request: Reply(text)
+    market.perform()
+
+    assert market.stored(id_) == {day(2): -0.0075, day(5): 0.01}
+    assert market.providers.requests[-1].query["id"] == "DGS3MO"
+
+
+def test_frankfurter_serves_a_pair_of_the_pacific_service(market):
+    market.providers.trouble = lambda request: Reply([{"date": str(day(11)), "rate": 1.25}])
+    id_ = market.pair("GBP", "USD")
+    market.change(id_, history_connector="gt.datafeed.fxubc")
+    market.perform()
+
+    assert market.stored(id_) == {day(11): 1.25}
 
 
 def refusal(message, status=400):

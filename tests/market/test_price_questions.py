@@ -19,7 +19,7 @@ from gtdesk.problems.problem import Severity
 from gtdesk.queue.entities import SECURITY
 from gtdesk.store.schema.feeds import archived_price
 from gtdesk.store.schema.holdings import position
-from gtdesk.store.schema.market import dividend, split
+from gtdesk.store.schema.market import dividend, instrument, split
 from gtdesk.tasks.prices import LOAD_HISTORY
 from tests.market.test_splits import assert_level, holding, price_file
 from tests.support import DATA
@@ -334,3 +334,31 @@ def test_the_command_line_lists_and_answers(load_case, capsys):
     assert gtdesk(address, "answer", "1-other-units", "rescale") == 0
     assert capsys.readouterr().out == "DEMO: Multiply them by 100\n"
     assert gtdesk(address, "answer", "1-other-units", "rescale") == 2
+
+
+def test_a_last_price_in_pence_is_not_stored_until_the_closes_are_rescaled(market):
+    def last_price():
+        with market.desk.store.read() as db:
+            return db.scalar(select(instrument.c.last_price).filter_by(id=id_))
+
+    id_ = market.share("A", weekdays(2, 11, level))
+    market.perform()
+    market.providers.symbols["A"].closes |= {day(12): 12100.0, day(13): 12200.0}
+
+    assert "12100 seems to be in other units than the close 120" in market.perform()
+    assert (last_price(), market.failures(id_, Feed.QUOTE)) == (120, 0)
+
+    travel_to(13, hour=10)
+    market.perform()
+    answer(market.desk, "rescale")
+    market.perform()
+
+    assert last_price() == 122
+
+
+def test_the_last_price_of_a_crash_is_stored_at_once(market):
+    id_ = market.share("A", weekdays(2, 11, level) | {day(12): 12.0})
+    market.perform()
+
+    with market.desk.store.read() as db:
+        assert db.scalar(select(instrument.c.last_price).filter_by(id=id_)) == 12

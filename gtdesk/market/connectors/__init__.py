@@ -62,6 +62,7 @@ class Connector:
     rank_for_pair: Callable[[set[str]], int] = lambda currencies: 0
 
     api_key: Secret | None = None
+    is_key_optional: bool = False
     api_key_site: str = ""  # where users get one
     requests_per_minute: int | Setting[int] | None = None
     parallel_downloads: int = 4
@@ -83,6 +84,10 @@ class Connector:
     @property
     def short_id(self) -> str:
         return self.id.rpartition(".")[2]
+
+    @property
+    def needs_key(self) -> bool:
+        return self.api_key is not None and not self.is_key_optional
 
     def serves(self, listing: "Listing") -> bool:
         """Whether it has data for this kind of instrument."""

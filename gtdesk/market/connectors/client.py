@@ -66,10 +66,9 @@ class ConnectorClient:
         self.run = run
         self.connector = connector
         self.is_throttled = False  # a request waits for the next minute's allowance
-        try:
-            self.key = connector.api_key.require(run.store_name) if connector.api_key else ""
-        except DeskError as missing:
-            raise KeyUnusable(str(missing)) from None
+        self.key = (connector.api_key and connector.api_key.read(run.store_name)) or ""
+        if connector.api_key and connector.needs_key and not self.key:
+            raise KeyUnusable(connector.api_key.missing)
         pace = connector.requests_per_minute
         if isinstance(pace, Setting):
             with run.read() as db:

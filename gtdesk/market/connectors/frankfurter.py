@@ -1,6 +1,6 @@
 """Frankfurter, which blends the reference rates of many central banks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from gtdesk.i18n import N_
@@ -56,4 +56,11 @@ FRANKFURTER = Connector(
     requests_per_minute=60,
     parallel_downloads=2,
     timeout_seconds=60,
+)
+
+# GT has itself moved a part of that service's pairs to Frankfurter.
+PACIFIC_SUBSTITUTE = replace(
+    FRANKFURTER,
+    id=GT_PREFIX + "fxubc",
+    title=N_("Pacific Exchange Rate Service (here: Frankfurter)"),
 )

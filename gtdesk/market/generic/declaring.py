@@ -1,7 +1,6 @@
 """Makes a `Connector` of a definition."""
 
 import json
-import re
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -68,7 +67,11 @@ def _client(document: Document, caller: Caller, connector: Connector) -> "Connec
 
 
 def _check_symbol(pattern: str | None, listing: "Listing", symbol: str) -> None:
-    with suppress(re.error):
-        if pattern and not re.fullmatch(pattern, symbol):
+    import regex
+
+    from gtdesk.market.generic import patterns
+
+    with suppress(regex.error):
+        if pattern and not patterns.matches(pattern, symbol):
             problem = _("A symbol of this connector matches {pattern}")
             raise DeskError(problem.format(pattern=pattern))

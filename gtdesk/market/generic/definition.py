@@ -1,8 +1,8 @@
 """What a sound definition looks like. pydantic is slow to import, so import this on use."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
+import regex
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,8 +20,8 @@ from gtdesk.market.generic.documents import Document
 
 def _compiling(pattern: str) -> str:
     try:
-        re.compile(pattern)
-    except re.error as error:
+        regex.compile(pattern)
+    except regex.error as error:
         raise ValueError(str(error)) from None
     return pattern
 

@@ -5,14 +5,20 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from functools import lru_cache
 from typing import Any
+
+import jmespath
+from jmespath.parser import ParsedResult
 
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.market.generic import patterns
 from gtdesk.market.generic.definition import Endpoint, FieldSource
 
 Row = dict[str, Any]  # by target, as the reply has it
 
+_PLACE = re.compile("[0-9]{1,9}")
 _PATTERN_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|.")
 _DIRECTIVES = {
     "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d",
@@ -79,9 +85,17 @@ def parsed_json(text: str) -> Any:
 
 def value_at(data: Any, path: str) -> Any:
     """A path is dotted, and a number in it indexes an array. None if it leads nowhere."""
+    return _compiled(path).search(data)
+
+
+@lru_cache(maxsize=256)
+def _compiled(path: str) -> ParsedResult:
+    """GT's path in JMESPath. Any character may be part of a key, and so may a number alone."""
+    steps = ["@"]
     for step in filter(None, path.split(".")):
-        data = data.get(step) if isinstance(data, dict) else _item(data, step)
-    return data
+        key = json.dumps(step)
+        steps.append(f"not_null({key}, [{int(step)}])" if _PLACE.fullmatch(step) else key)
+    return jmespath.compile(".".join(steps))
 
 
 def _json_rows(endpoint: Endpoint, text: str) -> list[Row]:
@@ -124,15 +138,15 @@ def _html_rows(endpoint: Endpoint, text: str) -> list[Row]:
             raise _not_found(selector) from None
         if found is None:
             return None
-        return re.sub(endpoint.remove, "", " ".join(found.get_text().split())).strip()
+        return patterns.remove(endpoint.remove, " ".join(found.get_text().split())).strip()
 
     if endpoint.extraction == "selectors":
         return [{target: text_at(source.at) for target, source in endpoint.fields.items()}]
     if (content := text_at(endpoint.selector)) is None:
         raise _not_found(endpoint.selector)
     if endpoint.extraction == "split":
-        return [_columns(endpoint, re.split(endpoint.split_at, content))]
-    if not (match := re.search(endpoint.pattern, content)):
+        return [_columns(endpoint, patterns.split(endpoint.split_at, content))]
+    if not (match := patterns.search(endpoint.pattern, content)):
         raise _not_found(endpoint.pattern)
     groups = [match[0], *match.groups()]
     return [{target: _item(groups, source.at) for target, source in endpoint.fields.items()}]
@@ -143,7 +157,7 @@ def _columns(endpoint: Endpoint, cells: Sequence[str]) -> Row:
 
 
 def _item(items: Any, place: object) -> Any:
-    is_place = isinstance(items, list) and re.fullmatch("[0-9]{1,9}", str(place))
+    is_place = isinstance(items, list) and _PLACE.fullmatch(str(place))
     return items[at] if is_place and (at := int(str(place))) < len(items) else None
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ import httpx
 from gtdesk import clock, web
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.market.generic import patterns
 from gtdesk.market.generic.definition import TokenSteps
 from gtdesk.market.generic.extraction import parsed_json, value_at
 
@@ -49,7 +49,7 @@ class Tokens:
     def _from_login(self) -> str:
         seed, login = self._steps.seed, self._steps.login
         page = web.successful(self._send(seed.url, {}, None))
-        found = re.search(seed.regex, page.text, re.DOTALL)
+        found = patterns.search(seed.regex, page.text, across_lines=True)
         if not (found and found.groups() and (value := found[1])):
             raise _no_token()
         if login.base64EncodeSeed:

@@ -9,6 +9,8 @@ os.environ["GTDESK_LOCALE"] = "C"  # numbers and days look the same on every mac
 # Or each of several hundred workers would compile its libraries anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# Before pytest-qt loads PySide6, whose import hook breaks the way Typer first imports this.
+import pydantic.fields  # noqa: F401
 import pytest
 
 from gtdesk import clock, i18n

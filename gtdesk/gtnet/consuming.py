@@ -110,7 +110,7 @@ class Consumer:
         items = calls.exchange(
             self._access, peer, MessageCode.QUOTE_QUERY, query, MessageCode.QUOTES
         ).items
-        stored = {}
+        stored, refusals = {}, []
         with self._access.write() as db:
             among = instrument.c.id.in_([each.id for each in wanted])
             current = instruments.shared(db, instruments.RECEIVES_QUOTES, among)
@@ -119,13 +119,16 @@ class Consumer:
                 if ours and quote and item.is_newer(ours.quoted_at, _last_close_day(db, ours.id)):
                     try:
                         quote = last_prices.fitted(db, ours.id, quote)
-                    except NotStored:
-                        continue  # the next peer or the connector is asked
+                    except NotStored as cause:
+                        refusals.append(f"{peer.address}: {cause}")
+                        continue
                     quote = quote._replace(previous_close=_close_before(db, ours.id, quote))
                     last_prices.store_quote(db, ours.id, quote)
                     stored[ours.id] = quote
             counts = Counts(len(wanted), len(stored), len(items))
             exchange_log.record(db, peer.id, ExchangeKind.LAST_PRICE, counts, as_supplier=False)
+        for refusal in refusals:
+            self._log(refusal)
         return stored
 
     def _ask_history(self, peer: Peer, gaps: list[Gap]) -> dict[int, int]:

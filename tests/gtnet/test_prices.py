@@ -217,6 +217,17 @@ def test_a_price_from_before_our_newest_close_is_no_last_price(network):
         assert last_price_of(desk, fund) == expected
 
 
+def test_a_peers_last_price_in_other_units_is_not_taken(network):
+    desk = network.desk()
+    fund = add_security(desk, closes={"2026-10-30": 7}, **RECEIVES)
+    gt = supplier_of(network, desk, fund)
+
+    for last, expected in ((710, None), (7.1, 7.1)):
+        replies_with(gt, FUND | {"timestamp": "2026-10-30T16:30:00Z", "last": last})
+        consumer(desk).load_quotes()
+        assert last_price_of(desk, fund) == expected
+
+
 def test_a_security_that_we_add_later_finds_the_suppliers_that_have_long_offered_it(network):
     ours, theirs = network.listening_desk(), network.listening_desk()
     gtnet.set_switches(theirs, [add_security(theirs)], SENDS)

@@ -61,8 +61,15 @@ def icon_as(suffix, pixels):
 
 analysis = Analysis(
     [str(ROOT / "main.py")],
-    # The migrations are data, so what they import is not seen.
-    hiddenimports=[*own_modules(), "alembic.context", "alembic.op", "logging.config", *collect_submodules("apprise.plugins")],
+    # The migrations are data, so what they import is not seen. AsyncSSH imports by name.
+    hiddenimports=[
+        *own_modules(),
+        *collect_submodules("asyncssh"),
+        "alembic.context",
+        "alembic.op",
+        "logging.config",
+        *collect_submodules("apprise.plugins"),
+    ],
     datas=[
         *((str(ROOT / folder), folder) for folder in DATA_FOLDERS),
         # Apprise finds its services by listing their folder.

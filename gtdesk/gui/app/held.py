@@ -123,9 +123,10 @@ class HeldInstallation(QObject):
                 self._note(error)
                 await sender.send(self.choice, unreachable(error))
             except Exception as error:  # the other installations go on
-                sys.excepthook(type(error), error, error.__traceback__)
-                self._note(DeskError(_("An unexpected error keeps it from opening.")))
-                await self._retry.wait()
+                failure = DeskError(_("An unexpected error keeps it from opening."))
+                if str(failure) != str(self.failure):
+                    sys.excepthook(type(error), error, error.__traceback__)
+                self._note(failure)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._retry.wait(), _pause_after(self.failure))
         return None

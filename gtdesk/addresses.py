@@ -1,6 +1,6 @@
 """What the window must know of an installation's address before a database library is loaded."""
 
-from pathlib import Path
+import os.path
 from urllib.parse import parse_qs, urlencode
 
 from gtdesk import paths
@@ -20,7 +20,7 @@ def is_web(address: str) -> bool:
 
 def may_be_a_name(address: str) -> bool:
     """Whether `--db` is to look among the saved installations. A file of that name comes first."""
-    return not ("/" in address or "\\" in address or Path(address).is_file())
+    return not ("/" in address or "\\" in address or os.path.isfile(address))
 
 
 def identity(address: str | None) -> str:

@@ -17,3 +17,17 @@ FEATURES = Setting("desk.gt.features", "[null, null]", internal=True)  # JSON: a
 NAME_CHECKSUMS = Setting("desk.gt.name.checksums", "{}", internal=True)  # JSON, by table
 PEERS_WITH_MESSAGES = Setting("desk.gt.peers.with.messages", "[]", internal=True)  # JSON
 TASK_NAMES = Setting("desk.gt.task.names", "{}", internal=True)  # JSON
+
+
+def copied(path: str) -> Setting[str]:
+    """When the reply at `path` was last copied, and with which stamp, as JSON."""
+    return Setting(f"desk.gt.copied.{path}", "", internal=True)
+
+
+def asked_for(entity: str) -> Setting[str]:
+    """The ids of the objects whose names GT was asked for, as JSON."""
+    return Setting(f"desk.gt.asked.{entity}", "[]", internal=True)
+
+
+def completeness(grouping: str) -> Setting[str]:
+    return Setting(f"desk.gt.completeness.{grouping}", "", internal=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from gtdesk import addresses, paths
+from gtdesk.cli.terminal import visible
 
 if TYPE_CHECKING:
     from gtdesk.desk import Desk
@@ -121,7 +122,7 @@ def print_table(
     columns = (Column(each, ratio=(shares or {}).get(each), no_wrap=bool(shares)) for each in shown)
     table = Table(*columns, box=None, pad_edge=False, expand=bool(shares))
     for row in rows:
-        table.add_row(*(Text(row[headers.index(each)]) for each in shown))
+        table.add_row(*(Text(visible(row[headers.index(each)])) for each in shown))
     with console.capture() as printed:
         console.print(table)
     typer.echo("\n".join(line.rstrip() for line in printed.get().splitlines()), color=True)

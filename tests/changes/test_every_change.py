@@ -240,10 +240,10 @@ def test_each_change_is_listed_undone_and_redone(desk, tmp_path):
     assert dump(desk) == first
 
 
-# Beside the gateway: read marks, usage counts, logins, the engine's own work, and the sample.
+# Beside the gateway: read marks, usage counts, the engine's own work, and the sample.
 WRITING_BY_THEMSELVES = {
     *("gateway.change", "gateway.note", "changes.undo"),
-    *("gtnet.mark_read", "messages.mark_read", "field_trials._requester", "servers.log_in"),
+    *("gtnet.mark_read", "messages.mark_read", "field_trials._requester"),
     *("gtnet_engine._open", "gtnet_engine._queue_status_check"),
     "automatic_backups.back_up_or_alert",
 }

@@ -66,7 +66,7 @@ def test_a_notice_names_no_client_unless_asked_to(local_desk):
     own = build.client(name="Miller")
     book(local_desk, cash(own, 2, 4711))
     build.execute(update(balance).values(balance=1))
-    ran(local_desk, 39, State.FAILED, HOUR, entity="Tenant", entity_id=own.client_id)
+    ran(local_desk, 55, State.FAILED, HOUR, entity="Tenant", entity_id=own.client_id)
     report = report_of(local_desk, has_own_engine=True)
     with receiver() as hook, mail_server() as mail:
         by_mail = f"mailto://127.0.0.1:{mail.port}?from=desk@example.org&to=admin@example.org"
@@ -78,7 +78,7 @@ def test_a_notice_names_no_client_unless_asked_to(local_desk):
     plain, detailed = hook.notices
     assert (plain["title"], plain["type"]) == (f"GT Desk – Home: {report.headline}", "failure")
     assert "Critical: Holdings deviate" in plain["message"]
-    assert "Warning: A task has failed: Rebuild holdings (39)" in plain["message"]
+    assert "Warning: A task has failed: Daily total value (55)" in plain["message"]
     assert not any(secret in json.dumps(plain) for secret in ("Miller", "4711", "4,71"))
     assert "Miller" in detailed["message"]
 

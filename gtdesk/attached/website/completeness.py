@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from gtdesk import clock
+from gtdesk.attached import settings
 from gtdesk.attached.website import instruments
 from gtdesk.attached.website.copier import Copier, Resource
 from gtdesk.attached.website.replies import sent_as
 from gtdesk.market.codes import Feed
 from gtdesk.market.feeds import listings
 from gtdesk.market.price_health import PriceGrouping, PriceHealth
-from gtdesk.settings import Setting
 
 _GROUPINGS = {
     PriceGrouping.CONNECTOR: "CONNECTOR_GROUPED",
@@ -33,7 +33,7 @@ class _SentGroup(BaseModel):
 
 def grouped(copier: Copier, by: PriceGrouping) -> list[PriceHealth]:
     """Each group's members are the exchanges of a connector, or the other way round."""
-    kept = Setting(f"desk.gt.completeness.{by.name}", "", internal=True)
+    kept = settings.completeness(by.name)
     copier.renew(
         Resource(
             f"security/historyquotequality?groupedBy={_GROUPINGS[by]}",

@@ -13,6 +13,7 @@ from filelock import FileLock
 from sqlalchemy import Connection
 
 from gtdesk import clock
+from gtdesk.attached import settings
 from gtdesk.attached.mirror import LoggedOut
 from gtdesk.attached.rest import FASTEST, Pace, TooManyCalls
 from gtdesk.attached.website.replies import Shape, parsed
@@ -43,7 +44,7 @@ class Resource(Generic[Shape]):
 
     @property
     def note(self) -> Setting[str]:
-        return Setting(f"desk.gt.copied.{self.path}", "", internal=True)
+        return settings.copied(self.path)
 
 
 class Copier:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
-from gtdesk.attached import limits
+from gtdesk.attached import limits, settings
 from gtdesk.attached.features import WITH_RULE_SETS, Features
 from gtdesk.attached.mirror import Mirror
 from gtdesk.attached.rest import FASTEST, TooManyCalls
@@ -22,7 +22,6 @@ from gtdesk.errors import DeskError
 from gtdesk.gtnet.views import features as gtnet_features
 from gtdesk.i18n import _
 from gtdesk.queue.entities import CLIENT, CURRENCY_PAIR, EXCHANGE, RULE_SET, SECURITY, Entity
-from gtdesk.settings import Setting
 from gtdesk.store.schema.calendars import exchange, rule_set
 from gtdesk.store.schema.market import currency_pair, security
 from gtdesk.store.schema.users import client
@@ -128,7 +127,7 @@ class GtWebsite:
 
     def _name_objects(self, entity: Entity, resource: Resource[Any]) -> None:
         """An object that GT has deleted is asked for only once."""
-        asked = Setting(f"desk.gt.asked.{entity.name}", "[]", internal=True)
+        asked = settings.asked_for(entity.name)
         with self.mirror.store.read() as db:
             unnamed = instruments.unnamed(db, entity)
             if unnamed.issubset(json.loads(asked.read(db))):

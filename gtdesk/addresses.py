@@ -20,7 +20,8 @@ def is_web(address: str) -> bool:
 
 def may_be_a_name(address: str) -> bool:
     """Whether `--db` is to look among the saved installations. A file of that name comes first."""
-    return not ("/" in address or "\\" in address or os.path.isfile(address))
+    is_file = os.path.isfile(address)  # noqa: PTH113 (pathlib raises for a name that is too long)
+    return not ("/" in address or "\\" in address or is_file)
 
 
 def identity(address: str | None) -> str:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QMessageBox
 from gtdesk.desk import mail, messages, overview, settings
 from gtdesk.gui.forms import FormDialog
 from gtdesk.gui.messages.mail_setup import MailSetupDialog
-from gtdesk.gui.shell.workspace import KEYS
+from gtdesk.gui.shell.sections import SECTIONS
 from gtdesk.messages.codes import Channel, MailState, MessageType
 from gtdesk.messages.settings import SMTP_ENCRYPTION, SMTP_HOST, SMTP_PASSWORD, SMTP_PORT, SMTP_USER
 from tests.support.messages import (
@@ -36,7 +36,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
 
 
 def sidebar_entry(window):
-    return workspace(window).ui.navigation.item(KEYS.index("messages")).text()
+    row = [section.key for section in SECTIONS].index("messages")
+    return workspace(window).ui.navigation.item(row).text()
 
 
 def channel(desk, type_):

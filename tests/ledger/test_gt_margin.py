@@ -1,7 +1,8 @@
-"""GT's average prices are worked out by hand here, from its two bugs."""
+"""GT's average prices are worked out here, from its two bugs."""
 
 from gtdesk.desk import holdings
 from gtdesk.desk.importing import ImportSummary
+from gtdesk.imports import shared_fields
 from gtdesk.imports.staging import Contents, adapt
 from gtdesk.store.schema.holdings import position
 from tests.support.ledger import CFD, day
@@ -53,6 +54,7 @@ def test_closing_one_of_mixed_lots_empties_the_average_until_the_next_trade(buil
     # An import corrects GT's errors, by which the position would count as shares, but no damage.
     contents = Contents()
     with build.desk.store.write() as db:
+        shared_fields.create_tables(db)
         adapt(db, contents)
     assert averages_after(build, {}) == [(2, 100, DAMAGE)]
     summary = ImportSummary("dump.sql", contents, None, None, 0, ())

@@ -1,4 +1,4 @@
-"""Keep a history of changes, and never give a deleted row's id to another"""
+"""Keep a history, never reuse ids, and add what incidents, problems and prices need"""
 
 import re
 from typing import Any

@@ -28,8 +28,8 @@ RENUMBERED_TYPES = range(32, 51)
 
 # It lists only what the account has a privilege on.
 _COLUMNS = text(
-    "SELECT table_name, column_name, data_type, privileges FROM information_schema.columns"
-    " WHERE table_schema = DATABASE()"
+    "SELECT table_name, column_name, data_type, privileges, CURRENT_USER()"
+    " FROM information_schema.columns WHERE table_schema = DATABASE()"
 )
 
 
@@ -61,7 +61,7 @@ def features_of(server: Server) -> Features:
     """Raises `DeskError` for a database that is not GT's, or one that is too old."""
     with server.read() as db:
         columns: list[Any] = list(db.execute(_COLUMNS))
-        found = Features(frozenset((t, c) for t, c, _type, rights in columns if "select" in rights))
+        found = Features(frozenset(column[:2] for column in columns if "select" in column[3]))
         if not all(map(found.has, task.c)):
             raise DeskError(
                 _("{server} is no GT database, or the account may not read {table}.").format(
@@ -74,17 +74,17 @@ def features_of(server: Server) -> Features:
             found,
             may_manage_tasks=all("insert" in column[3] for column in of_tasks) and _may_delete(db),
             types_run=frozenset(db.scalars(started)),
-            account=_account(db),
+            account=_as_granted(columns[0][4]),
         )
         has_timestamps = any(column[2] == "timestamp" for column in of_tasks)
         version = max([() if has_timestamps else AFTER_0_36, *_lower_bounds(db, found)])
-        if version < TASKS_RENUMBERED:
+        if version < TASKS_RENUMBERED and not _is_marked_as_renumbered(db, found):
             raise _too_old(server, version, found)
-        return replace(found, version=version)
+        return replace(found, version=max(version, TASKS_RENUMBERED))
 
 
-def _account(db: Connection) -> str:
-    name, _at, host = str(db.scalar(text("SELECT CURRENT_USER()"))).rpartition("@")
+def _as_granted(account: str) -> str:
+    name, _at, host = account.rpartition("@")
     return "@".join("'{}'".format(part.replace("'", "''")) for part in (name, host))
 
 
@@ -101,16 +101,17 @@ def _lower_bounds(db: Connection, found: Features) -> Iterable[Version]:
     if found.has_table(gt_migration):
         migrated = db.scalars(select(gt_migration.c.version).where(gt_migration.c.succeeded))
         yield from (parsed(version) for version in migrated.all() if version)
-    if found.has_table(parameter):
-        marked = select(parameter.c.name).where(parameter.c.name == RENUMBERING_MARK)
-        if db.scalar(marked):
-            yield TASKS_RENUMBERED
     if found.types_run.intersection(RENUMBERED_TYPES):
         yield TASKS_RENUMBERED
     if found.has_table(rule_set):
         yield WITH_RULE_SETS
     if found.has(standing_order.c.quote_tolerance_days) or not found.has_old_layout:
         yield WITH_CHECK
+
+
+def _is_marked_as_renumbered(db: Connection, found: Features) -> bool:
+    marked = select(parameter.c.name).where(parameter.c.name == RENUMBERING_MARK)
+    return found.has_table(parameter) and bool(db.scalar(marked))
 
 
 def _too_old(server: Server, version: Version, found: Features) -> DeskError:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pymysql
-from pymysql.constants import CR, ER, FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE, SERVER_STATUS
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 
@@ -33,11 +33,12 @@ PORT = 3306
 CONNECT_SECONDS, SILENCE_SECONDS, LOCK_SECONDS = 5, 20, 5
 
 # The time zone stays the server's own: V0.36 writes UTC digits into TIMESTAMP columns under it.
-_SESSION = (
-    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-    f"SET SESSION lock_wait_timeout = {LOCK_SECONDS}, innodb_lock_wait_timeout = {LOCK_SECONDS}"
-    ", group_concat_max_len = 1073741824",  # for `packed`
-)
+# The limit on group_concat is lifted for `packed`. As one block, it all takes one round trip.
+_SESSION = f"""BEGIN NOT ATOMIC
+    SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+    SET SESSION lock_wait_timeout = {LOCK_SECONDS}, innodb_lock_wait_timeout = {LOCK_SECONDS},
+        group_concat_max_len = 1073741824;
+END"""
 _DENIALS = (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR)
 _ABSENCES = (ER.NO_SUCH_TABLE, ER.BAD_FIELD_ERROR)
 _UNSUPPORTED_LOGIN, _DENIED_WITHOUT_PASSWORD = 0, 1698
@@ -154,12 +155,18 @@ class Server:
         except UnicodeError as error:  # no host name
             raise pymysql.OperationalError(CR.CR_UNKNOWN_HOST, str(error)) from None
         with session.cursor() as cursor:
-            for statement in _SESSION:
-                cursor.execute(statement)
+            cursor.execute(_SESSION)
         return session
 
 
 class _Session(pymysql.Connection):  # type: ignore[type-arg]
+    server_status: int
+
+    def rollback(self) -> None:
+        """SQLAlchemy also asks when no transaction is open, which would cost a round trip."""
+        if self.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS:
+            super().rollback()
+
     def _force_close(self) -> None:
         """WORKAROUND: PyMySQL goes on reading a streamed result from the socket that it closed."""
         if result := getattr(self, "_result", None):

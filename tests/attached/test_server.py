@@ -24,6 +24,7 @@ from tests.support.mariadb import MariaDbServer
 from tests.support.running import all_tasks, gtdesk
 
 HARMLESS = r"SELECT |SHOW |SET (NAMES|AUTOCOMMIT|SESSION) |START TRANSACTION |COMMIT$|ROLLBACK$"
+HARMLESS += r"|BEGIN NOT ATOMIC(\s+SET SESSION [^;]+;)+\s+END$"
 HARMLESS += "|EXPLAIN DELETE FROM task_data_change WHERE false"
 TASKS_ONLY = "GRANT SELECT ON task_data_change TO gtdesk@'%';"
 

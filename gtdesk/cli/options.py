@@ -81,7 +81,7 @@ def _resolved(given: str | None) -> tuple[str | None, bool]:
     if given and addresses.may_be_a_name(given):
         from gtdesk.desk import saved
 
-        if installation := saved.named(given):
+        if installation := saved.meant_by(given):
             return saved.address_of(installation), installation.read_only
     return given and stores.with_password(given), False
 

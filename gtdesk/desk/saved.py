@@ -44,9 +44,26 @@ def named(name: str) -> SavedInstallation | None:
     return next((each for each in all_saved() if each.name.casefold() == name.casefold()), None)
 
 
+def meant_by(given: str) -> SavedInstallation | None:
+    """The one that `--db` names, or None for an address.
+
+    Raises `DeskError` for a mistyped name, which would else open a new store where all is well.
+    """
+    if not addresses.may_be_a_name(given):
+        return None
+    found, names = named(given), [each.name for each in all_saved()]
+    if found is None and names and not given.endswith(".db"):
+        raise DeskError(
+            _(
+                "No installation is named {name}, only {names}; for a new store, write ./{name}."
+            ).format(name=given, names=", ".join(names))
+        )
+    return found
+
+
 def at(address: str | None = None) -> SavedInstallation:
     """The one with this name or address, by default the user's own store, saved or not."""
-    if address and addresses.may_be_a_name(address) and (found := named(address)):
+    if address and (found := meant_by(address)):
         return found
     if address is None or "://" not in address:
         address = str(paths.as_typed(address or paths.default_store()))

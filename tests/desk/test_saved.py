@@ -6,6 +6,7 @@ from gtdesk import paths
 from gtdesk.desk import Desk, overview, saved, stores
 from gtdesk.desk.saved import SavedInstallation
 from gtdesk.errors import DeskError
+from tests.support.running import gtdesk
 
 SERVER = "mariadb://desk@localhost/gt"
 
@@ -21,6 +22,17 @@ def test_a_saved_store_that_is_gone_is_not_created_anew(tmp_path):
     with pytest.raises(DeskError, match="There is no store at"):
         saved.open_saved(SavedInstallation("Family", str(tmp_path / "a.db")))
     assert not (tmp_path / "a.db").exists()
+
+
+def test_a_mistyped_name_opens_no_new_store(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert gtdesk("first", "task", "list") == 0  # with nothing saved, it can only be a file
+    saved.save(SavedInstallation("Family", SERVER))
+    assert gtdesk("Famly", "task", "list") == 2
+    assert "No installation is named Famly, only Family" in capsys.readouterr().err
+    assert not (tmp_path / "Famly").exists()
+    for store in ("first", "./Famly", "new.db"):
+        assert gtdesk(store, "task", "list") == 0
 
 
 def test_a_renamed_installation_keeps_its_place_and_a_name_serves_once():

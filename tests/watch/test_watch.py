@@ -166,6 +166,16 @@ def test_a_month_of_three_installations_sends_each_notice_once(
     assert sum("Prices are out of date" in message for message in of_server) == 1
 
 
+def test_the_log_names_the_cause_of_an_outage_once(tmp_path, caplog):
+    caplog.set_level("INFO", "gtdesk.desk.watch.rounds")
+    with watching("Family", str(tmp_path / "gone.db")) as family:
+        family.check([])
+        family.check([])
+    assert caplog.messages == [
+        f"Family: Nothing could be checked. There is no store at {tmp_path / 'gone.db'}."
+    ]
+
+
 def test_the_command_notifies_beats_and_is_scraped_by_prometheus(local_desk, tmp_path):
     if not (prometheus := shutil.which("prometheus")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Prometheus is not installed")

@@ -13,7 +13,7 @@ from gtdesk.desk.inspector import Inspector
 from gtdesk.desk.saved import SavedInstallation, open_saved
 from gtdesk.desk.watch.notifier import Notifier
 from gtdesk.errors import DeskError
-from gtdesk.problems.inspection import unreachable
+from gtdesk.problems.inspection import UNREACHABLE, unreachable
 from gtdesk.problems.problem import HealthReport
 from gtdesk.store.connecting import SECONDS_AFTER_REFUSAL, Step, StepFailed
 
@@ -50,8 +50,8 @@ class WatchedInstallation:
             report, queue = unreachable(error), None
         if queue is None:
             self._close_desk()
-        if self.latest is None or self.latest.report.headline != report.headline:
-            log.info("%s: %s", self.name, report.headline)
+        if self.latest is None or _log_line(self.latest.report) != _log_line(report):
+            log.info("%s: %s", self.name, _log_line(report))
         self._notifier.tell(report, addresses)
         self.latest = RoundResult(report, queue, clock.now())
 
@@ -73,6 +73,12 @@ class WatchedInstallation:
         if self._opened is not None:
             self._opened[0].close()
             self._opened = None
+
+
+def _log_line(report: HealthReport) -> str:
+    """The verdict, and the cause of an outage, which a notice leaves out."""
+    causes = (each.summary for each in report.problems if each.kind == UNREACHABLE)
+    return ". ".join([report.headline, *causes])
 
 
 class Heartbeat:

@@ -23,9 +23,9 @@ def to_open(wanted: StoreChoice, launch: StoreChoice) -> tuple[list[StoreChoice]
     if wanted.address is None:
         last = (each for each in listed if each.identity == LAST_USED.get())
         return listed, next(last, listed[0])
-    if addresses.may_be_a_name(wanted.address):
+    if meant := saved.meant_by(wanted.address):
         for each in listed:
-            if each.name and each.name.casefold() == wanted.address.casefold():
+            if each.name == meant.name:
                 return listed, each
     for index, each in enumerate(listed):
         if each.identity == wanted.identity:

@@ -3,11 +3,13 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QListWidgetItem
 
+from gtdesk import addresses
 from gtdesk.abilities import Ability
 from gtdesk.desk import overview
 from gtdesk.errors import DeskError
@@ -97,7 +99,7 @@ class Workspace(AbstractWorkspace):
         title = "{store}" if self.live.can_write else _("{store} (view only)")
         self.setWindowTitle(title.format(store=short_name))
         self._acting_as = plain_label()
-        store_label = plain_label(store)
+        store_label = plain_label(unquote(store) if addresses.is_url(store) else store)
         store_label.setMinimumWidth(1)  # a long path must not widen the window
         self.ui.status_bar.addWidget(store_label, 1)
         self.ui.status_bar.addPermanentWidget(self._acting_as)

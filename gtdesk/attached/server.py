@@ -162,6 +162,9 @@ class Server:
 class _Session(pymysql.Connection):  # type: ignore[type-arg]
     server_status: int
 
+    def set_character_set(self, charset: str, collation: str | None = None) -> None:
+        """SQLAlchemy sends the same SET NAMES on every new connection."""
+
     def rollback(self) -> None:
         """SQLAlchemy also asks when no transaction is open, which would cost a round trip."""
         if self.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS:

@@ -37,6 +37,7 @@ class MariaDbServer:
         self.folder = Path(tempfile.mkdtemp(prefix="gtdesk-mariadb-"))
         self.port = free_port()
         options = ["--no-defaults", f"--datadir={self.folder / 'data'}", *_SMALL]
+        options += [f"--tmpdir={self.folder}"]  # each server cleans it out when it starts
         options += ["--user=root"] if is_root() else []
         subprocess.run(
             [installer, *options, "--auth-root-authentication-method=normal", "--skip-test-db"],

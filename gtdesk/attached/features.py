@@ -28,7 +28,7 @@ RENUMBERED_TYPES = range(32, 51)
 
 # It lists only what the account has a privilege on.
 _COLUMNS = text(
-    "SELECT table_name, column_name, data_type, privileges, CURRENT_USER()"
+    "SELECT table_name, column_name, data_type, privileges, CURRENT_USER() AS account"
     " FROM information_schema.columns WHERE table_schema = DATABASE()"
 )
 
@@ -61,22 +61,23 @@ def features_of(server: Server) -> Features:
     """Raises `DeskError` for a database that is not GT's, or one that is too old."""
     with server.read() as db:
         columns: list[Any] = list(db.execute(_COLUMNS))
-        found = Features(frozenset(column[:2] for column in columns if "select" in column[3]))
+        readable = (c for c in columns if "select" in c.privileges)
+        found = Features(frozenset((c.table_name, c.column_name) for c in readable))
         if not all(map(found.has, task.c)):
             raise DeskError(
                 _("{server} is no GT database, or the account may not read {table}.").format(
                     server=server.place, table=task.name
                 )
             )
-        of_tasks = [column for column in columns if column[0] == task.name]
+        of_tasks = [c for c in columns if c.table_name == task.name]
         started = select(task.c.type_id).where(task.c.state != State.WAITING).distinct()
         found = replace(
             found,
-            may_manage_tasks=all("insert" in column[3] for column in of_tasks) and _may_delete(db),
+            may_manage_tasks=all("insert" in c.privileges for c in of_tasks) and _may_delete(db),
             types_run=frozenset(db.scalars(started)),
-            account=_as_granted(columns[0][4]),
+            account=_as_granted(columns[0].account),
         )
-        has_timestamps = any(column[2] == "timestamp" for column in of_tasks)
+        has_timestamps = any(c.data_type == "timestamp" for c in of_tasks)
         version = max([() if has_timestamps else AFTER_0_36, *_lower_bounds(db, found)])
         if version < TASKS_RENUMBERED and not _is_marked_as_renumbered(db, found):
             raise _too_old(server, version, found)

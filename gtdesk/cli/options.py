@@ -115,7 +115,7 @@ def print_table(
     from rich.table import Column, Table
     from rich.text import Text
 
-    console = Console()
+    console = Console(color_system=None)  # `PlainOutput` would spell out the codes of a style
     if not console.is_terminal:
         console.width, shares = PIPE_WIDTH, None
     shown = [each for each in headers if each not in if_room or console.width >= WIDE_TERMINAL]

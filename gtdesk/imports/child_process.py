@@ -7,9 +7,10 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta, tzinfo
 from functools import partial
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -48,7 +49,11 @@ def run_in_process(
         fraction = 0.0
         while True:
             progress(fraction)
-            match ours.recv() if ours.poll(POLL_SECONDS) else fraction:
+            # On Windows the pipe stays open if the child dies before it has taken over its end.
+            was_alive = child.is_alive()
+            if not (has_news := wait([ours], POLL_SECONDS)) and not was_alive:
+                raise EOFError
+            match ours.recv() if has_news else fraction:
                 case [result]:
                     return cast(Result, result)
                 case Exception() as error:
@@ -87,5 +92,8 @@ def _end_with_parent(scratch: Path | None) -> None:
     assert parent is not None
     parent.join()
     if scratch is not None:
-        shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):  # Windows keeps an open file; then the next start removes it all
+            for database in scratch.glob("*.db"):
+                database.unlink()
+            shutil.rmtree(scratch)
     os._exit(1)

@@ -334,6 +334,15 @@ def test_the_log_rotates(monkeypatch):
     assert "Warning 49" in paths.log_file().read_text()
 
 
+def test_the_log_goes_on_after_another_window_has_rotated_it():
+    with log_file.keeping_a_log():
+        logging.getLogger("gtdesk.engine").warning("Before")
+        paths.log_file().rename(f"{paths.log_file()}.1")
+        logging.getLogger("gtdesk.engine").warning("After")
+
+    assert "After" in paths.log_file().read_text()
+
+
 async def test_help_names_the_version_and_shows_the_log_folder(local_desk, monkeypatch):
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)

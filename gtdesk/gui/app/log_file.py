@@ -19,9 +19,17 @@ class MaskingFormatter(logging.Formatter):
         return masked(super().format(record))
 
 
+class SharedFileHandler(RotatingFileHandler):
+    """Closes the file after each record, so that another window can rotate it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        self.close()
+
+
 @contextmanager
 def keeping_a_log() -> Iterator[None]:
-    file = RotatingFileHandler(
+    file = SharedFileHandler(
         paths.log_file(), maxBytes=FILE_BYTES, backupCount=OLDER_FILES, encoding="utf-8", delay=True
     )
     terminal = logging.StreamHandler(sys.stderr)

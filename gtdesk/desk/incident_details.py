@@ -90,7 +90,8 @@ def course(desk: Desk, incident: Incident) -> Course | None:
     starts = np.concatenate([rows["first_day"] for rows in both])
     ends = np.concatenate([rows["last_day"] for rows in both])
     latest = max(starts.tolist(), default=clock.today()) + SHOWN_AFTER_LAST_ROW
-    corners = np.concatenate([starts - 1, starts, ends, ends + 1, [np.datetime64(latest)]])
+    day = np.timedelta64(1, "D")
+    corners = np.concatenate([starts - day, starts, ends, ends + day, [np.datetime64(latest)]])
     days = np.unique(corners[corners <= np.datetime64(latest)])
     column = _shown_column(series.table, incident.rule, *both)
     expected, stored = (_on_days(rows, column, days).tolist() for rows in both)

@@ -18,6 +18,19 @@ def is_future(day: date) -> bool:
     return day > max(today(), now().astimezone().date())
 
 
+def local(moment: datetime) -> datetime:
+    """In this computer's time zone, or in UTC where that fails: on Windows outside 1970 to 3000."""
+    try:
+        return moment.astimezone()
+    except (OSError, OverflowError, ValueError):
+        return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def from_timestamp(seconds: float) -> datetime:
+    """Unlike `datetime.fromtimestamp`, also before 1970 on Windows."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
 def offset() -> timedelta:
     """How far this process's clock is ahead of the system's."""
     return _offset

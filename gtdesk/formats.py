@@ -6,6 +6,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
+from gtdesk import clock
 from gtdesk.i18n import local_day, localised, regional_format
 
 _DAYS_EVERYWHERE = ("%Y-%m-%d", "%d.%m.%Y", "%d.%m.%y")
@@ -18,7 +19,7 @@ def day(value: date | None) -> str:
 def moment(value: datetime | None) -> str:
     if value is None:
         return ""
-    local = value.astimezone()
+    local = clock.local(value)
     return f"{day(local)} {local:%H:%M:%S}"
 
 

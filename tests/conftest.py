@@ -1,9 +1,12 @@
 import gc
 import os
 import shutil
+import time
 from datetime import UTC, datetime, timedelta
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if "SYSTEMROOT" in os.environ:  # on Windows, that platform finds no font by itself
+    os.environ.setdefault("QT_QPA_FONTDIR", os.environ["SYSTEMROOT"] + "/Fonts")
 os.environ["GTDESK_LOOPBACK_ONLY"] = "1"  # workers inherit it, so no test reaches another host
 os.environ["GTDESK_LOCALE"] = "C"  # numbers and days look the same on every machine
 # Or each of several hundred workers would compile its libraries anew.
@@ -60,11 +63,23 @@ def private_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for folder in ("DATA", "CONFIG", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{folder}_HOME", str(home / folder.lower()))
+    for variable in ("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(variable, str(home))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "tests.support.keyring.FileKeyring")
     monkeypatch.delenv("GTDESK_DB", raising=False)
     yield home
     clock.set_offset(timedelta())
     i18n.set_language("en")
+
+
+@pytest.fixture
+def live_in_zone():
+    """Sets the time zone of this process until the test ends."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("on Windows, Python cannot change its time zone")
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda zone: (patch.setenv("TZ", zone), time.tzset())
+    time.tzset()
 
 
 @pytest.fixture(scope="session")
@@ -198,6 +213,5 @@ def sshd():
 @pytest.fixture
 def ssh_folder(sshd, private_home, monkeypatch):
     """The `.ssh` of a user who has a key for `sshd` and knows its host key."""
-    monkeypatch.setenv("HOME", str(private_home))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     return sshd.furnish(private_home)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gtdesk import formats
+from gtdesk import clock, formats
 from gtdesk.cli.options import AsJson, open_any_desk, open_desk, print_json, print_table
 from gtdesk.codes import Code
 
@@ -220,7 +220,7 @@ def maintenance(
     from gtdesk.desk import gtnet
 
     desk = open_desk(context)
-    typer.echo(gtnet.announce_maintenance(desk, start.astimezone(), end.astimezone(), text))
+    typer.echo(gtnet.announce_maintenance(desk, clock.local(start), clock.local(end), text))
 
 
 @app.command()

@@ -241,8 +241,8 @@ def _fields(row: "TaskRow") -> dict[str, object]:
 
 def _parse_time(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(text).astimezone()
-    except (OverflowError, ValueError):
+        return clock.local(datetime.fromisoformat(text))
+    except ValueError:
         problem = _("--at needs a time such as 2027-03-01T07:30, not {text!r}.")
         raise DeskError(problem.format(text=text)) from None
 
@@ -251,8 +251,8 @@ def _parse_since(text: str) -> datetime:
     if ago := re.fullmatch(r"(\d{1,5})([hd])", text):
         return clock.now() - timedelta(hours=int(ago[1]) * (24 if ago[2] == "d" else 1))
     try:
-        return datetime.fromisoformat(text).astimezone()
-    except (OverflowError, ValueError):
+        return clock.local(datetime.fromisoformat(text))
+    except ValueError:
         problem = _("--since needs a time such as 12h, 7d or 2027-03-01T07:30, not {text!r}.")
         raise DeskError(problem.format(text=text)) from None
 

@@ -27,12 +27,8 @@ def login(rest, url=None):
 
 
 @pytest.fixture
-def two_hours_ahead(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "EET-2")
-        time.tzset()
-        yield
-    time.tzset()
+def two_hours_ahead(live_in_zone):
+    live_in_zone("EET-2")
 
 
 @only_old

@@ -1,6 +1,6 @@
 import json
 import re
-import time
+import sys
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,8 @@ from tests.support.ledger import Builder
 from tests.support.running import all_tasks, gtdesk, queue, reaches, running_engine
 
 MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
+
+too_long = pytest.mark.skipif(sys.platform == "win32", reason="a name too long is just not found")
 
 
 def listed(address, capsys):
@@ -54,14 +56,11 @@ def test_a_task_for_later_is_left_waiting(sqlite_address, capsys):
     assert (row["status"], row["due"]) == ("WAITING", "2027-03-02T07:30:00+00:00")
 
 
-@pytest.mark.skipif(not hasattr(time, "tzset"), reason="it changes the time zone")
-def test_a_time_without_a_zone_is_local(local_desk, monkeypatch):
+def test_a_time_without_a_zone_is_local(local_desk, live_in_zone):
     clock.travel_to(datetime(2027, 3, 1, tzinfo=UTC))
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "Europe/Zurich")
-        time.tzset()
-        gtdesk(local_desk.store.address, "task", "add", 15, "--at", "2027-03-02T09:30")
-    time.tzset()
+    live_in_zone("Europe/Zurich")
+
+    gtdesk(local_desk.store.address, "task", "add", 15, "--at", "2027-03-02T09:30")
 
     assert all_tasks(local_desk)[0].due_at == datetime(2027, 3, 2, 8, 30, tzinfo=UTC)
 
@@ -122,6 +121,7 @@ async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys,
         ("task add 39 --entity Tenant --id 404", "Client 404 does not exist"),
         ("task add 15 --at soon", "--at"),
         ("task add 15 --at 2999-01-01", "32 days"),
+        ("task add 15 --at 9000-01-01", "32 days"),
         ("task add 15 --priority urgent", "--priority"),
         ("task show 404", "no task 404"),
         ("task interrupt 99999999999999999999", "ROW"),
@@ -133,8 +133,8 @@ async def test_a_running_task_is_interrupted_but_not_deleted(local_desk, capsys,
         ("--db= task add 15", "--db is empty"),
         ("task list --db other.db", "--db comes before the command"),
         ("task list --tray", "--tray comes before the command"),
-        pytest.param(f"--db {'x' * 300} task list", "cannot be read", id="unreachable store"),
-        pytest.param(f"restore {'x' * 300}", "cannot be read", id="unreachable backup"),
+        pytest.param(f"--db {'x' * 300} task list", "cannot be read", id="store", marks=too_long),
+        pytest.param(f"restore {'x' * 300}", "cannot be read", id="backup", marks=too_long),
         ("launch", "No such command"),
     ],
 )
@@ -174,6 +174,7 @@ def test_the_list_fits_a_terminal_and_is_not_padded_in_a_pipe(local_desk, capsys
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", "80")
     assert gtdesk(local_desk.name, "task", "list") == 0
-    _heading, long, _short = capsys.readouterr().out.splitlines()
+    heading, long, _short = capsys.readouterr().out.splitlines()
+    assert heading.startswith("Row  Task")
     assert len(long) <= 80
     assert "A long cause." in long

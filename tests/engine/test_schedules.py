@@ -1,5 +1,4 @@
 import asyncio
-import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -142,18 +141,9 @@ def test_a_small_correction_of_the_clock_fires_nothing_twice(planned):
     assert [runs_at(planned, f"2026-03-02 {moment}") for moment in moments] == [[52], [], []]
 
 
-@pytest.fixture
-def in_zurich(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "Europe/Zurich")
-        time.tzset()
-        yield
-    time.tzset()
-
-
-@pytest.mark.usefixtures("in_zurich")
 @pytest.mark.parametrize("day", ["2026-03-29", "2026-10-25"])
-def test_the_night_of_a_daylight_saving_change_fires_once(local_desk, day):
+def test_the_night_of_a_daylight_saving_change_fires_once(local_desk, day, live_in_zone):
+    live_in_zone("Europe/Zurich")
     desk = with_stand_ins(local_desk, since=f"{day} 00:00")
 
     ran = {hour: runs_at(desk, f"{day} 0{hour}:00") for hour in (1, 2, 3, 4)}

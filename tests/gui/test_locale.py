@@ -1,6 +1,6 @@
 """Numbers and days in the window follow the user's locale; exports do not."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 from PySide6.QtCore import QDate
@@ -50,6 +50,20 @@ def test_what_is_shown_can_be_typed_and_exports_stay(live_in, locale, money, day
     for text in (day, short, "2026-04-22"):
         when.line.setText(text)
         assert when.value == DAY
+
+
+@pytest.mark.parametrize("year", [1960, 9999])
+def test_a_time_far_from_now_can_be_shown_and_exported(year):
+    moment, column = datetime(year, 6, 15, tzinfo=UTC), Column("at", "Time", lambda row: row)
+
+    assert f"{year}-06-1" in formats.moment(moment)
+    assert datetime.fromisoformat(export.as_clipboard_text([column], [moment]).strip()) == moment
+
+
+def test_the_last_moment_of_the_calendar_can_be_shown_east_of_greenwich(live_in_zone):
+    live_in_zone("EET-2")
+
+    assert formats.minute(datetime.max.replace(tzinfo=UTC)) == "9999-12-31 23:59"
 
 
 def test_a_search_and_an_acknowledgement_understand_the_locale(live_in):

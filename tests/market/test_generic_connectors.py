@@ -236,6 +236,14 @@ def test_each_format_gives_its_figure(settings, reply):
     assert extraction.figure(endpoint, extraction.rows_in(endpoint, reply)[0], "last") == 1234.5
 
 
+@pytest.mark.parametrize(("seconds", "meant"), [(-315_619_200, date(1960, 1, 1)), (1e30, None)])
+def test_a_day_in_seconds_may_lie_before_1970(seconds, meant):
+    text = "{feed: history, instruments: pairs, path: p, format: csv, dates: seconds, fields: %s}"
+    endpoint = Endpoint(**documents.from_yaml(text % "{date: 0, close: 1}"))
+
+    assert extraction.day_of(endpoint, {"date": seconds}) == meant
+
+
 @pytest.mark.parametrize(
     ("path", "value"),
     [("Kurs (€).0", 0), ("Kurs (€).1.2024", ""), ('a"[*]', 7), ("Kurs (€).2.x", None), ("0", None)],

@@ -21,18 +21,17 @@ from tests.support import family
 from tests.support.running import all_tasks, eventually, gtdesk
 from tests.support.servers import is_root, program
 
-pytestmark = [
-    pytest.mark.needs_a_file,
-    pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps an open file in its place"),
-]
+pytestmark = pytest.mark.needs_a_file
+moves_it = pytest.mark.skipif(sys.platform == "win32", reason="an open file stays in its place")
+sets_modes = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
 
 KILLED_MIDWAY = """
-import os, signal, sys
+import os, sys
 from gtdesk.desk import Desk, backups
 
 def die(fraction, phase):
     if phase == "Writing to the store":
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(9)
 
 backups.restore(Desk.open(sys.argv[1]), sys.argv[2], on_progress=die)
 """
@@ -45,13 +44,17 @@ def types_in(path):
 
 def copy_over(path, other):
     """In another process, since closing the file in this one would drop its locks."""
-    subprocess.run(["cp", other, path], check=True)
+    copy = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
+    subprocess.run([sys.executable, "-c", copy, other, path], check=True)
 
 
 @pytest.mark.parametrize(
     "take_away",
-    [lambda path, other: path.unlink(), lambda path, other: other.replace(path), copy_over],
-    ids=["rm", "mv", "cp"],
+    [
+        pytest.param(lambda path, other: path.unlink(), id="rm", marks=moves_it),
+        pytest.param(lambda path, other: other.replace(path), id="mv", marks=moves_it),
+        pytest.param(copy_over, id="cp"),
+    ],
 )
 async def test_a_lost_store_takes_no_write_and_makes_way_for_the_next(
     local_desk, new_sqlite_store, tmp_path, take_away
@@ -77,6 +80,7 @@ async def test_a_lost_store_takes_no_write_and_makes_way_for_the_next(
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+@moves_it
 def test_a_store_that_is_moved_amid_a_write_keeps_all_that_was_saved(local_desk, tmp_path):
     tasks.add(local_desk, 54)
 
@@ -124,6 +128,7 @@ def as_a_user(path, *arguments):
     return subprocess.run(call, capture_output=True, text=True)
 
 
+@sets_modes
 def test_a_store_in_a_read_only_folder_opens_for_viewing(local_desk, tmp_path):
     tasks.add(local_desk, 54)
     local_desk.close()

@@ -73,7 +73,7 @@ class Gt:
     def __init__(self, mariadb, name, layout):
         self.mariadb, self.name, self.is_old = mariadb, name, layout == OLD
         self.session = pymysql.connect(
-            unix_socket=str(mariadb.folder / "socket"), user="root", database=name, autocommit=True
+            host="127.0.0.1", port=mariadb.port, user="root", database=name, autocommit=True
         )
         self.viewer = self.account(VIEWER)
         self.administrator = self.account(VIEWER + MANAGER)

@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def free_port():
 
 def is_free(port):
     with socket.socket() as probe, suppress(OSError):
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # On Windows this option would share a port that is taken.
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, sys.platform != "win32")
         probe.bind(("127.0.0.1", port))
         return True
     return False
@@ -29,6 +31,8 @@ def is_free(port):
 
 def program(name, *folders, package):
     """The path of a server's program. Without it the test is skipped, but in CI it fails."""
+    if sys.platform == "win32":
+        pytest.skip(f"the tests start {name} only in the ways of Unix")
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     if found := shutil.which(name, path=search):
         return Path(found)

@@ -4,7 +4,7 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Generic, TypeVar, cast
 
@@ -246,7 +246,7 @@ class MomentField(Field[datetime]):
         self.editor.dateTimeChanged.connect(self.changed)
 
     def _read(self) -> datetime:
-        return datetime.fromtimestamp(self.editor.dateTime().toSecsSinceEpoch(), UTC)
+        return clock.from_timestamp(self.editor.dateTime().toSecsSinceEpoch())
 
 
 class FlagField(Field[bool]):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
+from gtdesk import clock
 from gtdesk.csv_files.files import guarded
 from gtdesk.errors import DeskError
 from gtdesk.gui.table.columns import Column, Row, as_text
@@ -40,7 +41,7 @@ def _cell(value: object) -> object:
         case float():
             return round(value, 10)
         case datetime():
-            return value.astimezone().isoformat(timespec="seconds")
+            return clock.local(value).isoformat(timespec="seconds")
         case date():
             return value.isoformat()
         case timedelta():

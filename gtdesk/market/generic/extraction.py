@@ -11,6 +11,7 @@ from typing import Any
 import jmespath
 from jmespath.parser import ParsedResult
 
+from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.generic import patterns
@@ -47,11 +48,11 @@ def figure(endpoint: Endpoint, row: Row, target: str) -> float | None:
 
 def day_of(endpoint: Endpoint, row: Row) -> date | None:
     text = str(row.get("date")).strip()
-    with suppress(ValueError, OverflowError, OSError, re.error):
+    with suppress(ValueError, OverflowError, re.error):
         if endpoint.dates == "pattern":
             return datetime.strptime(text, _directives(endpoint.date_pattern)).date()  # noqa: DTZ007
         if per_second := {"seconds": 1, "milliseconds": 1000}.get(endpoint.dates):
-            return datetime.fromtimestamp(float(text) / per_second, UTC).date()
+            return clock.from_timestamp(float(text) / per_second).date()
         return date.fromisoformat(text[:10])
     return None
 

@@ -1,4 +1,4 @@
-"""Times the import and tasks 39, 54 and 55 on SQLite, each beside the bare driver on the same rows.
+"""Times tasks 39, 54 and 55 on SQLite, each beside the bare driver on the same rows.
 
     uv run python -m benchmarks.ledger FOLDER [--times 10] [--repeat 3]
 
@@ -6,7 +6,6 @@ FOLDER holds the data set "large". Exits 1 if a target is missed, and fails if a
 """
 
 import argparse
-import gzip
 import multiprocessing
 import re
 import sqlite3
@@ -28,9 +27,7 @@ from gtdesk.desk import Desk
 from gtdesk.desk.importing import import_file
 from gtdesk.ledger.codes import TRADES, TRANSFERS, HoldingTable
 from gtdesk.queue import State, TaskType
-from gtdesk.store.schema import metadata
 from gtdesk.store.schema.accounts import account, cash_account, portfolio, security_account
-from gtdesk.store.schema.base import Origin, origin_of
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import daily_total, totals_state
 from gtdesk.store.schema.market import price
@@ -98,16 +95,6 @@ class Floor:
             "54": timed(self.read_transactions) + timed(self.read_holdings),
             "55": timed(self.read_holdings) + timed(lambda: self.rewrite(totals)),
         }
-
-    def import_time(self, dump: Path, empty_store: Path) -> float:
-        """Unpacking the file, and writing its rows, already parsed, into a new store."""
-        with Desk.open(empty_store):
-            pass
-        rows = self.snapshot([t for t in metadata.sorted_tables if origin_of(t) is Origin.GT])
-        with closing(Floor(empty_store)) as target:
-            target.db.execute("PRAGMA foreign_keys = OFF")
-            unpacking = timed(lambda: gzip.decompress(dump.read_bytes()))
-            return unpacking + timed(lambda: target.rewrite(rows))
 
     def read_transactions(self) -> None:
         c = transaction.c
@@ -184,11 +171,7 @@ def main() -> int:
     clock.travel_to(NOW)
     with tempfile.TemporaryDirectory() as folder, Desk.open(Path(folder, "desk.db")) as desk:
         store = Path(desk.store.address)
-        dump = options.folder / "server-dump.sql.gz"
-        importing = timed(lambda: import_file(desk, dump))
-        with closing(Floor(store)) as bare:
-            least = bare.import_time(dump, Path(folder, "floor.db"))
-        print(f"import: {importing:.1f} s, floor {least:.1f} s, {importing / least:.1f}x")
+        import_file(desk, options.folder / "server-dump.sql.gz")
         with desk.store.write() as db:
             db.execute(update(price).values(changed_at=NOW.replace(day=1)))
         runs, floors = [], []

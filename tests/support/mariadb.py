@@ -73,12 +73,18 @@ class MariaDbServer:
     @contextmanager
     def database(self, layout=LATER, rows=b""):
         """The name of a new GT database, filled by the data-only dump `rows`."""
+        with self.empty_database(layout) as name:
+            self.execute(without_locks(rows), name)
+            self.execute(_dropped_columns(layout), name)
+            yield name
+
+    @contextmanager
+    def empty_database(self, layout=LATER):
+        """It still has the columns that were dropped later, which a dump may name."""
         name = f"gt_{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name} CHARACTER SET utf8mb4")
         try:
             self.execute(_tables(layout), name)
-            self.execute(_without_locks(rows), name)
-            self.execute(_dropped_columns(layout), name)
             yield name
         finally:
             self.execute(f"DROP DATABASE {name}")
@@ -144,6 +150,6 @@ def _dropped_columns(layout):
     )
 
 
-def _without_locks(dump):
+def without_locks(dump):
     """They name tables that GT has and the list of columns does not."""
     return re.sub(rb"(?m)^(?:LOCK TABLES|/\*!40000 ALTER TABLE) .*", b"", dump)

@@ -13,7 +13,7 @@ from gtdesk.attached.server import Server
 from gtdesk.i18n import _
 from gtdesk.imports import alert_nodes, references
 from gtdesk.imports.refusal import UnusableFile
-from gtdesk.imports.staging import READ_TABLES, Contents, Progress, adapt, create_tables
+from gtdesk.imports.staging import READ_TABLES, Contents, Progress, adapt, loading
 from gtdesk.store.copying import count_rows, scratch_database
 from gtdesk.store.schema.users import client
 
@@ -32,8 +32,7 @@ def stage(server: Server, features: Features, staging: Path, progress: Progress)
     contents = Contents(has_end_mark=True, has_old_layout=features.has_old_layout)
     tables = list(filter(features.has_table, READ_TABLES.values()))
     with scratch_database(staging) as db:
-        create_tables(db)
-        with server.read() as source:
+        with loading(db), server.read() as source:
             total, done = sum(count_rows(source, table) for table in tables), 0
             for table in tables:
                 for rows in reading.batches(source, features, table):

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, Connection, Integer, MetaData, Select, Table, select, update
 
 from gtdesk.imports.script import Insert
-from gtdesk.imports.values import RowReader
+from gtdesk.imports.values import records_in
 from gtdesk.store.schema.alerts import class_node, node_rule, security_node, strategy, top_node
 
 _FLAG = strategy.c.is_activatable.name
@@ -23,9 +23,9 @@ FLAGGED: dict[str, Table[Any]] = {
 def switched_off_in(found: Insert) -> set[int]:
     if found.table not in FLAGGED or _FLAG not in (found.columns or ()):
         return set()
-    reader = RowReader(FLAGGED[found.table], found)
-    flag = [column.name for column in reader.columns].index(_FLAG)
-    return {row[1 - flag] for _batch, rows in reader.batches() for row in rows if not row[flag]}
+    nodes = FLAGGED[found.table]
+    id_, flag = nodes.c.keys()
+    return {node[id_] for node in records_in(nodes, found) if not node[flag]}
 
 
 def switched_off(nodes: Table[Any]) -> Select[Any]:

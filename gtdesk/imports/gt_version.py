@@ -5,7 +5,7 @@ import re
 from gtdesk.i18n import _
 from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.script import Insert
-from gtdesk.imports.values import RowReader
+from gtdesk.imports.values import records_in
 from gtdesk.store.schema.flyway import gt_migration
 
 OLDEST = (0, 36)
@@ -16,14 +16,9 @@ Version = tuple[int, ...]
 
 def versions_in(insert: Insert) -> list[Version]:
     """The migrations that succeeded."""
-    reader = RowReader(gt_migration, insert)
-    keys = [column.key for column in reader.columns]
-    migrations = (
-        dict(zip(keys, row, strict=True)) for _batch, rows in reader.batches() for row in rows
-    )
     return [
         parsed(migration["version"])
-        for migration in migrations
+        for migration in records_in(gt_migration, insert)
         if migration["succeeded"] and migration["version"]
     ]
 

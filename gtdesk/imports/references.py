@@ -4,15 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Connection,
-    ForeignKey,
-    delete,
-    select,
-    update,
-)
+from sqlalchemy import Column, ColumnElement, Connection, ForeignKey, delete, select, text, update
 
 from gtdesk.store.schema import metadata
 from gtdesk.store.schema.bookings import transaction
@@ -31,7 +23,9 @@ class Dangling:
 
 
 def first_dangling(db: Connection) -> Dangling | None:
-    for key in _keys():
+    """`db` is a staging file. SQLite's own check spares building a query for every key."""
+    tables = set(db.scalars(text('SELECT DISTINCT "table" FROM pragma_foreign_key_check')))
+    for key in (each for each in _keys() if each.parent.table.name in tables):
         value = db.scalar(select(key.parent).where(_dangles(key)).limit(1))
         if value is not None:
             return Dangling(key.parent, value, key.column.table.name)

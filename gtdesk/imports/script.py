@@ -11,7 +11,7 @@ from gtdesk.imports.refusal import UnusableFile, excerpt, unusable_at
 from gtdesk.imports.statements import SqlStatement, foreign
 from gtdesk.store.schema.users import user_role
 
-BATCH_ROWS = 5000
+BATCH_ROWS = 1000  # few enough to stay in the processor's cache
 MOST_COLUMNS = 1017  # InnoDB's limit
 
 _NAME = r"""(?:[`"]?\w+[`"]?\.)?(?P<table>`[^`\n]+`|"[^"\n]+"|\w+)"""
@@ -41,12 +41,9 @@ _ENCODED = r"[bBxX]'\w*+'|_binary 0x\w*+|UNHEX\('\w*+'\)|CONV\('[01]++', 2, 10\)
 class Batch:
     """Some rows of an INSERT, as they are written."""
 
-    literals: list[tuple[str, ...]]  # column by column
+    literals: list[list[str]]  # column by column
     statement: SqlStatement
     positions: list[int]
-
-    def __len__(self) -> int:
-        return len(self.positions)
 
     def line_of(self, row: int) -> int:
         return self.statement.line_at(self.positions[row])
@@ -61,20 +58,24 @@ class Insert:
     statement: SqlStatement
     values_start: int
 
+    @property
+    def layout(self) -> tuple[object, ...]:
+        return self.table, self.columns, self.dialect
+
     def batches(self, wanted: Sequence[bool]) -> Iterator[Batch]:
         """The rows, with the values of those columns for which `wanted` is true."""
         text, position = self.statement.text, self.values_start
-        match_row = _row_pattern(self.dialect, tuple(wanted)).match
-        rows, positions = [], []
+        match_row, width = _row_pattern(self.dialect, tuple(wanted)).match, sum(wanted)
         while position < len(text):
-            if (row := match_row(text, position)) is None:
-                raise self._unreadable(position, len(wanted))
-            rows.append(row.groups())
-            positions.append(position)
-            position = row.end()
-            if len(rows) == BATCH_ROWS or position == len(text):
-                yield Batch(list(zip(*rows, strict=True)), self.statement, positions)
-                rows, positions = [], []
+            literals: list[str] = []
+            positions: list[int] = []
+            while position < len(text) and len(positions) < BATCH_ROWS:
+                if (row := match_row(text, position)) is None:
+                    raise self._unreadable(position, len(wanted))
+                literals += row.groups("NULL")
+                positions.append(position)
+                position = row.end()
+            yield Batch([literals[at::width] for at in range(width)], self.statement, positions)
 
     def _unreadable(self, position: int, count: int) -> UnusableFile:
         return unusable_at(
@@ -87,9 +88,13 @@ class Insert:
 
 @lru_cache(maxsize=256)
 def _row_pattern(dialect: Dialect, wanted: tuple[bool, ...]) -> re.Pattern[str]:
-    """One match per row is several times faster than one per value."""
-    value = rf"{dialect.string}|[\w.+-]++(?!['(]| 0x)|{_ENCODED}"
-    values = r",\s*+".join(f"({value})" if is_wanted else f"(?:{value})" for is_wanted in wanted)
+    """One match per row is several times faster than one per value.
+
+    NULL leaves its group empty. It must match in one way only, or a damaged row would take ages.
+    """
+    value = rf"[0-9A-Za-z_.+-]++|{dialect.string}|{_ENCODED}"
+    kept, skipped = rf"(?:NULL|(?!NULL[\s,)])({value}))", f"(?:{value})"
+    values = r",\s*+".join(kept if is_wanted else skipped for is_wanted in wanted)
     return re.compile(rf"\(\s*+{values}\s*+\)\s*+(?:,\s*+(?=\()|;\s*+\Z)", re.ASCII)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, exists, func, insert, literal, select, update
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.schema import CreateTable
 
 from gtdesk.i18n import _
 from gtdesk.imports import alert_nodes, gt_version, references, server_zone, shared_fields
@@ -20,6 +21,7 @@ from gtdesk.imports.source import open_sql
 from gtdesk.imports.statements import statements
 from gtdesk.imports.values import UNSETTLED, RowReader
 from gtdesk.market.generic import documents
+from gtdesk.store.base import driver_of
 from gtdesk.store.bulk import insert_stored
 from gtdesk.store.copying import count_rows, scratch_database
 from gtdesk.store.masking import MASK, TOKEN_PARAMETER
@@ -81,8 +83,7 @@ def stage(
     """
     contents, script = Contents(), Script()
     with scratch_database(staging) as db:
-        create_tables(db)
-        with open_sql(path, progress) as read:
+        with loading(db), open_sql(path, progress) as read:
             _load_all(db, script.inserts(statements(read)), contents)
         gt_version.refuse_too_old(contents.version)
         contents.is_export, contents.has_end_mark = script.dialect is EXPORT, script.has_end_mark
@@ -101,13 +102,20 @@ def stage(
     return contents
 
 
-def create_tables(db: Connection) -> None:
-    metadata.create_all(db)
+@contextmanager
+def loading(db: Connection) -> Iterator[None]:
+    """Create the tables for the block to fill, and then their indexes, which is faster."""
+    for table in metadata.sorted_tables:
+        db.execute(CreateTable(table))
     shared_fields.create_tables(db)
+    yield
+    for table in metadata.sorted_tables:
+        for index in table.indexes:
+            index.create(db)
 
 
 def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> None:
-    databases = set()
+    databases, reader = set(), None
     for found in inserts:
         if found.table == gt_migration.name:
             _note_version(found, contents)
@@ -118,7 +126,9 @@ def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> 
                     found.statement.line, _("The dump holds several databases; dump only GT’s.")
                 )
             try:
-                _load(db, READ_TABLES[found.table], found, contents)
+                if reader is None or reader.layout != found.layout:
+                    reader = _new_reader(found, contents)
+                _load(db, reader, found)
                 contents.switched_off_nodes |= alert_nodes.switched_off_in(found)
             except UnusableFile:
                 _blame_version(inserts, contents)
@@ -127,21 +137,26 @@ def _load_all(db: Connection, inserts: Iterator[Insert], contents: Contents) -> 
             contents.skipped_tables.add(found.table)
 
 
-def _load(db: Connection, table: Table[Any], found: Insert, contents: Contents) -> None:
+def _new_reader(found: Insert, contents: Contents) -> RowReader:
+    table = READ_TABLES[found.table]
     reader = RowReader(table, found)
     contents.skipped_columns.update(f"{table.name}.{name}" for name in reader.unknown)
     if table is balance and balance.c.finance_costs.name not in (found.columns or ()):
         contents.has_old_layout = True
-    driver: Any = db.connection.driver_connection
-    for batch, rows in reader.batches():
+    return reader
+
+
+def _load(db: Connection, reader: RowReader, found: Insert) -> None:
+    driver = driver_of(db)
+    for batch, rows in reader.batches(found):
         before = driver.total_changes
         try:
-            insert_stored(db, table, reader.columns, rows)
+            insert_stored(db, reader.table, reader.columns, rows)
         except IntegrityError as error:
             raise unusable_at(
                 batch.line_of(driver.total_changes - before),
                 _("A row of {table} repeats an earlier one in {columns}.").format(
-                    table=table.name, columns=str(error.orig).rpartition(": ")[2]
+                    table=found.table, columns=str(error.orig).rpartition(": ")[2]
                 ),
             ) from None
 
@@ -187,7 +202,7 @@ def _dangling_refusal(
             if found.table == table.name:
                 reader = RowReader(table, found)
                 index = [column.name for column in reader.columns].index(dangling.column.name)
-                for batch, rows in reader.batches():
+                for batch, rows in reader.batches(found):
                     for number, row in enumerate(rows):
                         if row[index] == dangling.value:
                             return unusable_at(batch.line_of(number), cause)

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from sqlalchemy import Column, Connection, Table, func, select, text
 from sqlalchemy.exc import DBAPIError
 
+from gtdesk.store.base import driver_of
+
 BATCH_ROWS = 20_000
 SQLITE_ROWS_PER_STATEMENT = 50
 
@@ -45,8 +47,8 @@ def insert_stored(
     quote = db.dialect.identifier_preparer.quote
     target = f"{quote(table.name)} ({', '.join(quote(column.name) for column in columns)})"
     remaining = iter(rows)
+    driver = driver_of(db)
     if db.dialect.name == "postgresql":
-        driver: Any = db.connection.driver_connection
         statement = f"COPY {target} FROM STDIN"
         # One endless statement would look like a writer that has frozen.
         while batch := list(islice(remaining, BATCH_ROWS)):
@@ -59,7 +61,8 @@ def insert_stored(
         marks = f"({', '.join('?' * len(columns))})"
         while batch := list(islice(remaining, SQLITE_ROWS_PER_STATEMENT)):
             statement = f"INSERT OR FAIL INTO {target} VALUES {', '.join([marks] * len(batch))}"
-            db.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
+            with driver_errors(db):
+                driver.execute(statement, tuple(chain.from_iterable(batch)))
 
 
 @contextmanager

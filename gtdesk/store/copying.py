@@ -31,6 +31,7 @@ from gtdesk.store.base import Store
 from gtdesk.store.bulk import BATCH_ROWS, advance_sequence, driver_errors, insert_stored, last_id
 
 LARGE_ROWS = 20_000  # from which rewriting a table on a server would hold up its writers
+LARGE_CACHE = "cache_size = -64000"  # in kB; an index is written all over
 
 
 class CannotWrite(DeskError):
@@ -66,7 +67,7 @@ def scratch_database(path: Path) -> Iterator[Connection]:
     with writing_to(path):
         try:
             with engine.begin() as db:
-                for pragma in ("journal_mode = MEMORY", "synchronous = OFF", "cache_size = -64000"):
+                for pragma in ("journal_mode = MEMORY", "synchronous = OFF", LARGE_CACHE):
                     db.exec_driver_sql(f"PRAGMA {pragma}")
                 yield db
         except OperationalError as error:
@@ -148,6 +149,7 @@ def _copier(source: Connection, target: Connection) -> Callable[..., Iterator[in
         return copy_as_stored
     file = source.exec_driver_sql("PRAGMA database_list").all()[0].file
     target.exec_driver_sql("ATTACH ? AS source", (file,))
+    target.exec_driver_sql(f"PRAGMA main.{LARGE_CACHE}")
     target.detach()  # from its pool: only closing lets go of a file that a transaction has read
     return _copy_attached
 

@@ -3,9 +3,10 @@
 import gzip
 import io
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 import pytest
+from sqlalchemy import exists, select
 
 from gtdesk import clock
 from gtdesk.desk import asset_classes
@@ -13,7 +14,7 @@ from gtdesk.errors import DeskError
 from gtdesk.imports import statements
 from gtdesk.queue import State
 from gtdesk.store.schema.bookings import standing_order, transaction
-from gtdesk.store.schema.calendars import closed_day
+from gtdesk.store.schema.calendars import closed_day, exchange
 from gtdesk.store.schema.market import instrument, price
 from gtdesk.store.schema.tasks import task
 from gtdesk.users.administrators import main_administrator
@@ -165,6 +166,37 @@ def test_a_time_is_utc_and_a_zero_date_is_none_or_the_default(local_desk, tmp_pa
     quoted_at = datetime(2020, 7, 1, 13, 30, tzinfo=UTC)
     assert column_of(local_desk, instrument.c.quoted_at) == [None, quoted_at]
     assert column_of(local_desk, task.c.created_at)[0] >= started
+
+
+def test_days_and_times_are_stored_as_queries_spell_them(local_desk, tmp_path):
+    tables = {
+        "stockexchange(id_stockexchange, name, time_close, time_zone)": ["1, 'X', '17:30', 'UTC'"],
+        INSTRUMENT: ["1, 'C', NULL, NULL, '2020-07-01 13:30:00.5'"],
+        TRANSACTION: [deposit(1, day="'0999-01-02'")],
+    }
+
+    import_script(local_desk, tmp_path, dump(tables))
+
+    with local_desk.store.read() as db:
+        for condition in (
+            exchange.c.closes_at == time(17, 30),
+            instrument.c.quoted_at == datetime(2020, 7, 1, 13, 30, 0, 500_000, UTC),
+            transaction.c.day == date(999, 1, 2),
+        ):
+            assert db.scalar(select(exists().where(condition)))
+
+
+def test_the_statements_of_one_table_may_name_other_columns(local_desk, tmp_path):
+    swapped = TRANSACTION.replace("cashaccount_amount, note", "note, cashaccount_amount")
+    tables = {
+        TRANSACTION: [deposit(1, "'1'", amount="2")],
+        swapped: [deposit(2, "3", amount="'4'")],
+    }
+
+    import_script(local_desk, tmp_path, dump(tables))
+
+    assert column_of(local_desk, transaction.c.amount) == [2, 3]
+    assert column_of(local_desk, transaction.c.note) == ["1", "4"]
 
 
 def test_a_dump_without_an_end_mark_is_said_to_have_none(local_desk, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 from gtdesk.desk.importing import import_file
 from gtdesk.errors import DeskError
 from gtdesk.imports import source, statements
-from gtdesk.imports.script import Script
+from gtdesk.imports.script import BATCH_ROWS, Script
 from tests.support import FAMILY
 from tests.support.scripts import (
     TRANSACTION,
@@ -68,6 +68,23 @@ def test_a_bad_row_is_named_by_its_line(refusal, form, row, cause):
 
     assert f"Line {line}: " in sentence
     assert cause in sentence
+
+
+def test_a_bad_value_is_found_far_down_a_statement(refusal):
+    rows = [deposit(number) for number in range(1, 2 * BATCH_ROWS)]
+    rows[-2] = bad = deposit(0, amount="much")
+    script = dump({TRANSACTION: rows})
+
+    assert f"Line {script.splitlines().index(f'({bad}),') + 1}: much is not" in refusal(script)
+
+
+def test_a_short_row_full_of_nulls_is_refused_at_once():
+    columns, nulls = ", ".join(f"c{number}" for number in range(99)), ", ".join(["NULL"] * 98)
+    script = io.StringIO(f"INSERT INTO t ({columns}) VALUES ({nulls});\n")
+    (insert,) = Script().inserts(statements.statements(script.read))
+
+    with pytest.raises(DeskError, match="does not have 99 values"):
+        list(insert.batches([True] * 99))
 
 
 @pytest.mark.parametrize(

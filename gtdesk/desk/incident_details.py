@@ -17,6 +17,7 @@ from gtdesk.desk.repair_progress import RepairProgress
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _, counted
 from gtdesk.ledger import reading
+from gtdesk.ledger.arrays import ONE_DAY
 from gtdesk.ledger.codes import COLUMN_TITLES, HoldingTable
 from gtdesk.ledger.incidents import keeping
 from gtdesk.ledger.incidents.codes import GtFault
@@ -90,8 +91,9 @@ def course(desk: Desk, incident: Incident) -> Course | None:
     starts = np.concatenate([rows["first_day"] for rows in both])
     ends = np.concatenate([rows["last_day"] for rows in both])
     latest = max(starts.tolist(), default=clock.today()) + SHOWN_AFTER_LAST_ROW
-    day = np.timedelta64(1, "D")
-    corners = np.concatenate([starts - day, starts, ends, ends + day, [np.datetime64(latest)]])
+    corners = np.concatenate(
+        [starts - ONE_DAY, starts, ends, ends + ONE_DAY, [np.datetime64(latest)]]
+    )
     days = np.unique(corners[corners <= np.datetime64(latest)])
     column = _shown_column(series.table, incident.rule, *both)
     expected, stored = (_on_days(rows, column, days).tolist() for rows in both)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from gtdesk.ledger.arrays import by_id, covered_days, day_keys, joined, rows_of
+from gtdesk.ledger.arrays import ONE_DAY, by_id, covered_days, day_keys, joined, rows_of
 from gtdesk.ledger.book import ClosedDays, CurrencyScope, Periods
 from gtdesk.ledger.codes import Absence
 from gtdesk.ledger.valuation import ValuationInputs, pair_ids
@@ -45,7 +45,7 @@ def first_changes(
     following = np.append(changed, np.iinfo(np.int64).max)[np.searchsorted(changed, starts)]
     within = following <= day_keys(instrument_ids, periods["last_day"])
     days = np.full(len(periods), OPEN)
-    days[within] = periods["first_day"][within] + (following[within] - starts[within])
+    days[within] = periods["first_day"][within] + (following[within] - starts[within]) * ONE_DAY
     return days
 
 

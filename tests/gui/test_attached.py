@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from gtdesk import clock, paths
+from gtdesk import clock
 from gtdesk.desk import Desk
 from gtdesk.desk.stores import ServerAddress
 from gtdesk.gui.forms import FormDialog
@@ -29,6 +29,7 @@ from tests.support.window import (
     offered,
     open_window,
     pick_file,
+    saved_preferences,
     select_row,
     showing,
     verdict_of,
@@ -105,9 +106,7 @@ async def test_an_administrator_connects_watches_and_interrupts(gt, local_desk):
             await eventually(lambda: "while nothing runs" in banners.problem.ui.text.text())
             await eventually(lambda: strip.ui.engine.text() == "The server needs a look")
             assert len(rest.calls) == 3
-    preferences = [file for file in paths.config_folder().rglob("*") if file.is_file()]
-    assert preferences
-    assert not any(b"same" in file.read_bytes() for file in preferences)
+    assert "same" not in saved_preferences()
 
 
 @only_old

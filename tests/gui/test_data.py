@@ -176,6 +176,8 @@ async def test_a_booking_waits_for_a_writing_task_without_freezing_the_window(lo
         assert build.rows(transaction, "amount") == [(70,)]
 
 
+# Windows has 16 precise timers, and each combo box of these many forms starts one.
+@pytest.mark.qt_log_ignore("Failed to create a precise timer", extend=True)
 async def test_the_form_gives_back_every_kind_of_imported_transaction_unchanged(local_desk):
     load_family(local_desk, follow_ups=False)
     build = Builder(local_desk)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from gtdesk import clock, paths
+from gtdesk import clock
 from gtdesk.desk import saved, stores, tasks
 from gtdesk.gui.connecting.wizard import Wizard
 from gtdesk.gui.forms import FormDialog
@@ -19,6 +19,7 @@ from tests.support.window import (
     fill,
     go_to,
     open_window,
+    saved_preferences,
     showing,
     verdict_of,
 )
@@ -61,7 +62,7 @@ async def test_from_the_wizard_to_the_next_days_code(local_desk, site):
         assert await shown.live.call(tasks.page, TaskFilter())
         await eventually(shown.banners.logged_out.isHidden)
         assert len(site.logins) == 3
-    written = "".join(file.read_text() for file in paths.config_folder().iterdir())
+    written = saved_preferences()
     assert "rd%231" not in written
     assert saved.address_of(saved.named("Home")) == site.address()
 

@@ -4,7 +4,7 @@ import asyncio
 
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
-from gtdesk import hosts, paths
+from gtdesk import hosts
 from gtdesk.desk import saved, stores
 from gtdesk.gui.connecting.grant_dialog import GrantDialog
 from gtdesk.gui.connecting.wizard import Wizard
@@ -22,6 +22,7 @@ from tests.support.window import (
     go_to,
     menu_action,
     open_window,
+    saved_preferences,
     showing,
     verdict_of,
 )
@@ -86,7 +87,7 @@ async def test_a_servers_password_goes_to_the_keyring_and_nowhere_else(
         assert team.engine is None
         shown = [refusal, window.windowTitle(), repr(team.choice)]
         shown += [label.text() for label in window.findChildren(QLabel)]
-    written = "".join(file.read_text() for file in paths.config_folder().iterdir())
+    written = saved_preferences()
     assert postgres_address in written
     assert "kept-secret" not in written + "".join(shown)
     assert stores.ServerAddress.at(saved.address_of(saved.named("Team"))).password == SECRET

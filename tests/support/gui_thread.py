@@ -38,7 +38,8 @@ class Watch:
 
     def _watched(self, door):
         def watched(*arguments, **options):
-            self._look()
+            if "socketpair" not in sys._getframe(1).f_code.co_name:  # Windows connects its pairs
+                self._look()
             return door(*arguments, **options)
 
         return watched

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QScrollArea,
 )
 
+from gtdesk import paths
 from gtdesk.gui import theme
 from gtdesk.gui.app.life_cycle import serve
 from gtdesk.gui.app.start import new_application
@@ -204,3 +205,11 @@ async def verdict_of(wizard, button="Test the connection"):
     click(wizard, button)
     await eventually(lambda: verdict.text() not in ("", "Connecting…"))
     return verdict.text()
+
+
+def saved_preferences():
+    """The text of all files of preferences. Windows keeps databases in the same folder."""
+    files = [file for file in paths.config_folder().rglob("*") if file.is_file()]
+    text = "".join(file.read_text("utf-8") for file in files if ".db" not in file.name)
+    assert text
+    return text

@@ -17,6 +17,10 @@ def data_folder() -> Path:
     return platformdirs.user_data_path("gtdesk", appauthor=False, ensure_exists=True)
 
 
+def window_preferences() -> Path:
+    return config_folder() / "window.ini"
+
+
 def default_store() -> Path:
     return data_folder() / "gtdesk.db"
 

@@ -42,7 +42,7 @@ def script(
     rights = "SELECT, INSERT, DELETE" if manages_tasks else "SELECT"
     skipped = f"{ER.NO_SUCH_TABLE}, {ER.BAD_FIELD_ERROR}"
     lines = [
-        "USE `{}`;".format(database.replace("`", "``")),
+        f"USE {grants.quoted_name(database)};",
         f"CREATE USER IF NOT EXISTS {account} IDENTIFIED BY {_quoted(password)};",
         f"GRANT {rights} ON {task.name} TO {account};",
         "DELIMITER //",

@@ -28,3 +28,13 @@ def statements(
         yield f"GRANT SELECT {f'({names}) ' if names else ''}ON {table.name} TO {account};"
         for column in _LATER.get(table, ()) if with_later_columns else ():
             yield f"GRANT SELECT ({column.name}) ON {table.name} TO {account};"
+
+
+def for_a_copy(account: str, database: str) -> tuple[str, str]:
+    """The statements that let it read everything, and that take this back."""
+    everything = f"SELECT ON {quoted_name(database)}.*"
+    return f"GRANT {everything} TO {account};", f"REVOKE {everything} FROM {account};"
+
+
+def quoted_name(name: str) -> str:
+    return "`{}`".format(name.replace("`", "``"))

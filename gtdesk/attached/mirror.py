@@ -16,6 +16,7 @@ from gtdesk.errors import DeskError, LoginNeeded
 from gtdesk.i18n import _
 from gtdesk.store import StoreUnavailable, open_store
 from gtdesk.store.base import Watcher
+from gtdesk.store.connecting import StepFailed
 from gtdesk.store.sqlite import SqliteStore
 from gtdesk.users.administrators import ensure_administrator
 
@@ -104,6 +105,8 @@ class Mirror:
         self._has_more = False
         try:
             self._has_more = self._poll(names)
+        except StepFailed as error:
+            return StepFailed(str(error), error.step)
         except DeskError as error:
             return (LoggedOut if isinstance(error, LoggedOut) else StoreUnavailable)(str(error))
         if names:

@@ -88,10 +88,13 @@ class Server:
         """A write transaction. Only `queueing` may use it."""
         return self._transaction("READ WRITE")
 
+    def drop_connections(self) -> None:
+        self._pool.pool.dispose()
+
     def close(self) -> None:
         """A transaction that another thread is still in closes its connection when it ends."""
         self._is_closed = True
-        self._pool.pool.dispose()
+        self.drop_connections()
         if self._tunnel is not None:
             self._tunnel.close()
 

@@ -1,6 +1,6 @@
 """The entries of the history, each with the rows that it changed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -118,7 +118,11 @@ def entries() -> Select[*tuple[Any, ...]]:
 
 def read(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Change]:
     """`query` is made from `entries`."""
-    return [Change(action=Action(row.pop("action")), **row) for row in records(db, query)]
+    return list(map(_change, records(db, query)))
+
+
+def _change(row: dict[str, Any]) -> Change:
+    return Change(action=Action(row.pop("action")), **row)
 
 
 def page(db: Connection, query: Query) -> list[Change]:
@@ -128,7 +132,7 @@ def page(db: Connection, query: Query) -> list[Change]:
         translated = [label for label in labels if word.casefold() in _(label).casefold()]
         named = mentions(word, *change.c["id", "user", "login", "subject"])
         listed = listed.where(named | change.c.label.in_(translated))
-    return read(db, page_of(db, listed, query, "id", names=["user"]))
+    return list(map(_change, page_of(db, listed, query, "id", names=["user", "subject"])))
 
 
 def existing(db: Connection, change_id: int) -> Change:
@@ -160,7 +164,11 @@ def span(db: Connection) -> list[datetime]:
 
 
 def rows_of(db: Connection, change_id: int) -> list[RowChange]:
-    return [row for _id, row in _rows(db, changed_row.c.change_id == change_id)]
+    return list(each_row(db, change_id))
+
+
+def each_row(db: Connection, change_id: int) -> Iterator[RowChange]:
+    return (row for _id, row in _rows(db, changed_row.c.change_id == change_id))
 
 
 def rows_since(
@@ -175,17 +183,15 @@ def rows_since(
         or_(change.c.original_id.is_(None), change.c.original_id < since.id),
     )
     names = [table.name for table in tables]
-    return _rows(db, changed_row.c.change_id.in_(later), changed_row.c.table_name.in_(names))
+    return list(_rows(db, changed_row.c.change_id.in_(later), changed_row.c.table_name.in_(names)))
 
 
-def _rows(db: Connection, *conditions: ColumnElement[bool]) -> list[tuple[int, RowChange]]:
+def _rows(db: Connection, *conditions: ColumnElement[bool]) -> Iterator[tuple[int, RowChange]]:
     query = select(changed_row).where(*conditions).order_by(*changed_row.primary_key)
-    found = []
     for row in db.execute(query):
         table = metadata.tables[row.table_name]
         before, after = from_json(table, row.before), from_json(table, row.after)
-        found.append((row.change_id, RowChange(table, before, after)))
-    return found
+        yield row.change_id, RowChange(table, before, after)
 
 
 def _mark_undone(db: Connection, undone: Change) -> dict[str, object]:

@@ -25,7 +25,7 @@ def list_changes(context: typer.Context, as_json: AsJson = False) -> None:
     desk = open_any_desk(context)
     found = changes.page(desk)
     if as_json:
-        print_json([_as_object(desk, each) for each in found])
+        print_json(_as_object(desk, each) for each in found)
     else:
         rows = [[str(c.id), formats.moment(c.made_at), c.who, c.title, c.state] for c in found]
         print_table(["Id", "When", "Who", "What", "Undo"], rows)
@@ -66,12 +66,12 @@ def _as_object(desk: "Desk", change: "Change") -> dict[str, object]:
         "undoes": change.original_id,
         "undone": change.is_undone,
         "can_undo": change.can_be_undone,
-        "rows": [
+        "rows": (
             {
                 "table": row.table.name,
                 "before": stored_values(row.table, row.before),
                 "after": stored_values(row.table, row.after),
             }
             for row in changes.rows(desk, change.id)
-        ],
+        ),
     }

@@ -54,8 +54,8 @@ def transactions(
         list[str] | None,
         typer.Option(
             metavar="NAME|ID",
-            help="The security account; by default the one in the file’s name. For a ZIP file,"
-            " one for each of its files.",
+            help="The security account; by default the only one, or the one in the file’s name."
+            " For a ZIP file, one for each of its files.",
         ),
     ] = None,
     cash_account: Annotated[

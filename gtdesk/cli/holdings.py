@@ -125,7 +125,7 @@ def _paragraph(incident: "Incident") -> str:
     from gtdesk.i18n import counted
 
     entries = counted("{n} entry", "{n} entries", incident.entries)
-    lines = [incident.summary, f"Wrong since {incident.date}, {entries}."]
+    lines = [incident.summary, f"Wrong since {incident.since}, {entries}."]
     if incident.transactions:
         lines.append(f"Transactions: {', '.join(map(str, incident.transactions))}")
     if incident.progress:
@@ -142,7 +142,7 @@ def _incident_fields(incident: "Incident") -> dict[str, object]:
         "rule": None if incident.rule is None else incident.rule.name,
         **{name: getattr(incident, name) for name in same},
         "effects": list(map(asdict, incident.effects)),
-        "tasks": incident.task_ids,
+        "tasks": sorted(incident.task_ids + incident.repair_task_ids),
     }
 
 

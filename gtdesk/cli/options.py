@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, cast
@@ -96,7 +97,28 @@ def _only_views(command: str | None, address: str | None) -> bool:
 
 
 def print_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2, default=lambda moment: moment.isoformat()))
+    """An iterator, also as a dictionary's value, is a list that is never in memory as a whole."""
+    for piece in _json_pieces(value, "\n"):
+        sys.stdout.write(piece)
+    typer.echo()
+
+
+def _json_pieces(value: object, new_line: str) -> Iterator[str]:
+    members: Iterator[tuple[str, object]]
+    if isinstance(value, Iterator):
+        brackets, members = "[]", (("", each) for each in value)
+    elif isinstance(value, dict) and any(isinstance(each, Iterator) for each in value.values()):
+        brackets, members = "{}", ((f"{json.dumps(key)}: ", each) for key, each in value.items())
+    else:
+        text = json.dumps(value, indent=2, default=lambda moment: moment.isoformat())
+        yield text.replace("\n", new_line)
+        return
+    before = brackets[0]
+    for key, member in members:
+        yield f"{before}{new_line}  {key}"
+        yield from _json_pieces(member, f"{new_line}  ")
+        before = ","
+    yield new_line + brackets[1] if before == "," else brackets
 
 
 def print_table(

@@ -35,7 +35,7 @@ def watch(
         bool, typer.Option("--details", help="Let notices name clients and amounts.")
     ] = False,
 ) -> None:
-    """Check --db, or else all saved installations, for ever. It runs no task."""
+    """Check --db, or else the window’s installations, for ever. It runs no task."""
     from gtdesk.desk import saved
     from gtdesk.desk.watch import channels, rounds
 
@@ -44,7 +44,7 @@ def watch(
     if heartbeat and not heartbeat.startswith(("https://", "http://")):
         raise DeskError(_("A web address starts with https:// or http:// and names a host."))
     address = options_of(context).address
-    chosen = [saved.at(address)] if address else saved.all_saved() or [saved.at()]
+    chosen = [saved.at(address)] if address else saved.to_watch()
     watched = [rounds.WatchedInstallation(each, with_details=details) for each in chosen]
     if metrics:
         from gtdesk.desk.watch.metrics import serve

@@ -1,5 +1,7 @@
 """Lists what people have changed, and takes a change back."""
 
+from collections.abc import Iterator
+
 from gtdesk.changes import history, wording
 from gtdesk.changes.history import Action, Change
 from gtdesk.changes.reverting import CannotUndo
@@ -24,9 +26,9 @@ def find(desk: Desk, change_id: int) -> Change:
         return history.existing(db, change_id)
 
 
-def rows(desk: Desk, change_id: int) -> list[RowChange]:
+def rows(desk: Desk, change_id: int) -> Iterator[RowChange]:
     with desk.read() as db:
-        return history.rows_of(db, change_id)
+        yield from history.each_row(db, change_id)
 
 
 def differences(desk: Desk, change_id: int) -> list[Difference]:

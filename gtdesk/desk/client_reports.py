@@ -121,7 +121,7 @@ def _incident(
     number: int, incident: incidents.Incident, names: Names, entries: list[FindingRow]
 ) -> Iterator[str]:
     yield _tag("h3", f"{number}. {incident_wording.cause(incident.parts, names)}")
-    yield _fact(_("Wrong since"), [incident.date.isoformat()])
+    yield _fact(_("Wrong since"), [incident.since.isoformat()])
     for heading, lines in incident_details.facts(incident, names):
         yield _fact(heading, lines)
     if not entries:

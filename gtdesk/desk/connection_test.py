@@ -16,6 +16,7 @@ from gtdesk.store.connecting import (
     StepFailed,
     WrongAddress,
     is_beyond_this_computer,
+    step_of,
 )
 from gtdesk.store.opening import connect, gt_server_at, is_current, url_of
 from gtdesk.store.sqlite import SqliteStore
@@ -64,14 +65,9 @@ def failed_step(address: str, error: DeskError) -> Step | None:
     """Where an error of `inspect_store` arose. None if the address itself is wrong."""
     if isinstance(error, WrongAddress):
         return None
-    if isinstance(error, StepFailed):
-        return error.step
-    if not isinstance(error, StoreUnavailable) or not addresses.is_url(address):
-        return Step.CONTENTS
-    # libpq has no codes for a failed connection. It passes a server's own refusal on as FATAL.
-    if any(word in str(error) for word in ("FATAL", "fe_sendauth")):
-        return Step.LOGIN
-    return Step.ENCRYPTION if "SSL" in str(error) or "certificate" in str(error) else Step.DATABASE
+    if isinstance(error, StoreUnavailable) and addresses.is_url(address):
+        return step_of(error)
+    return Step.CONTENTS
 
 
 def inspect_store(address: str, *, read_only: bool = False, code: str | None = None) -> StoreInfo:

@@ -150,12 +150,21 @@ def instruments(desk: Desk) -> list[Instrument]:
         return _instruments(db)
 
 
+def targets_among(accounts: Collection[AccountChoice]) -> list[AccountChoice]:
+    """Where a file can go: to a security account, or a cash account of a portfolio without one."""
+    with_custody = {each.portfolio_id for each in accounts if each.currency is None}
+    return [each for each in accounts if not each.currency or each.portfolio_id not in with_custody]
+
+
 def accounts_of(path: Path, accounts: Collection[AccountChoice]) -> list[tuple[str, int | None]]:
     """Each file in `path`, with the one account after which an export would have named it.
 
-    Clients may use the same names, so only those count who have the most of them.
+    Clients may use the same names, so only those count who have the most of them. A single file
+    goes to the only account that can take it, whatever its name.
     """
-    names = names_in(path)
+    names, targets = names_in(path), targets_among(accounts)
+    if len(names) == len(targets) == 1:
+        return [(names[0], targets[0].id)]
     named = [[each for each in accounts if _is_named_after(name, each)] for name in names]
     fits = Counter(id_ for each in named for id_ in {account.client_id for account in each})
     most = max(fits.values(), default=0)

@@ -23,8 +23,11 @@ from gtdesk.ledger.incidents.model import ClientIncident
 from gtdesk.ledger.incidents.planning import Remedy
 from gtdesk.ledger.pending_rebuilds import PendingRebuilds
 from gtdesk.queue import TaskId
+from gtdesk.queue.codes import UNFINISHED
 
-NO_REPAIR = N_("No task of GT’s repairs this. A copy in GT Desk has the right figures.")
+NO_REPAIR = N_(
+    "No task of GT’s repairs this. File > Copy to a local store gives the right figures."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Incident:
     cause: IncidentCause
     rule: GtFault | None
     summary: str
+    since: date  # when it began
     date: date  # the first day that is wrong
     tenants: tuple[int, ...]
     accounts: tuple[int, ...]
@@ -54,7 +58,8 @@ class Incident:
     is_acknowledged: bool
     repair: str | None  # what `repair` would do, in words that fit a button
     repair_wait: str  # a sentence on how long GT will take, if that is worth saying
-    task_ids: tuple[int, ...]  # failed or unfinished tasks for the same object
+    task_ids: tuple[int, ...]  # failed or unfinished tasks for the same object: the likely reason
+    repair_task_ids: tuple[int, ...] = ()  # the unfinished tasks of its repair
     progress: RepairProgress | None = None  # of those tasks, or of a repair
     is_outdated: bool = False  # one of its clients has changed, or the last check has left it out
     parts: tuple[ClientIncident, ...] = field(default=(), repr=False)
@@ -138,12 +143,16 @@ def joined(
         records = [repairs[at] for part in parts if (at := (part.client_id, key)) in repairs]
         bookings = (booking for part in parts for booking in part.diagnosis.bookings)
         remedies = list(dict.fromkeys(_plan(desk, parts).values()))
+        first_day = min(part.first_day for part in parts)
+        asked = {each.task_id for each in records}
+        under_way = [id_ for id_ in own_tasks if id_ in asked and rows[id_].state in UNFINISHED]
         return Incident(
             key=key,
             cause=diagnosis.cause,
             rule=diagnosis.rule,
             summary=incident_wording.summary(parts, names),
-            date=min(part.first_day for part in parts),
+            since=diagnosis.since(first_day),
+            date=first_day,
             tenants=tuple(part.client_id for part in parts),
             accounts=tuple(sorted(id_ for part in parts for id_ in part.accounts)),
             transactions=tuple(sorted({each.id for each in bookings if each.id})),
@@ -153,7 +162,8 @@ def joined(
             is_acknowledged=all(each.is_acknowledged for each in own),
             repair=_in_words(remedies, names),
             repair_wait=_wait(desk, len(remedies)),
-            task_ids=tuple(own_tasks),
+            task_ids=tuple(id_ for id_ in own_tasks if id_ not in under_way),
+            repair_task_ids=tuple(under_way),
             progress=progress_of(own_tasks, records, rows),
             is_outdated=any(part.client_id in changed for part in parts),
             parts=parts,

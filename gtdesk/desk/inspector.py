@@ -166,8 +166,10 @@ class _InspectedDesk:
 
     def require(self, ability: Ability) -> None:
         if not self.can(ability):
-            grants = self.desk.installation.grants_for(ability)
+            if not (grants := self.desk.installation.grants_for(ability)):
+                raise CannotCheck(
+                    self.desk.why_not(ability) or "",
+                    _("To have it checked, add this server by its database. Or acknowledge this."),
+                )
             advice = [_("As MariaDB’s root, in GT’s database, this would allow it:"), *grants]
-            if not grants:
-                raise CannotCheck(self.desk.why_not(ability) or "")
             raise CannotCheck(_("The account may not read all that this needs."), "\n".join(advice))

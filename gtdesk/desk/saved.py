@@ -1,9 +1,10 @@
 """The installations that the user has saved under a name. Their passwords are in the keyring."""
 
+import configparser
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from gtdesk import addresses, paths
-from gtdesk.desk import stores
+from gtdesk.desk import overview, stores
 from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
@@ -25,6 +26,8 @@ class SavedInstallation:
     read_only: bool = False
 
 
+# The window's preference, which is false once the user has removed "This computer".
+HOLDS_OWN_STORE_KEY = "installations/holds_own_store"
 _FORMAT = TypeAdapter(list[SavedInstallation])
 
 
@@ -38,6 +41,14 @@ def all_saved() -> list[SavedInstallation]:
         raise DeskError(
             _("The saved installations in {file} cannot be read.").format(file=_file())
         ) from None
+
+
+def to_watch() -> list[SavedInstallation]:
+    """Those of the window. Beside others, the user's own store counts once it has a client."""
+    others, own = all_saved(), at()
+    if any(addresses.identity(each.address) == own.address for each in others):
+        return others
+    return [own, *others] if not others or _is_in_use(own) else others
 
 
 def named(name: str) -> SavedInstallation | None:
@@ -121,6 +132,20 @@ def check_new(saved: SavedInstallation, instead_of: SavedInstallation | None = N
         is_same = addresses.identity(other.address) == addresses.identity(saved.address)
         if is_same and other != instead_of:
             raise DeskError(_("This is already saved as {name}.").format(name=other.name))
+
+
+def _is_in_use(own: SavedInstallation) -> bool:
+    preferences = configparser.ConfigParser(interpolation=None, strict=False)
+    with suppress(configparser.Error, UnicodeError):
+        preferences.read(paths.window_preferences(), "utf-8")
+    section, option = HOLDS_OWN_STORE_KEY.split("/")
+    if preferences.get(section, option, fallback="") == "false" or not Path(own.address).exists():
+        return False
+    try:
+        with open_saved(own, read_only=True) as desk:
+            return overview.has_clients(desk)
+    except DeskError:  # which the watcher is to report
+        return True
 
 
 @contextmanager

@@ -4,17 +4,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from gtdesk.abilities import Ability
+from gtdesk.attached import grants
 from gtdesk.attached.rest import Login
 from gtdesk.attached.settings import PASSWORD
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_file
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
+from gtdesk.store.copying import writing_to
+from gtdesk.store.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from gtdesk.desk.installations.database import DatabaseInstallation
 
-__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in", "log_in_at"]
+__all__ = ["PASSWORD", "Login", "copy_to", "last_login", "log_in", "log_in_at", "require_copy"]
 
 
 class _TakesLogin(Protocol):
@@ -43,6 +46,26 @@ def log_in_at(address: str, password: str | None = None, code: str | None = None
     return session.login.address
 
 
+def require_copy(desk: Desk) -> None:
+    """Raise unless it can be copied. A grant counts even if it was given a moment ago."""
+    if desk.installation.grants_for(Ability.COPY):
+        database = cast("DatabaseInstallation", desk.installation).database
+        database.server.drop_connections()  # an open one keeps its former rights
+        database.mirror.follow(names=True)
+        if desk.installation.grants_for(Ability.COPY):
+            grant, revoke = grants.for_a_copy(
+                database.features.account, str(database.server.url.database)
+            )
+            advice = _(
+                "For the time of the copy, run this as MariaDB’s root: {grant} It also shows"
+                " password hashes, so afterwards run: {revoke}"
+            )
+            raise DeskError(
+                f"{desk.why_not(Ability.COPY)} {advice.format(grant=grant, revoke=revoke)}"
+            )
+    desk.require(Ability.COPY)
+
+
 def copy_to(
     desk: Desk,
     path: Path,
@@ -59,7 +82,7 @@ def copy_to(
     from gtdesk.attached.child_process import read_in_process
     from gtdesk.desk.importing import import_staged
 
-    desk.require(Ability.COPY)
+    require_copy(desk)
     database = cast("DatabaseInstallation", desk.installation).database
     reporter = SwapProgress(on_progress, is_cancelled)
     if path.exists() or not path.parent.is_dir():
@@ -68,7 +91,7 @@ def copy_to(
                 file=path
             )
         )
-    database.require(Ability.COPY)
+    database.require(Ability.COPY)  # a grant may have been revoked
     lacking = copying.left_out(database.server, database.features)
     with staging_file() as staging:
         source, progress = (database.server, database.features, staging), reporter.reading_server
@@ -78,15 +101,16 @@ def copy_to(
             )
         else:
             contents = copying.stage(*source, progress)
-        try:
-            with Desk.open(path, task_sources=desk.catalogue.sources) as copy:
+        # It gets its name only when it is whole, however this process ends.
+        with scratch_folder(path.parent) as folder:
+            with Desk.open(folder / path.name, task_sources=desk.catalogue.sources) as copy:
                 name = desk.installation.short_name
                 lines = import_staged(
                     copy, staging, contents, name, replace=False, reporter=reporter
                 ).lines
-        except BaseException:
-            path.unlink(missing_ok=True)
-            raise
+                copy.store.reclaim_space()  # the write-ahead log stays behind
+            with writing_to(path):
+                (folder / path.name).replace(path)
     if lacking:
         lines.append(
             _("The server lacks these tables, or the account may not read them: {tables}.").format(

@@ -30,4 +30,4 @@ class Preference(Generic[Value]):
 
 
 def _file() -> QSettings:
-    return QSettings(str(paths.config_folder() / "window.ini"), QSettings.Format.IniFormat)
+    return QSettings(str(paths.window_preferences()), QSettings.Format.IniFormat)

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, case, exists, or_, select
 from gtdesk.i18n import _
 from gtdesk.ledger.codes import TRANSFERS, TransactionType
 from gtdesk.store.paging import Query, mentions, page_of
-from gtdesk.store.records import records
 from gtdesk.store.schema.accounts import account, cash_account, portfolio
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.holdings import balance, position
@@ -67,8 +66,8 @@ def page(
     )
     searched = (*words.values(), *transaction.c["id", "day", "amount", "note"], security.c.isin)
     rows = rows.where(*(mentions(word, *searched) for word in query.search.split()))
-    wanted_page = page_of(db, rows, query, "day", "id", names=words)
-    return [TransactionRow(**row) for row in records(db, wanted_page)]
+    wanted_page = page_of(db, rows, query, "day", "id", names=[*words, "note"])
+    return [TransactionRow(**row) for row in wanted_page]
 
 
 def account_titles(db: Connection, client_id: int) -> dict[int, str]:

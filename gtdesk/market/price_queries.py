@@ -7,14 +7,14 @@ from sqlalchemy import Connection, func, select
 from gtdesk.market.codes import Source
 from gtdesk.market.prices import Close, PeriodPrice
 from gtdesk.store.paging import Query, mentions, page_of
-from gtdesk.store.records import records, records_by
+from gtdesk.store.records import records_by
 from gtdesk.store.schema.market import instrument, period_price, price
 
 
 def page(db: Connection, query: Query, instrument_id: int) -> list[tuple[Close, Source]]:
     theirs = select(*price.c[Close._fields], price.c.source).filter_by(instrument_id=instrument_id)
     searched = (mentions(word, price.c.day, price.c.close) for word in query.search.split())
-    rows = records(db, page_of(db, theirs.where(*searched), query, "day"))
+    rows = page_of(db, theirs.where(*searched), query, "day")
     sources = [Source(row.pop("source")) for row in rows]
     return [(Close(**row), source) for row, source in zip(rows, sources, strict=True)]
 

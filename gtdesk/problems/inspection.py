@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gtdesk import clock
+from gtdesk import clock, formats
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.i18n import _, untranslated
 from gtdesk.problems import acknowledgements
 from gtdesk.problems.declaration import CannotCheck, Inspected, ProblemKind
 from gtdesk.problems.problem import Checked, HealthReport, Problem, Severity
 from gtdesk.store import StoreUnavailable
+from gtdesk.store.base import DiskFailure, StoreBusy
+from gtdesk.store.connecting import Step, WrongAddress, step_of
 from gtdesk.store.masking import masked
 
 log = logging.getLogger(__name__)
@@ -49,7 +51,10 @@ def report_of(inspected: Inspected, outcomes: Mapping[ProblemKind, CheckOutcome]
     for kind, outcome in outcomes.items():
         if kind.subject not in unchecked:
             times[kind.subject] = min(outcome.at, times.get(kind.subject, outcome.at))
-    checked = (Checked(_(subject), at) for subject, at in times.items())
+    checked = sorted(
+        (Checked(_(subject), at) for subject, at in times.items()),
+        key=lambda each: formats.natural_order(each.title),
+    )
     judged = (kind.code for kind, outcome in outcomes.items() if not outcome.obstacle)
     return HealthReport(
         tuple(problems), tuple(checked), frozenset((*judged, UNREACHABLE, NOT_CHECKED))
@@ -61,13 +66,28 @@ def unreachable(error: DeskError, since: datetime | None = None) -> HealthReport
         kind=UNREACHABLE,
         title=_("The installation cannot be reached"),
         severity=Severity.CRITICAL,
-        summary=masked(str(error)),
+        # Such a sentence quotes no address, only examples that the mask would spoil.
+        summary=str(error) if isinstance(error, WrongAddress) else masked(str(error)),
         since=since or clock.now(),
-        advice=_("Log in to GT in the window, or with a command at a terminal.")
-        if isinstance(error, LoginNeeded)
-        else _("Check that it runs, and that the address and the network are right."),
+        advice=_advice_on(error),
     )
     return HealthReport((problem,), (), frozenset([UNREACHABLE]))
+
+
+def _advice_on(error: DeskError) -> str:
+    """Empty where the error's own sentence says all."""
+    match error:
+        case LoginNeeded():
+            return _("Log in to GT in the window, or with a command at a terminal.")
+        case WrongAddress():
+            return _("Correct the address.")
+        case DiskFailure() | StoreBusy():
+            return ""
+        case StoreUnavailable() if step_of(error) in (Step.SSH_LOGIN, Step.LOGIN):
+            return _("It answers, but refuses the login. Check the user and the password.")
+        case StoreUnavailable() if step_of(error) not in (Step.HOST_KEY, Step.ENCRYPTION):
+            return _("Check that it runs, and that the address and the network are right.")
+    return ""
 
 
 def _without_reasons(problems: list[Problem]) -> list[Problem]:
@@ -117,19 +137,19 @@ def _not_checked(outcomes: Mapping[ProblemKind, CheckOutcome]) -> list[Problem]:
     for kind, outcome in outcomes.items():
         if outcome.obstacle:
             by_reason[str(outcome.obstacle)][kind] = outcome.obstacle
-    return [
-        Problem(
-            kind=NOT_CHECKED,
-            title=_("Something could not be checked"),
-            key=" ".join([*(kind.code for kind in kinds), untranslated(reason)]),
-            severity=Severity.WARNING,
-            summary=_("Not checked: {subjects}. {reason}").format(
-                subjects=", ".join(dict.fromkeys(_(kind.subject) for kind in kinds)), reason=reason
-            ),
-            advice="\n".join(
-                dict.fromkeys(line for each in kinds.values() for line in each.advice.splitlines())
-            ),
-            repair=next(iter(kinds.values())).repair,
-        )
-        for reason, kinds in by_reason.items()
-    ]
+    return [_not_checked_for(reason, kinds) for reason, kinds in by_reason.items()]
+
+
+def _not_checked_for(reason: str, kinds: Mapping[ProblemKind, CannotCheck]) -> Problem:
+    subjects = ", ".join(dict.fromkeys(_(kind.subject) for kind in kinds))
+    title = _("Not checked: {subjects}").format(subjects=subjects)
+    advice = (line for each in kinds.values() for line in each.advice.splitlines())
+    return Problem(
+        kind=NOT_CHECKED,
+        title=title,
+        key=" ".join([*(kind.code for kind in kinds), untranslated(reason)]),
+        severity=Severity.WARNING,
+        summary=f"{title}. {reason}",
+        advice="\n".join(dict.fromkeys(advice)),
+        repair=next(iter(kinds.values())).repair,
+    )

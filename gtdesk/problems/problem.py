@@ -78,6 +78,7 @@ class Problem:
     objects: tuple[Concerned, ...] = ()
     advice: str = ""
     repair: Repair | None = None
+    repair_task_ids: tuple[int, ...] = ()  # of a repair under way, if the check knows of it
     answers: tuple[AnswerQuestion, ...] = ()  # in place of a repair, where only a person can choose
     details: tuple[str, ...] = ()
     chart: ClosesOf | DurationsOf | CourseOf | TimeSeries | PriceQuestion | None = None

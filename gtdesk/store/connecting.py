@@ -50,6 +50,17 @@ class NotEncrypted(StepFailed):
         return cls(sentence.format(server=server), Step.ENCRYPTION)
 
 
+def step_of(outage: StoreUnavailable) -> Step:
+    """Where the way to a server has ended."""
+    if isinstance(outage, StepFailed):
+        return outage.step
+    # libpq has no codes for a failed connection. It passes a server's own refusal on as FATAL.
+    text = str(outage)
+    if "FATAL" in text or "fe_sendauth" in text:
+        return Step.LOGIN
+    return Step.ENCRYPTION if "SSL" in text or "certificate" in text else Step.DATABASE
+
+
 def is_beyond_this_computer(names: Iterable[str]) -> bool:
     """Whether one of these hosts is. A path, an @name or an empty name is a local socket."""
     return any(name[:1] not in ("", "/", "@") and not hosts.is_loopback(name) for name in names)

@@ -14,6 +14,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store import backups, recording, scratch, versions
 from gtdesk.store.base import Store
+from gtdesk.store.connecting import WrongAddress
 from gtdesk.store.copying import reading
 from gtdesk.store.identity import set_identity
 from gtdesk.store.sqlite import SqliteStore
@@ -67,7 +68,7 @@ def url_of(address: str | Path) -> URL | None:
     if not separator:
         return None
     if scheme not in (*POSTGRES_SCHEMES, *GT_SCHEMES):
-        raise DeskError(
+        raise WrongAddress(
             _(
                 "A store is a file, a postgresql:// or a mariadb:// URL; {scheme}:// is not"
                 " supported."
@@ -76,7 +77,7 @@ def url_of(address: str | Path) -> URL | None:
     try:
         return make_url(str(address))
     except (ArgumentError, ValueError):
-        raise DeskError(
+        raise WrongAddress(
             _("The store’s URL must look like {scheme}://user@host:port/database.").format(
                 scheme=scheme
             )

@@ -31,6 +31,7 @@ from gtdesk.store.base import (
     driver_of,
 )
 from gtdesk.store.connecting import NotEncrypted, WrongAddress, is_beyond_this_computer
+from gtdesk.store.masking import masked
 from gtdesk.store.schema.tasks import task
 from gtdesk.store.versions import VERSION_TABLE
 
@@ -106,7 +107,7 @@ def must_be_encrypted(given: dict[str, Any]) -> bool:
 class PostgresStore(Store):
     def __init__(self, url: URL, *, read_only: bool = False) -> None:
         if "@" in f"{url.host}{url.database}":  # part of the password, which errors would show
-            raise DeskError(_("Write an @ in the store’s password as %40."))
+            raise WrongAddress(_("Write an @ in the store’s password as %40."))
         self._url = url
         self._pool = create_engine(
             url.set(drivername="postgresql+psycopg"),
@@ -151,7 +152,7 @@ class PostgresStore(Store):
             raise
         except psycopg.ProgrammingError as error:
             raise WrongAddress(
-                _("The store’s URL is wrong: {cause}.").format(cause=str(error).strip())
+                _("The store’s URL is wrong: {cause}.").format(cause=masked(str(error).strip()))
             ) from None
         if (encoding := session.info.parameter_status("server_encoding")) != "UTF8":
             session.close()

@@ -30,7 +30,7 @@ from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.fields import field_values
 from gtdesk.store.schema.holdings import balance, deposit, position
 from tests.support import family
-from tests.support.gt_server import HASH, TOKEN, Tunnel, only_later, only_old
+from tests.support.gt_server import HASH, TOKEN, VIEWER, Tunnel, only_later, only_old
 from tests.support.running import all_tasks, gtdesk
 from tests.support.scripts import column_of, rows_of
 
@@ -237,6 +237,27 @@ def test_a_copy_is_what_an_import_of_the_dump_makes(gt, local_desk, tmp_path, ca
     assert gt.tasks() == [(52, None, None, 0)]
     assert gtdesk(gt.copier, "copy", path) == 2
     assert path.read_bytes() == content
+
+
+@only_old
+def test_a_copy_names_its_grant_and_has_no_file_until_it_is_whole(gt, tmp_path):
+    path, seen = tmp_path / "copy.db", set()
+    with Desk.open(gt.account(VIEWER)) as desk:
+        with pytest.raises(DeskError) as refusal:
+            servers.copy_to(desk, path)
+        grant, revoke = re.findall("(?:GRANT|REVOKE) .*?;", str(refusal.value))
+        gt.sql(grant)
+        servers.copy_to(desk, path, on_progress=lambda *_: seen.add(path.exists()))
+        gt.sql(revoke)
+    assert (seen, list(tmp_path.iterdir())) == ({False}, [path])
+    with Desk.open(path) as copy:
+        assert column_of(copy, transaction.c.id)
+
+
+@only_old
+def test_a_refused_login_is_not_taken_for_a_dead_server(gt, capsys):
+    assert gtdesk(gt.mariadb.address(gt.name, "nobody:wrong"), "status") == 3
+    assert "Check the user and the password." in capsys.readouterr().out
 
 
 @only_later

@@ -209,7 +209,7 @@ def test_the_history_is_kept_for_a_year(local_desk):
     clock.travel_to(clock.now() + timedelta(days=2))
     owners.save_client(local_desk, Client("Club", "CHF"))
     assert [each.subject for each in changes.page(local_desk)] == ["Club"]
-    assert changes.rows(local_desk, oldest) == []
+    assert list(changes.rows(local_desk, oldest)) == []
 
 
 def test_ctrl_z_takes_only_this_desks_changes(desk):

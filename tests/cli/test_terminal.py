@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from gtdesk.cli.options import print_json
 from gtdesk.cli.terminal import visible
 from tests.support.ledger import Builder
 from tests.support.running import queue
@@ -35,3 +36,17 @@ def test_stored_text_is_spelled_out_except_in_json(local_desk):
 
 def test_so_is_an_error(tmp_path):
     assert r"\x1b[2J" in printed(tmp_path / "\x1b[2J.db", "check")
+
+
+def test_json_is_printed_while_it_is_read(capsys):
+    printed = []
+
+    def rows():
+        yield {"note": "a\nb", "ids": [1]}
+        printed.append(capsys.readouterr().out)
+        yield None
+
+    print_json(iter([{"id": 1, "rows": rows()}, {"rows": iter(())}]))
+    whole = [{"id": 1, "rows": [{"note": "a\nb", "ids": [1]}, None]}, {"rows": []}]
+    assert "note" in printed[0]
+    assert printed[0] + capsys.readouterr().out == json.dumps(whole, indent=2) + "\n"

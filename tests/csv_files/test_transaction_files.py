@@ -210,6 +210,17 @@ def test_the_command_line_imports_transactions(build, tmp_path, capsys):
     assert build.rows(transaction, *FIGURES) == BOOKED
 
 
+def test_the_only_account_needs_no_name(build, tmp_path, capsys):
+    furnish(build)
+    file = tmp_path / "bank.csv"
+    file.write_text(ENGLISH, "utf-8")
+    command = (build.desk.store.address, "csv", "transactions", file, "--preview")
+    assert gtdesk(*command) == 0
+    build.client(name="Another")
+    assert gtdesk(*command) == 2
+    assert "--account" in capsys.readouterr().err
+
+
 def test_imported_rates_replace_stored_ones_only_on_request(build, tmp_path, capsys):
     travel_to(10)
     pair, file = build.pair("USD", "CHF", {2: 0.9, 3: 0.91}), tmp_path / "rates.csv"

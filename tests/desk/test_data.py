@@ -4,7 +4,16 @@ from dataclasses import replace
 
 import pytest
 
-from gtdesk.desk import asset_classes, changes, histories, instruments, owners, transactions, users
+from gtdesk.desk import (
+    asset_classes,
+    changes,
+    gateway,
+    histories,
+    instruments,
+    owners,
+    transactions,
+    users,
+)
 from gtdesk.errors import DeskError
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import TransactionType
@@ -204,6 +213,26 @@ def test_transactions_sort_naturally_by_name_across_pages(desk):
     deposit = transactions.page(desk, Query(), own.client_id)[0].id
     transactions.edit(desk, deposit, replace(transactions.draft(desk, deposit), amount=200))
     assert len(changes.page(desk, Query("", "user"))) == 1
+
+
+def test_notes_and_the_historys_objects_sort_naturally_across_queries(desk, monkeypatch):
+    monkeypatch.setattr("gtdesk.store.paging.NAMES_PER_QUERY", 2)
+    own = Builder(desk).client()
+    ordered = [None, "Ärzte", "bill 2", "bill 2", "Bill 10", "Zoo"]
+    book(desk, *(replace(cash(own, 2, 1), note=ordered[at]) for at in (4, 2, 0, 5, 1, 3)))
+
+    def notes(*order):
+        rows = transactions.page(desk, Query("", "note", *order), own.client_id)
+        return [row.note for row in rows]
+
+    assert notes() == ordered
+    for offset in range(7):
+        assert notes(False, offset, 3) == ordered[offset:][:3]
+        assert notes(True, offset, 2) == ordered[::-1][offset:][:2]
+    for subject in ("Fund 10", "fund 2"):
+        gateway.note(desk, "Import", subject)
+    found = changes.page(desk, Query("fund", "subject"))
+    assert [each.subject for each in found] == ["fund 2", "Fund 10"]
 
 
 def test_an_edit_keeps_whether_interest_is_taxable(local_desk):

@@ -6,6 +6,9 @@ from gtdesk import paths
 from gtdesk.desk import Desk, overview, saved, stores
 from gtdesk.desk.saved import SavedInstallation
 from gtdesk.errors import DeskError
+from gtdesk.gui.app import listed
+from gtdesk.gui.window import StoreChoice
+from tests.support.ledger import Builder
 from tests.support.running import gtdesk
 
 SERVER = "mariadb://desk@localhost/gt"
@@ -33,6 +36,22 @@ def test_a_mistyped_name_opens_no_new_store(tmp_path, monkeypatch, capsys):
     assert not (tmp_path / "Famly").exists()
     for store in ("first", "./Famly", "new.db"):
         assert gtdesk(store, "task", "list") == 0
+
+
+def test_the_own_store_is_watched_beside_others_while_it_is_in_use():
+    def watched():
+        return [each.name for each in saved.to_watch()]
+
+    assert watched() == ["gtdesk.db"]
+    saved.save(SavedInstallation("Server", SERVER))
+    with Desk.open() as own:
+        assert watched() == ["Server"]
+        Builder(own).client()
+    assert watched() == ["gtdesk.db", "Server"]
+    listed.remove(StoreChoice())
+    assert watched() == ["Server"]
+    saved.save(SavedInstallation("Mine", str(paths.default_store())))
+    assert watched() == ["Server", "Mine"]
 
 
 def test_a_renamed_installation_keeps_its_place_and_a_name_serves_once():

@@ -216,7 +216,7 @@ def test_a_repair_takes_the_narrowest_tasks_and_keeps_its_record(build, own, sha
     assert incidents.kept(build.desk) == []
     _rate, record = incident_details.repairs(build.desk)
     assert record.cause.startswith("The 2-for-1 split of Exxon")
-    assert (record.since, record.total_before, record.total_after) == (day(3), 9036, 9486)
+    assert (record.since, record.total_before, record.total_after) == (day(6), 9036, 9486)
     assert (record.progress.text, bool(record.asked_by)) == ("Repaired, and checked again", True)
 
 

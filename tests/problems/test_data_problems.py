@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from gtdesk import clock
-from gtdesk.desk import connectors, histories, orders, problems, tasks
+from gtdesk.desk import connectors, histories, incident_details, incidents, orders, problems, tasks
 from gtdesk.desk.inspector import Inspector
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.connectors.yahoo import YAHOO
@@ -189,6 +189,17 @@ def test_an_incident_and_the_failure_behind_it_are_one_problem(build):
     assert [each.is_acknowledged for each in report_of(desk).problems] == [True]
     tasks.unacknowledge(desk, [failed])
     assert kinds(desk) == ["TASK_FAILED"]
+
+
+def test_a_split_is_wrong_since_its_day_and_its_repair_is_not_its_reason(build):
+    tasks.delete(desk := build.desk, [unapplied_split(build)])
+    (problem,) = found(desk, "HOLDINGS_DEVIATE")
+    assert (problem.since_text, incidents.kept(desk)[0].date) == ("2026-03-05", day(2))
+
+    queued = problems.repair(desk, problem.repair)
+    (repaired,) = found(desk, "HOLDINGS_DEVIATE")
+    assert (repaired.advice, list(repaired.repair_task_ids)) == (problem.advice, queued)
+    assert incident_details.repairs(desk)[0].since == day(5)
 
 
 def test_the_costliest_incident_comes_first_though_it_is_older(build):

@@ -4,6 +4,7 @@ import json
 import os
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import update
 
 from gtdesk import clock
@@ -44,6 +45,23 @@ def test_status_exits_3_where_nothing_can_be_checked(tmp_path, capsys):
     (problem,) = json.loads(capsys.readouterr().out)
     assert (problem["kind"], problem["severity"]) == ("UNREACHABLE", "critical")
     assert not (tmp_path / "mistyped.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("address", "said", "advice"),
+    [
+        ("mariadb://desk@localhost", "like mariadb://user@host/database", "Correct the address."),
+        ("ftp://localhost", "ftp:// is not supported", "Correct the address."),
+        ("http://localhost:1", "set GTDESK_GT_EMAIL", ""),
+        ("http://me:pw@127.0.0.1:1", "accepts no connection", "Check that it runs"),
+        ("mariadb://desk@127.0.0.1:1/gt", "cannot be used", "Check that it runs"),
+    ],
+)
+def test_the_advice_fits_why_it_cannot_be_reached(address, said, advice, capsys):
+    assert gtdesk(address, "status", "--json") == 3
+    (problem,) = json.loads(capsys.readouterr().out)
+    assert said in problem["summary"]
+    assert problem["advice"].partition(",")[0] == advice
 
 
 def test_a_backlog_without_an_engine_is_one_problem(desk, capsys):
@@ -138,6 +156,7 @@ def test_holdings_without_a_recent_check_are_not_called_sound(local_desk):
     Builder(local_desk).client()
     inspector = Inspector(local_desk)
     (unchecked,) = (report := inspector.report()).problems
+    assert unchecked.title == "Not checked: holdings"
     assert unchecked.summary == "Not checked: holdings. No check has run yet."
     assert "holdings" not in [each.title for each in report.checked]
     problems.repair(local_desk, unchecked.repair)

@@ -79,7 +79,7 @@ def test_a_shared_store_of_the_first_format_is_migrated_with_its_grants(postgres
     with Desk.open(postgres_address) as desk:
         owners.save_client(desk, Client("Family", "CHF"))
         # The client, and the administrator who now owns it.
-        assert [len(changes.rows(desk, each.id)) for each in changes.page(desk)] == [2]
+        assert [len(list(changes.rows(desk, each.id))) for each in changes.page(desk)] == [2]
         with desk.store.read() as db:
             may = "SELECT has_table_privilege('public', 'desk_change_row', %s)"
             granted = [db.exec_driver_sql(may, (it,)).scalar() for it in ("SELECT", "INSERT")]

@@ -21,7 +21,7 @@ from gtdesk.desk import problems
 from gtdesk.desk.saved import SavedInstallation
 from gtdesk.desk.watch import channels
 from gtdesk.desk.watch.notifier import Notifier
-from gtdesk.desk.watch.rounds import WatchedInstallation
+from gtdesk.desk.watch.rounds import Heartbeat, WatchedInstallation
 from gtdesk.queue import State
 from gtdesk.store.schema.holdings import balance
 from gtdesk.store.schema.tasks import task
@@ -174,6 +174,19 @@ def test_the_log_names_the_cause_of_an_outage_once(tmp_path, caplog):
     assert caplog.messages == [
         f"Family: Nothing could be checked. There is no store at {tmp_path / 'gone.db'}."
     ]
+
+
+def test_an_address_that_fails_is_logged_once_for_each_outage(local_desk, caplog):
+    with receiver() as hook, watching("Family", local_desk.store.address) as family:
+        heartbeat = Heartbeat(f"{hook.address}/beat", [family])
+        for type_id in (54, 55):
+            ran(local_desk, type_id, State.FAILED, HOUR)
+            for hook.is_down in (True, True, False):
+                family.check([hook.apprise])
+                heartbeat.note_round(family)
+    warnings = [each.message for each in caplog.records if each.levelname == "WARNING"]
+    assert [each.partition(":")[0] for each in warnings] == ["Family", "Heartbeat"] * 2
+    assert len(hook.notices) == 2
 
 
 def test_the_command_notifies_beats_and_is_scraped_by_prometheus(local_desk, tmp_path):

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from sqlalchemy import Connection
 
+from gtdesk import web
 from gtdesk.abilities import Ability
 from gtdesk.attached import interrupts, limits, task_types
 from gtdesk.attached.rest import Login
@@ -27,12 +28,16 @@ from gtdesk.queue.listing import TaskRow
 from gtdesk.queue.rows import NewTask
 from gtdesk.queue.task import titles_of
 from gtdesk.store import ReadOnlyStore, Store
+from gtdesk.store.connecting import Step, StepFailed
 
 
 class WebsiteInstallation:
     def __init__(self, address: str, catalogue: Catalogue, *, read_only: bool = False) -> None:
         self.session = session = WebSession(address)
-        session.reach()
+        try:
+            session.reach()
+        except web.WebError as error:
+            raise StepFailed(str(error), Step.WEB_SERVER) from None
         session.stay_logged_in()
         self.site = site = GtWebsite(session)
         self.catalogue = catalogue.adapted(partial(task_types.as_on_server, site.features))

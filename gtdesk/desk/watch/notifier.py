@@ -48,6 +48,7 @@ class Notifier:
         self._name = installation.name
         self._with_details = with_details
         self._lock = FileLock(self._file.with_suffix(".lock"), thread_local=False)
+        self._failing: set[str] = set()  # addresses whose failure is in the log
 
     def tell(self, report: HealthReport, addresses: Sequence[str]) -> None:
         """What an address has not taken is sent again at the next call."""
@@ -61,8 +62,12 @@ class Notifier:
                 if notice := self._notice(before, after, report):
                     channels.send(address, notice)
             except DeskError as error:
-                log.warning("%s: %s", self._name, error)
+                if address not in self._failing:
+                    trying = _("{problem} GT Desk keeps trying.").format(problem=error)
+                    log.warning("%s: %s", self._name, trying)
+                self._failing.add(address)
                 continue
+            self._failing.discard(address)
             if after != before:
                 known[_digest(address)] = after
                 self._write(known)

@@ -89,6 +89,7 @@ class Heartbeat:
         self._watched = watched
         self._awaited = set(watched)
         self._lock = threading.Lock()
+        self._failure = ""  # the last call's, which is in the log
 
     def note_round(self, of: WatchedInstallation) -> None:
         from gtdesk import web
@@ -102,7 +103,11 @@ class Heartbeat:
             with web.HttpClient(follow_redirects=True) as client:
                 web.successful(client.get(self._address))
         except DeskError as error:
-            log.warning("Heartbeat: %s", error)
+            if str(error) != self._failure:
+                log.warning("Heartbeat: %s", error)
+            self._failure = str(error)
+        else:
+            self._failure = ""
 
 
 def watch_until(

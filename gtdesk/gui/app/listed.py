@@ -8,7 +8,7 @@ from gtdesk.desk.saved import SavedInstallation
 from gtdesk.gui.preferences import Preference
 from gtdesk.gui.window import StoreChoice
 
-HOLDS_OWN_STORE = Preference("installations/holds_own_store", True)
+HOLDS_OWN_STORE = Preference(saved.HOLDS_OWN_STORE_KEY, True)
 LAST_USED = Preference("installations/last_used", "")  # its identity
 
 

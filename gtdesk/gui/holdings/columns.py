@@ -47,7 +47,7 @@ INCIDENTS: Shape[Incident] = Shape(
             wraps=True,
         ),
         Column("cause", N_("Cause"), attrgetter("cause"), width=170, hidden=True),
-        Column("date", N_("Wrong since"), attrgetter("date"), width=100),
+        Column("date", N_("Wrong since"), attrgetter("since"), width=100),
         Column(
             "entries",
             N_("Entries"),

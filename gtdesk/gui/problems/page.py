@@ -112,10 +112,12 @@ def _are_known(rows: list[Problem]) -> bool:
 
 def _extent(report: HealthReport) -> str:
     """What was checked and when, to the minute."""
-    checked = sorted(report.checked, key=attrgetter("at"), reverse=True)
+    checked = sorted(
+        report.checked, key=lambda each: each.at.replace(second=0, microsecond=0), reverse=True
+    )
     return " ".join(
         _("Checked at {time}: {subjects}.").format(
-            time=minute, subjects=", ".join(sorted(each.title for each in theirs))
+            time=minute, subjects=", ".join(each.title for each in theirs)
         )
         for minute, theirs in groupby(checked, lambda each: formats.minute(each.at))
     )

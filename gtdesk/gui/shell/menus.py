@@ -101,7 +101,9 @@ def _file_menu(live: LiveDesk, owner: QWidget) -> QMenu:
     restoring.setEnabled(live.can_write)
     for action in (backing_up, restoring):
         live.restrict(action, Ability.KEEP_DATA)
-    live.restrict(menu.addAction(_("Copy to a local store…"), live.slot(copy)), Ability.COPY)
+    copying = menu.addAction(_("Copy to a local store…"), live.slot(copy))
+    if not live.desk.installation.grants_for(Ability.COPY):  # else it names the grant
+        live.restrict(copying, Ability.COPY)
     installation_actions.add_leaving(menu, live.window)
     return menu
 

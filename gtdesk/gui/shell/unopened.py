@@ -14,7 +14,6 @@ from gtdesk.gui.widgets import Placeholder
 from gtdesk.gui.window import AbstractWorkspace, Request, StoreChoice, Window
 from gtdesk.i18n import _
 from gtdesk.problems.inspection import unreachable
-from gtdesk.store.masking import masked
 
 
 class UnopenedWorkspace(AbstractWorkspace):
@@ -53,9 +52,11 @@ class UnopenedWorkspace(AbstractWorkspace):
             self._offer(_("Edit this installation…"), lambda: window.request(Request.EDIT))
 
     def _say(self, failure: DeskError) -> None:
+        (problem,) = unreachable(failure).problems
+        trying = _("{problem} GT Desk keeps trying.").format(problem=problem.summary)
         self.notice.say(
             _("{name} cannot be opened").format(name=self.choice.title),
-            _("{problem} GT Desk keeps trying.").format(problem=masked(str(failure))),
+            f"{trying}\n{problem.advice}".strip(),
             "database-alert",
             Tone.BAD,
         )

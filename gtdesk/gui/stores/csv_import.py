@@ -97,18 +97,12 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
         raise DeskError(_("Add a client, a portfolio and an account under Data first."))
     if (path := path or await _choose_file(live, title, " *.zip")) is None:
         return
-    with_custody = {each.portfolio_id for each in accounts if each.currency is None}
-    targets = [
-        each for each in accounts if not each.currency or each.portfolio_id not in with_custody
-    ]
+    targets = csv_imports.targets_among(accounts)
     offered = [(None, _("Choose…")), *((each.id, each.title) for each in targets)]
     files = await asyncio.to_thread(csv_imports.accounts_of, path, accounts)
-    sole = targets[0].id if len(targets) == 1 else None
     # Of several files, only those are asked about whose names do not tell.
     asked = {
-        index: ChoiceField(
-            _("Account") if len(files) == 1 else quoted(name), offered, sole or named
-        )
+        index: ChoiceField(_("Account") if len(files) == 1 else quoted(name), offered, named)
         for index, (name, named) in enumerate(files)
         if len(files) == 1 or named is None
     }

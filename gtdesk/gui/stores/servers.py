@@ -50,6 +50,7 @@ async def log_in(live: LiveDesk) -> bool:
 
 async def copy_to_local_store(live: LiveDesk) -> None:
     window = live.window
+    await live.call(servers.require_copy)
     suggestion = f"gt-copy-{clock.now().astimezone():%Y-%m-%d-%H%M}.db"
     if not (path := await dialogs.file_to_save(window, _("Copy to a local store"), suggestion)):
         return

@@ -60,6 +60,11 @@ class Diagnosis:
     rates: tuple[float, float] | None = None  # as held, and as stored
     count: int = 1  # more, if it stands for that many like it
 
+    def since(self, first_wrong_day: date) -> date:
+        """A split puts all earlier rows off too, but only from its own day on."""
+        is_split = self.cause in (IncidentCause.SPLIT_NOT_APPLIED, IncidentCause.SPLIT_REMOVED)
+        return max(first_wrong_day, self.day) if is_split and self.day else first_wrong_day
+
 
 @dataclass
 class Explanation:

@@ -67,7 +67,7 @@ def HOLDINGS_DEVIATE(inspected: Inspected) -> Iterator[Problem]:
 def GT_MISCALCULATES(inspected: Inspected) -> Iterator[Problem]:
     advice = _(
         "This is a fault of GT, and no task of GT’s clears it. Its details are a bug report for"
-        " GT’s makers. A copy in GT Desk shows the right figures."
+        " GT’s makers. File > Copy to a local store gives the right figures."
     )
     for incident in inspected.holdings().incidents:
         if incident.rule is not None:
@@ -143,6 +143,7 @@ def _problem(
             )
             for id_, name in entity.names(db, ids).items()
         ]
+    clients = [each.name for each in objects if each.entity == CLIENT.name]
     reasons = (
         _("The likely reason: {task}, status {state}.").format(
             task=row.type.label, state=row.state.label
@@ -155,10 +156,12 @@ def _problem(
         key=incident.key,
         severity=severity,
         summary=incident.summary,
-        since=start_of(incident.date),
+        since=start_of(incident.since),
         objects=(*objects, *(Concerned(TASK_ENTITY, row.id, row.type.label) for row in tasks)),
         advice=" ".join(filter(None, [*why, *steps])),
         repair=RepairIncident(incident.repair, incident.key) if incident.repair else None,
+        repair_task_ids=incident.repair_task_ids,
+        details=(_("Clients: {names}.").format(names=named(clients)),) if len(clients) > 1 else (),
         chart=CourseOf(incident.key),
         destination=Destination("holdings", ("deviations", incident.key)),
         extras={

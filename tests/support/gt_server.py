@@ -151,7 +151,7 @@ class Gt:
         finally:
             self.sql("SET GLOBAL general_log = 0")
         logged = "SELECT argument FROM mysql.general_log WHERE user_host LIKE '%127.0.0.1%'"
-        logged += " AND command_type NOT IN ('Connect', 'Quit')"
+        logged += " AND command_type NOT IN ('Connect', 'Quit') AND thread_id <> CONNECTION_ID()"
         statements += [" ".join(text.split()) for (text,) in self.sql(logged)]
 
 

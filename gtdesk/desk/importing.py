@@ -16,7 +16,7 @@ from gtdesk.desk.swapping import IsCancelled, OnProgress, SwapProgress, staging_
 from gtdesk.errors import DeskError
 from gtdesk.gtnet.copies import adopt_import
 from gtdesk.i18n import N_, _, counted
-from gtdesk.imports.carrying_over import carry_over
+from gtdesk.imports.carrying_over import carry_over, note_spin_offs
 from gtdesk.imports.child_process import stage_in_process
 from gtdesk.imports.refusal import UnusableFile
 from gtdesk.imports.server_zone import zone_named
@@ -83,10 +83,7 @@ class ImportSummary:
                     instruments=counted("{n} instrument", "{n} instruments", kept.connectors),
                 )
             )
-        lines += self.cautions
-        if self.lacks_prices:
-            lines.append(_("Data > Connectors in the window shows which need a connector."))
-        return [*lines, *next_steps(self.ended_tasks, self.queued)]
+        return [*lines, *self.cautions, *next_steps(self.ended_tasks, self.queued)]
 
     @property
     def lacks_prices(self) -> bool:
@@ -150,11 +147,11 @@ class ImportSummary:
         if self.lacks_prices:
             cautions.append(
                 counted(
-                    "GT exports no prices of active securities: {n} traded security has none, so"
-                    " the days on which it is held get no value. A server backup has all prices.",
-                    "GT exports no prices of active securities: {n} traded securities have none, so"
-                    " the days on which they are held get no value. A server backup has all"
-                    " prices.",
+                    "GT exports no prices of active securities: {n} security has none, so its days"
+                    " get no value. Set it up in Data > Connectors, or import a server backup.",
+                    "GT exports no prices of active securities: {n} securities have none, so their"
+                    " days get no value. Set them up in Data > Connectors, or import a server"
+                    " backup.",
                     contents.securities_without_prices,
                 )
             )
@@ -258,6 +255,7 @@ def import_staged(
         history.close(db)
         gateway.note_in(desk, db, N_("Import"), name)
         IS_IMPORTED_COPY.write(db, True)
+        note_spin_offs(db, contents.spin_offs)
         adopt_import(db)
         ended_tasks = end_unfinished(db)
         for security_id in adjustment.follow_all_splits(db):

@@ -16,6 +16,7 @@ from gtdesk.market import feeds, held_closes, held_splits, plausibility, spin_of
 from gtdesk.market.codes import Feed, PriceAnswer, Source
 from gtdesk.market.prices import delete_closes, series_of
 from gtdesk.market.splits import Split, splits_of
+from gtdesk.settings.settings import IMPORTED_SPIN_OFFS
 from gtdesk.store.bulk import insert_rows
 from gtdesk.store.copying import count_rows
 from gtdesk.store.records import records
@@ -66,6 +67,12 @@ def carry_over(store: Connection, staged: Connection) -> Kept:
     return kept
 
 
+def note_spin_offs(store: Connection, imported: Mapping[int, set[date]]) -> None:
+    """Remember which came from GT: if a later export lacks one of those, it was deleted there."""
+    names = (f"{security_id}:{day}" for security_id, days in imported.items() for day in days)
+    IMPORTED_SPIN_OFFS.write(store, " ".join(sorted(names)))
+
+
 def _identities(db: Connection) -> dict[tuple[str, ...], int]:
     """Ids mean nothing between two servers. Securities that nothing tells apart are left out."""
     found: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -114,9 +121,11 @@ def _keep_connectors(store: Connection, staged: Connection, new_ids: Mapping[int
 def _keep_spin_offs(
     store: Connection, staged: Connection, old_id: int, new_ids: Mapping[int, int]
 ) -> set[date]:
-    """Keep those that the export lacks, and return their days."""
+    """Keep those that were recorded here and that the export lacks, and return their days."""
     new_id = new_ids[old_id]
     if days := spin_offs.days_of(store, old_id):
+        imported = IMPORTED_SPIN_OFFS.read(store).split()
+        days = {day for day in days if f"{old_id}:{day}" not in imported}
         days -= spin_offs.days_of(staged, new_id)
         theirs = [
             row | {"new_security_id": new_ids.get(row["new_security_id"])}

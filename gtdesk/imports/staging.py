@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import date, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,7 @@ class Contents:
     skipped_columns: set[str] = field(default_factory=set)
     loose_rows: Counter[str] = field(default_factory=Counter)  # see `references.settle_export`
     switched_off_nodes: set[int] = field(default_factory=set)
+    spin_offs: dict[int, set[date]] = field(default_factory=dict)  # their days, by parent
 
 
 def stage(
@@ -215,6 +216,7 @@ def adapt(db: Connection, contents: Contents) -> None:
     from gtdesk.calendars.closures import settle
     from gtdesk.ledger import gt_faults
     from gtdesk.ledger.old_layout import modernise
+    from gtdesk.market import spin_offs
 
     if contents.version is not None and contents.version < gt_version.TASKS_RENUMBERED:
         db.execute(delete(task))
@@ -228,6 +230,7 @@ def adapt(db: Connection, contents: Contents) -> None:
     for table in GT_TABLES.values():
         _mask_token_parameters(db, table)
     documents.drop_secrets(db)
+    contents.spin_offs = spin_offs.all_days(db)
     contents.rows = sum(count_rows(db, table) for table in GT_TABLES.values())
     contents.has_holdings = any(count_rows(db, table) for table in (balance, deposit, position))
     contents.securities_without_prices = securities_without_prices(db)

@@ -15,3 +15,4 @@ IS_IMPORTED_COPY = Setting(
     ),
 )
 IS_BACKUP_FAILURE_REPORTED = Setting("desk.backup.failure.reported", False, internal=True)
+IMPORTED_SPIN_OFFS = Setting("desk.imported.spin.offs", "", internal=True)  # "security:day …"

@@ -113,3 +113,15 @@ def test_answers_apply_to_the_same_faults_in_the_export(build, tmp_path):
     import_script(build.desk, tmp_path, export(SHARE | faults), replace=True)
 
     assert (closes(build), build.rows(split, "day")) == ([100, 101, 99], [])
+
+
+def test_a_spin_off_that_gt_has_deleted_goes_and_one_recorded_here_stays(build, tmp_path):
+    actions = "security_action(id_security_action, action_type, id_security_old, action_date)"
+    with build.desk.store.write() as db:
+        spin_offs.save(db, build.share, spin_offs.SpinOff(day(3)))
+
+    for gts, days in (({actions: ["1, 1, 50, '2026-03-09'"]}, {3, 9}), ({}, {3})):
+        import_script(build.desk, tmp_path, export(SHARE | gts), replace=True)
+
+        with build.desk.store.read() as db:
+            assert spin_offs.days_of(db, 50) == set(map(day, days))

@@ -164,16 +164,17 @@ def test_the_limits_hold(refusal, monkeypatch):
 def test_mutated_files_are_imported_or_refused(local_desk, tmp_path):
     chance = random.Random(36)
     pieces = [b"'", b"\\", b"(", b")", b",", b";", b"\n", b"`", b"\xff", b"\0", b"NULL", b"9", b""]
-    outcomes = set()
+    outcomes, after = set(), rows_of(local_desk)
     for _ in range(60):
         script = bytearray(chance.choice([export, dump])(GOOD).encode())
         if chance.random() < 0.2:
             script = bytearray(gzip.compress(script, mtime=0))
         at = chance.randrange(len(script))
         script[at : at + chance.randrange(4)] = chance.choice(pieces)
-        before, summary = rows_of(local_desk), None
+        before, summary = after, None
         with suppress(DeskError):
             summary = import_script(local_desk, tmp_path, bytes(script), replace=True)
-        assert summary is not None or rows_of(local_desk) == before
+        after = rows_of(local_desk)
+        assert summary is not None or after == before
         outcomes.add(summary is None)
     assert outcomes == {True, False}

@@ -51,6 +51,10 @@ def money(value: float | None) -> str:
     return "" if value is None else localised(f"{value:z,.2f}")
 
 
+def in_currency(currency: str, figure: str) -> str:
+    return f"{currency} {figure}".strip()
+
+
 def amount(value: float) -> str:
     """Money as it was booked: two decimals, or the more that a currency such as BTC has."""
     return money(value) if round(value, 2) == round(value, 8) else number(value)

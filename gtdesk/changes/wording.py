@@ -40,11 +40,11 @@ def named_and_counted(
 ) -> tuple[list[str], list[str]]:
     """The names of the rows of the leading kind, and a count for each other kind."""
     by_noun: dict[Noun, dict[object, RowChange]] = defaultdict(dict)
-    changed = {(row.table, row.key) for row in rows}
+    changed, names = {(row.table, row.key) for row in rows}, _Names(db, rows)
     for row in rows:
         # The parts of one thing, such as a security and its instrument, share an id.
         is_part = any((whole, row.key) in changed for whole in NAMED_BY.get(row.table, ()))
-        if (noun := NOUNS.get(row.table)) and not is_part:
+        if not is_part and (noun := names.noun_of(row)):
             by_noun[noun].setdefault(row.key, row)
     kinds = [noun for noun in dict.fromkeys(NOUNS.values()) if noun in by_noun]
     if not kinds:
@@ -53,7 +53,6 @@ def named_and_counted(
     counts = [noun.counted(len(by_noun[noun])) for noun in others]
     if len(leading) > most_named:
         return [kinds[0].counted(len(leading))], counts
-    names = _Names(db, rows)
     return [names.of_row(row.table, row.row) for row in leading], counts
 
 
@@ -93,6 +92,14 @@ class _Names:
         self._rows: dict[tuple[Table[Any], object], Image | None] = {
             (row.table, row.row["id"]): row.row for row in rows if "id" in row.row
         }
+
+    def noun_of(self, changed: RowChange) -> Noun | None:
+        """An instrument counts as the security or the pair that it is."""
+        if len(wholes := NAMED_BY.get(changed.table, ())) > 1:
+            for whole in wholes:
+                if self._row(whole, changed.row["id"]):
+                    return NOUNS[whole]
+        return NOUNS.get(changed.table)
 
     def title_of(self, table: Table[Any], row: Image) -> str:
         noun = NOUNS.get(table)

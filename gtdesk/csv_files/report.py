@@ -54,7 +54,7 @@ class LineReport:
     def figure(self) -> str:
         """With two decimals at least."""
         texts = formats.money(self.value), formats.number(self.value)
-        return f"{max(texts, key=len)} {self.currency}".strip()
+        return formats.in_currency(self.currency, max(texts, key=len))
 
 
 class ImportReport:

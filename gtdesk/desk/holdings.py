@@ -11,6 +11,7 @@ from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
 from gtdesk.ledger import findings
 from gtdesk.ledger.book import HoldingFinding
+from gtdesk.queue import Cause, TaskId, rows
 
 if TYPE_CHECKING:
     from gtdesk.ledger.incidents.explaining import ClientCheck
@@ -111,6 +112,13 @@ def can_check(desk: Desk) -> bool:
 
 def is_check_coming(desk: Desk) -> bool:
     return desk.installation.holdings.is_check_coming(desk)
+
+
+def queue_first_check(desk: Desk) -> None:
+    """So that a new store's holdings do not stay unchecked until the next morning."""
+    with desk.store.write() as db:
+        if findings.last_checked_at(db) is None:
+            rows.enqueue(db, desk.catalogue[TaskId.CHECK_HOLDINGS], cause=Cause.CHANGE)
 
 
 def queue_check(desk: Desk) -> int | None:

@@ -68,11 +68,11 @@ def facts(incident: Incident, names: Names) -> list[tuple[str, list[str]]]:
     parts = incident.parts
     bookings = [each for part in parts for each in part.diagnosis.bookings]
     sections = [
+        (_("Effect"), [_effect(part, names) for part in sorted(parts, key=_size, reverse=True)]),
         (
             _("Transactions"),
             [f"{incident_wording.booking(each, names)} (#{each.id})" for each in bookings],
         ),
-        (_("Effect"), [_effect(part, names) for part in sorted(parts, key=_size, reverse=True)]),
         (_("Accounts"), list(dict.fromkeys(map(names.account, incident.accounts)))),
     ]
     return [(heading, lines) for heading, lines in sections if lines]
@@ -90,7 +90,7 @@ def course(desk: Desk, incident: Incident) -> Course | None:
     both = [SeriesRows(each).of(series) for each in expected_and_stored]
     starts = np.concatenate([rows["first_day"] for rows in both])
     ends = np.concatenate([rows["last_day"] for rows in both])
-    latest = max(starts.tolist(), default=clock.today()) + SHOWN_AFTER_LAST_ROW
+    latest = max([clock.today(), *(each + SHOWN_AFTER_LAST_ROW for each in starts.tolist())])
     corners = np.concatenate(
         [starts - ONE_DAY, starts, ends, ends + ONE_DAY, [np.datetime64(latest)]]
     )

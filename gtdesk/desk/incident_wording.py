@@ -97,7 +97,7 @@ def booking(booked: Booked, names: Names) -> str:
 
 
 def money(amount: float, currency: str) -> str:
-    return f"{currency} {formats.money(amount)}".strip()
+    return formats.in_currency(currency, formats.money(amount))
 
 
 def _of_split(found: Diagnosis, ratio: tuple[int, int], names: Names) -> str:

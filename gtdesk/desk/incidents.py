@@ -22,6 +22,7 @@ from gtdesk.ledger.incidents.keeping import KeptIncident
 from gtdesk.ledger.incidents.model import ClientIncident
 from gtdesk.ledger.incidents.planning import Remedy
 from gtdesk.ledger.pending_rebuilds import PendingRebuilds
+from gtdesk.problems.problem import Severity
 from gtdesk.queue import TaskId
 from gtdesk.queue.codes import UNFINISHED
 
@@ -63,6 +64,10 @@ class Incident:
     progress: RepairProgress | None = None  # of those tasks, or of a repair
     is_outdated: bool = False  # one of its clients has changed, or the last check has left it out
     parts: tuple[ClientIncident, ...] = field(default=(), repr=False)
+
+    @property
+    def severity(self) -> Severity:
+        return Severity.CRITICAL if self.rule is None else Severity.WARNING
 
     @property
     def cost(self) -> float:

@@ -215,12 +215,10 @@ class BookingValidator:
         if series.security_id is None:
             return Overdraft(
                 _(
-                    "{account} would be overdrawn by {amount} {currency} on {day}, and has no"
-                    " borrowing rate."
+                    "{account} would be overdrawn by {amount} on {day}, and has no borrowing rate."
                 ).format(
                     account=account.name,
-                    amount=formats.number(-level),
-                    currency=account.currency,
+                    amount=formats.in_currency(account.currency or "", formats.amount(-level)),
                     day=day,
                 )
             )

@@ -17,7 +17,7 @@ from gtdesk.abilities import Ability
 from gtdesk.errors import DeskError
 from gtdesk.i18n import counted
 from gtdesk.problems import kinds
-from gtdesk.problems.problem import Problem
+from gtdesk.problems.problem import Problem, Severity
 from gtdesk.problems.repairs import QueueTasks, Repair
 from gtdesk.queue.catalogue import Catalogue
 from gtdesk.queue.rows import NewTask
@@ -41,6 +41,8 @@ class ExplainedDeviation(Protocol):
     def key(self) -> str: ...
     @property
     def rule(self) -> Enum | None: ...
+    @property
+    def severity(self) -> Severity: ...
     @property
     def summary(self) -> str: ...
     @property

@@ -10,8 +10,8 @@ from gtdesk import clock
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.queue.codes import UNFINISHED, Cause, State
-from gtdesk.queue.entities import Entity
-from gtdesk.queue.task import Duplicates, Task, TaskType
+from gtdesk.queue.entities import Entity, entity_named
+from gtdesk.queue.task import Duplicates, Task, TaskType, titles_of
 from gtdesk.store.schema.tasks import task, task_cause, task_run
 
 _CAUSE = ("kind", "note", "parent_id")
@@ -31,6 +31,15 @@ class NewTask(NamedTuple):
     def enqueue(self, db: Connection) -> int:
         options = self._asdict()
         return enqueue(db, options.pop("type"), cause=Cause.PERSON, **options)
+
+
+def described(db: Connection, new_tasks: Collection[NewTask]) -> str:
+    """A single task with its object, as the monitor heads it, and several by their types."""
+    titles = titles_of(each.type for each in new_tasks)
+    match list(new_tasks):
+        case [NewTask(entity=name, entity_id=int(id_))] if entity := entity_named(name):
+            return " · ".join([titles, *entity.names(db, [id_]).values()])
+    return titles
 
 
 def enqueue(

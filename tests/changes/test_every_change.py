@@ -245,7 +245,7 @@ WRITING_BY_THEMSELVES = {
     *("gateway.change", "gateway.note", "changes.undo"),
     *("gtnet.mark_read", "messages.mark_read", "field_trials._requester"),
     *("gtnet_engine._open", "gtnet_engine._queue_status_check"),
-    "automatic_backups.back_up_or_alert",
+    *("automatic_backups.back_up_or_alert", "holdings.queue_first_check"),
 }
 
 

@@ -7,6 +7,7 @@ import pytest
 from gtdesk.desk import (
     asset_classes,
     changes,
+    connectors,
     gateway,
     histories,
     instruments,
@@ -14,6 +15,7 @@ from gtdesk.desk import (
     transactions,
     users,
 )
+from gtdesk.desk.connectors import Assignment
 from gtdesk.errors import DeskError
 from gtdesk.ledger.accounts import Account
 from gtdesk.ledger.codes import TransactionType
@@ -21,7 +23,8 @@ from gtdesk.ledger.drafts import CashBooking
 from gtdesk.ledger.facts import TradingPeriod
 from gtdesk.ledger.owners import Client, Portfolio
 from gtdesk.market.asset_classes import COMMON, AssetClass
-from gtdesk.market.codes import Category, InstrumentKind
+from gtdesk.market.codes import Category, Feed, InstrumentKind
+from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.dividends import Distribution
 from gtdesk.market.pairs import Pair
 from gtdesk.market.prices import Close
@@ -272,3 +275,11 @@ def test_users_keep_an_administrator_and_their_messages(desk):
     build.execute(message.delete())
     users.delete(desk, [first])
     assert [(row.id, row.roles) for row in users.user_rows(desk)] == [(second.id, "Administrators")]
+
+
+def test_the_history_counts_pairs_as_pairs(local_desk):
+    build = Builder(local_desk)
+    pairs = [build.pair("USD", to, {}) for to in ("CHF", "EUR")]
+    ids = {build.security(name="Acme"): "ACME", **dict.fromkeys(pairs, "")}
+    connectors.assign(local_desk, [Assignment(i, Feed.HISTORY, YAHOO.id, ids[i]) for i in ids])
+    assert changes.page(local_desk)[0].subject == "Acme, 2 currency pairs"

@@ -3,8 +3,9 @@
 import pytest
 from PySide6.QtWidgets import QLabel
 
-from gtdesk.desk import fields
+from gtdesk.desk import fields, owners
 from gtdesk.gui import theme
+from gtdesk.ledger.owners import Client
 from tests.support.fields import COST, OWNER, add_shares
 from tests.support.forms import fill, form_of, shown
 from tests.support.ledger import Builder, day, travel_to
@@ -32,11 +33,12 @@ async def test_positions_and_daily_values_mark_estimates_and_lead_to_the_price(b
     async with open_window(build.desk, runs_engine=False) as window:
         view = go_to(window, "holdings", "positions").current
         view.day.line.setText("10.3.26")
-        await eventually(lambda: view.total.ui.total.text() == "1,010.50 CHF")
+        await eventually(lambda: view.total.ui.total.text() == "CHF 1,010.50")
         await eventually(lambda: cells(view.table, "value") == ["110.50", "500.00", "400.00"])
-        assert cells(view.table, "close") == ["110.5", "50.0", ""]
+        assert cells(view.table, "close") == ["110.50", "50.00", ""]
+        assert "Value in CHF" in [each.title for each in view.table.rows_model.columns]
         view.day.line.setText("9.3.26")
-        await eventually(lambda: view.total.ui.total.text() == "≈ 1,000.00 CHF")
+        await eventually(lambda: view.total.ui.total.text() == "≈ CHF 1,000.00")
         await eventually(lambda: cells(view.table, "day") == ["2026-03-03", "2026-03-09", ""])
 
         view = go_to(window, "holdings", "daily_values").current
@@ -49,12 +51,20 @@ async def test_positions_and_daily_values_mark_estimates_and_lead_to_the_price(b
         await eventually(lambda: workspace(window).live.page_key == "data")
         securities = workspace(window).page.current.owners.table
         await eventually(lambda: [row.security.name for row in securities.selected()] == ["Fund"])
-        assert cells(securities, "close") == ["110.5", "50.0"]
+        assert cells(securities, "close") == ["110.50", "50.00"]
 
         travel_to(41)
         go_to(window, "holdings")
         click(view, "1 month")
         await eventually(lambda: cells(view.table, "day")[-1] == "2026-03-10")
+
+
+async def test_holdings_open_on_a_client_that_has_a_portfolio(build):
+    owners.save_client(build.desk, Client("Admin", "CHF"))
+    async with open_window(build.desk, runs_engine=False) as window:
+        view = go_to(window, "holdings", "positions").current
+        await eventually(lambda: view.scope.current)
+        assert view.scope.combo.currentText() == "Family (CHF)"
 
 
 async def test_transactions_are_filtered_and_a_sale_shows_what_is_held(build):

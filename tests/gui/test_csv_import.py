@@ -1,4 +1,4 @@
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox
 
 from gtdesk.csv_files import files
 from gtdesk.gui.forms import FormDialog
@@ -7,9 +7,9 @@ from gtdesk.gui.stores.csv_mapping import MappingDialog
 from gtdesk.store.schema.bookings import transaction
 from gtdesk.store.schema.market import price, security
 from tests.support.csv_files import BANK, GERMAN, HEADER, furnish
-from tests.support.forms import shown, submit
+from tests.support.forms import fill, shown, submit
 from tests.support.ledger import CFD, Builder, day, travel_to
-from tests.support.running import eventually
+from tests.support.running import all_tasks, eventually
 from tests.support.scripts import column_of, shifted_dump
 from tests.support.window import (
     button,
@@ -46,6 +46,30 @@ async def test_transactions_are_previewed_and_imported_once(local_desk, tmp_path
         await eventually(lambda: "9 lines are already there" in preview.ui.summary.text())
         assert not button(preview, "Import").isEnabled()
     assert len(build.rows(transaction, "id")) == 9
+
+
+async def test_an_empty_store_gets_from_a_file_to_checked_holdings(local_desk, tmp_path):
+    file = tmp_path / "bank.csv"
+    file.write_text(HEADER + "02.03.2026;0;Deposit;;;;;;;;;;500.00;CHF;;", "utf-8")
+    async with open_window(local_desk, runs_engine=False) as window:
+        window.workspace.open_dropped(file)
+        click(await dialog(window, QMessageBox), "Transactions")
+        await eventually(lambda: any("need an" in e.text() for e in window.findChildren(QLabel)))
+        click(await dialog(window, QMessageBox), "Add one…")
+        focused = []
+        for entries in ({"Name": "Miller", "Currency": "CHF"}, {"Name": "Bank"}, {"Name": "Cash"}):
+            form = await dialog(window, FormDialog)
+            focused.append(form.focusWidget().accessibleName())
+            fill(form, entries)
+            assert await submit(form) is None
+        assert focused == ["Name", "Name", "Kind"]  # never a list with a single entry
+        preview = await dialog(window, CsvDialog)
+        await eventually(lambda: preview.table.rows)
+        assert preview.focusWidget() is preview.fields[0].widget
+        assert cells(preview.table, "value") == ["CHF 500.00"]
+        click(preview, "Import 1 line")
+        click(await dialog(window, QMessageBox), "OK")
+        await eventually(lambda: 54 in [row.type.id for row in all_tasks(local_desk)])
 
 
 async def test_a_dropped_file_gets_the_accounts_and_securities_that_it_lacks(local_desk, tmp_path):
@@ -98,6 +122,7 @@ async def test_unknown_headings_and_words_are_mapped_in_the_preview(local_desk, 
         await eventually(lambda: "Map its columns" in preview.table.placeholder.ui.advice.text())
         click(preview, "Map columns…")
         form = await dialog(window, MappingDialog)
+        assert form.name.value == "bank"
         form.name.line.setText("Bank")
         assert await submit(form) == "Choose the column for: Date."
         meanings = {"Buchungstag": "Date", "Vorgang": "Type", "Titel": "Security"}

@@ -55,7 +55,7 @@ async def test_from_an_empty_store_to_a_chart_of_daily_values(local_desk):
         purchase = {"Type": "Purchase", "Date": day(3), "Security": "Example Foods"}
         await enter(window, new_booking, {"Date": "2.3.2026", "Amount": 1000})
         form = await form_of(window, new_booking, purchase | {"Quantity": 100, "Price": 50})
-        assert "Cash would be overdrawn by 4,000 CHF" in await submit(form)
+        assert "Cash would be overdrawn by CHF 4,000.00" in await submit(form)
         fill(form, {"Quantity": 10, "Costs": 5})
         await eventually(lambda: shown(form)["Change of balance"].hint == "-505.00")
         assert await submit(form) is None
@@ -65,7 +65,7 @@ async def test_from_an_empty_store_to_a_chart_of_daily_values(local_desk):
         assert "days are not calculated yet." in values.total.ui.remarks.text()
         click(values, "Calculate now")
         await eventually(lambda: cells(values.table, "remark")[-3:] == ["", "", ""])
-        assert values.total.ui.total.text() == "≈ 1,020.00 CHF"
+        assert values.total.ui.total.text() == "≈ CHF 1,020.00"
         assert values.total.ui.remarks.text() == "Estimated for 2026-03-05."
         assert values.chart.isVisible()
         totals = ["1,020.00", "995.00", "1,000.00"]

@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gtdesk.gui import dialogs
-from gtdesk.gui.forms import FormDialog, TextField
+from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
 from gtdesk.gui.widgets.progress import ProgressDialog
 from gtdesk.gui.window import Request
 from tests.support.running import eventually
@@ -60,3 +60,16 @@ async def test_progress_has_room_for_its_words_and_is_cancelled_by_escape_not_en
         assert progress.is_cancelled()
         assert progress.isVisible()
         progress.accept()
+
+
+async def test_the_list_of_matches_shows_all_of_a_few():
+    field = ChoiceField("Month", [(number, f"Month {number}") for number in range(1, 13)])
+    field.combo.show()
+    field.combo.clearEditText()
+    QTest.keyClicks(field.combo.lineEdit(), "h 1")
+    popup = field.combo.completer().popup()
+    await eventually(popup.isVisible)
+    last = popup.visualRect(popup.model().index(3, 0))
+    assert 0 < last.bottom() < popup.viewport().height()
+    popup.hide()
+    field.combo.deleteLater()

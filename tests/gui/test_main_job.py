@@ -157,6 +157,7 @@ async def test_a_dropped_export_replaces_only_when_confirmed_and_says_what_it_la
         assert "This store is a copy" in summary.detailedText()
         click(summary, "Set up the prices")
         await eventually(lambda: window.workspace.live.page_key == "data")
+        await eventually(lambda: holdings.last_check(local_desk).checked_at)
         assert len(daily_values.clients(local_desk)) == 1
 
 

@@ -2,18 +2,22 @@
 
 from datetime import timedelta
 
+import pytest
 from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import update
 
 from gtdesk import paths
+from gtdesk.desk import changes
+from gtdesk.desk.incident_details import Course
 from gtdesk.gui.problems.notices import NoticesDialog
+from gtdesk.gui.widgets.course_chart import CourseChart
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.queue import State
 from gtdesk.store.schema.market import instrument
 from tests.problems.test_data_problems import DAYS, held, unapplied_split
 from tests.problems.test_task_problems import TIMEOUT, ran
 from tests.support.forms import submit
-from tests.support.ledger import Builder, travel_to
+from tests.support.ledger import Builder, day, travel_to
 from tests.support.notices import receiver
 from tests.support.running import eventually
 from tests.support.window import button, cells, click, dialog, go_to, open_window, workspace
@@ -45,6 +49,8 @@ async def test_from_all_is_well_to_a_notice_a_repair_and_back(local_desk):
         click(page.details, "Run again")
         await eventually(lambda: page.ui.verdict.text() == "All is well")
         assert len(notices) == 1
+        assert page.outcome.isVisible()
+        assert page.outcome.text().startswith("Repaired: Holdings check (54) has failed.")
 
 
 async def test_a_critical_problem_has_a_banner_a_chart_and_a_repair_that_is_followed(local_desk):
@@ -66,6 +72,7 @@ async def test_a_critical_problem_has_a_banner_a_chart_and_a_repair_that_is_foll
         assert not page.details.ui.repair.isEnabled()
         click(page.details, "Acknowledge")
         await eventually(lambda: "Acknowledged" in cells(page.table, "severity"))
+        assert not page.outcome.isVisible()
 
 
 async def test_opening_the_section_shows_the_latest_incident_with_its_chart(
@@ -83,6 +90,30 @@ async def test_opening_the_section_shows_the_latest_incident_with_its_chart(
         await eventually(lambda: page.details.chart)
         assert "Share 0" in page.details.chart.caption.text()
         assert button(page.details, "Rebuild the holdings of Share 0").isVisible()
+
+
+async def test_an_incident_looks_alike_in_both_sections_and_is_repaired_once(local_desk):
+    travel_to(16, hour=9)
+    unapplied_split(Builder(local_desk))
+    async with open_window(local_desk, runs_engine=False) as window:
+        view = go_to(window, "holdings", "deviations").current
+        await eventually(view.repair_action.isEnabled)
+        assert cells(view.table, "date") == ["2026-03-05"]
+        badge = view.table.rows_model.columns[0].badge(view.table.rows[0])
+        click(view, "Repair")
+        await eventually(lambda: not view.repair_action.isEnabled())
+
+        page = go_to(window, "problems", f"HOLDINGS_DEVIATE:{view.table.rows[0].key}")
+        await eventually(lambda: "Rebuild holdings of a" in page.details.ui.progress.text())
+        assert not page.details.ui.repair.isEnabled()
+        assert page.table.rows_model.columns[0].badge(page.table.selected()[0]) == badge
+    assert changes.page(local_desk)[0].subject == "Rebuild holdings of a security (36) · Share 0"
+
+
+@pytest.mark.parametrize(("stored", "lines"), [(500, [500, 1000]), (989, [-11])])
+def test_a_chart_shows_the_difference_where_two_lines_would_look_like_one(stored, lines):
+    chart = CourseChart(Course("", [day(2), day(3)], [1000, stored], [1000, 1000]))
+    assert [each.yData[-1] for each in chart.plot.listDataItems()] == lines
 
 
 async def test_the_window_tests_saves_and_uses_an_address_for_notices(local_desk):

@@ -9,10 +9,11 @@ from PySide6.QtCore import QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QTextDocument
 from PySide6.QtTest import QAbstractItemModelTester
 
-from gtdesk.gui.table import Column, DataTable, Listed, Note, Shape
+from gtdesk.gui.table import Badge, Column, DataTable, Listed, Note, Shape
 from gtdesk.gui.table.model import RowModel
 from gtdesk.gui.table.view import MOST_ROWS
 from gtdesk.gui.table.widths import WidthHint, distribute
+from gtdesk.gui.theme import Tone
 from tests.support.running import eventually
 from tests.support.window import cells, empty_window, pick_file, select_row
 
@@ -158,8 +159,23 @@ def test_room_goes_to_headings_then_to_content_and_what_is_left_to_one_column():
     empty, date, name = WidthHint(100, 40, 0), WidthHint(80, 50, 95), WidthHint(200, 60, 900)
     assert distribute(100, [empty, date, name], 0) == [40, 80, 200]
     assert distribute(350, [empty, date, name], 0) == [40, 95, 215]
-    assert distribute(600, [empty, date, name], 0) == [205, 95, 300]
+    assert distribute(600, [empty, date, name], 0) == [100, 95, 405]
+    assert distribute(600, [WidthHint(100, 40, 110), date, name], 0) == [205, 95, 300]
     assert distribute(0, [WidthHint(80, 130, 20)], 0) == [130]
+
+
+async def test_a_wrapped_cell_leaves_room_for_its_badge(local_desk):
+    badge = Badge("alert", Tone.BAD)
+    column = Column("text", "Text", str, badge=lambda row: badge, wraps=True)
+    async with empty_window(local_desk) as live:
+        table = DataTable(live, "wrapped", "", Shape([column], key=str), Listed(lambda desk: []))
+        table.rows_model.set_rows([text := "The total is too high"])
+        heights = []
+        for spare in (60, 25):  # the second has room for the text alone
+            table.setColumnWidth(0, table.fontMetrics().horizontalAdvance(text) + spare)
+            heights.append(table.sizeHintForIndex(table.rows_model.index(0, 0)).height())
+        table.deleteLater()
+    assert heights[0] < heights[1]
 
 
 async def test_columns_fit_their_content_sort_without_a_mouse_and_are_remembered(local_desk):

@@ -114,6 +114,7 @@ async def test_from_the_welcome_page_to_a_server_behind_ssh(local_desk, gt, sshd
             *["Passed"] * 4,
             *("Failed", "Not tried", "Not tried"),
         ]
+        assert "keeps its password" in wizard.checklist.verdict.text()
         assert not cut_off(wizard)
 
         click(wizard, "Create the account…")

@@ -223,7 +223,7 @@ def test_no_change_takes_cash_below_zero_on_any_day(build):
     mine = build.client()
     deposit = book(build.desk, cash(mine, 2, 500))
     book(build.desk, cash(mine, 12, -400))
-    assert_refused(build, cash(mine, 5, -200), "overdrawn by 100 CHF on 2026-03-12")
+    assert_refused(build, cash(mine, 5, -200), "overdrawn by CHF 100.00 on 2026-03-12")
     with books_of(build.desk) as books:
         with pytest.raises(BookingRefused, match="overdrawn"):
             books.edit(deposit, cash(mine, 13, 500))

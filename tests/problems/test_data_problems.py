@@ -3,12 +3,13 @@
 from datetime import date, timedelta
 
 import pytest
-from sqlalchemy import delete, update
+from sqlalchemy import delete, insert, update
 
 from gtdesk import clock
 from gtdesk.desk import connectors, histories, incident_details, incidents, orders, problems, tasks
 from gtdesk.desk.inspector import Inspector
 from gtdesk.ledger.codes import TransactionType
+from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.market.price_health import PriceGrouping
 from gtdesk.market.prices import Close
@@ -18,6 +19,7 @@ from gtdesk.queue import State
 from gtdesk.settings import IS_IMPORTED_COPY
 from gtdesk.store.schema import calendars, market
 from gtdesk.store.schema.bookings import order_failure
+from gtdesk.store.schema.feeds import feed_failure
 from gtdesk.store.schema.holdings import balance
 from gtdesk.store.schema.tasks import task
 from tests.support.bookings import book, cash, catch_up, trade, waiting
@@ -59,6 +61,17 @@ def test_closes_are_stale_after_three_trading_days_of_their_exchange(build):
 
     build.holiday(12)
     assert "PRICES_STALE" not in kinds(build.desk)
+
+
+def test_missing_closes_lead_to_their_set_up_or_name_the_last_failure(build):
+    _own, (_current, late) = held(build, DAYS, ())
+    assert found(build.desk, "PRICES_STALE")[0].destination.text == "Set up the prices"
+
+    build.execute(update(market.instrument).values(history_connector=YAHOO.id))
+    noted = {"instrument_id": late, "feed": int(Feed.HISTORY), "failed_at": clock.now()}
+    build.execute(insert(feed_failure).values(**noted, cause="It accepts no connection."))
+    (stale,) = found(build.desk, "PRICES_STALE")
+    assert (stale.details, stale.destination.text) == (("It accepts no connection.",), "")
 
 
 def test_a_dead_connector_is_one_problem_and_spreads_past_its_acknowledgement(build):
@@ -184,6 +197,9 @@ def test_an_incident_and_the_failure_behind_it_are_one_problem(build):
     assert problem.repair.text == "Rebuild the holdings of Share 0"
     course = problems.chart(desk, problem)
     assert course.expected[-1] == 2 * course.stored[-1] > 0
+    travel_to(99)
+    assert problems.chart(desk, problem).days[-1] == day(99)
+    travel_to(16, hour=10)
 
     problems.acknowledge(desk, [problem])
     assert [each.is_acknowledged for each in report_of(desk).problems] == [True]

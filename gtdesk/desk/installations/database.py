@@ -113,7 +113,7 @@ class _ServerTasks(MirroredTasks):
         self._installation.require_manager()
         with self._database.mirror.outdated_afterwards():
             task_ids = queueing.add(self._database.server, new_tasks)
-        gateway.note(desk, N_("Queue task"), titles_of(each.type for each in new_tasks))
+        self._note_queued(desk, new_tasks)
         return task_ids
 
     def delete(self, desk: Desk, doomed: Sequence[TaskRow]) -> None:

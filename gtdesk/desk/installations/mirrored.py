@@ -1,13 +1,17 @@
 """What the two ways to a GT server share: its queue is judged from the mirror of its tasks."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
 from gtdesk.attached import liveness
 from gtdesk.attached.features import Features
 from gtdesk.attached.mirror import Mirror
-from gtdesk.i18n import _
+from gtdesk.desk import gateway
+from gtdesk.desk.desk import Desk
+from gtdesk.i18n import N_, _
 from gtdesk.queue.catalogue import Catalogue
+from gtdesk.queue.rows import NewTask, described
 from gtdesk.queue.waiting import Stall
 
 
@@ -36,3 +40,7 @@ class MirroredTasks:
     def missed_runs(self) -> dict[int, datetime] | None:
         with self._server.mirror.read() as db:
             return liveness.missed_runs(db)
+
+    def _note_queued(self, desk: Desk, new_tasks: Sequence[NewTask]) -> None:
+        with desk.installation.write_notes() as db:
+            gateway.note_in(desk, db, N_("Queue task"), described(db, new_tasks))

@@ -98,7 +98,8 @@ class _OwnTasks(_InStore):
             return schedules.missed_runs(db, self._catalogue)
 
     def add(self, desk: Desk, new_tasks: Sequence[NewTask]) -> list[int]:
-        titles = titles_of(each.type for each in new_tasks)
+        with self.read() as db:
+            titles = rows.described(db, new_tasks)
         with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
             return [each.enqueue(db) for each in new_tasks]
 
@@ -155,7 +156,8 @@ class _OwnHoldings(_InStore):
             each: NewTask(desk.catalogue[each.type_id], *each.scope, priority=Priority.HIGH)
             for each in plan.values()
         }
-        titles = titles_of(each.type for each in new_tasks.values())
+        with self.read() as db:
+            titles = rows.described(db, new_tasks.values())
         with gateway.change(desk, N_("Queue task"), titles, is_final=True) as db:
             ids = {remedy: new_task.enqueue(db) for remedy, new_task in new_tasks.items()}
             check = desk.catalogue[TaskId.CHECK_HOLDINGS]

@@ -93,7 +93,7 @@ class _WebsiteTasks(MirroredTasks):
         self._require_manager()
         task_ids = website_tasks.add(self._site.copier, new_tasks)
         self._site.follow_closely()
-        gateway.note(desk, N_("Queue task"), titles_of(each.type for each in new_tasks))
+        self._note_queued(desk, new_tasks)
         return task_ids
 
     def delete(self, desk: Desk, doomed: Sequence[TaskRow]) -> None:

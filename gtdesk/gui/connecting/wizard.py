@@ -22,11 +22,12 @@ from gtdesk.gui.connecting.kinds import KINDS, DatabaseKind, GtDatabaseKind, Ins
 from gtdesk.gui.forms import FlagField, Form, TextField
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.window import StoreChoice, Window
-from gtdesk.i18n import _
+from gtdesk.i18n import N_, _
 from gtdesk.store.connecting import UNENCRYPTED_IF_NEED_BE, NotEncrypted, Step
 from gtdesk.store.secrets import Secret
 
 NAME_LENGTH = 40
+NO_ACCOUNT = N_("No account yet? “Create the account…” writes the script for it.")
 
 Result = TypeVar("Result")
 
@@ -135,9 +136,8 @@ class Wizard(dialogs.GrowingDialog):
         for field in self.kind.fields:
             self.form.set_visible(field, self.kind.is_shown(field))
         self.name.suggest(self.kind.suggested_name())
-        hint = _("No account yet? “Create the account…” writes the script for it.")
         is_database = isinstance(self.kind, GtDatabaseKind)
-        self.checklist.show_untried(self.kind.steps, hint if is_database else "")
+        self.checklist.show_untried(self.kind.steps, _(NO_ACCOUNT) if is_database else "")
 
     def _start(self, work: Callable[[], Awaitable[object]]) -> None:
         async def saying_problems() -> None:
@@ -172,7 +172,11 @@ class Wizard(dialogs.GrowingDialog):
         except DeskError as error:
             form.setEnabled(True)
             failed = connection_test.failed_step(address, error)
-            self.checklist.show_failure(steps, failed, str(error))
+            sentences = [str(error)]
+            if failed is Step.LOGIN and isinstance(self.kind, GtDatabaseKind):
+                kept = _("An account that exists already keeps its password.")
+                sentences.append(f"{_(NO_ACCOUNT)} {kept}")
+            self.checklist.show_failure(steps, failed, "\n\n".join(sentences))
             return await self._test() if await self._is_settled(error) else None
         form.setEnabled(True)
         self._show_success(found)

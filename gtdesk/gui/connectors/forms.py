@@ -80,7 +80,10 @@ async def switch(live: LiveDesk, chosen: Sequence[Listing]) -> None:
         _("Use it for"), choices_of(Feed), list(Feed) if is_unfed else [e.feed for e in chosen]
     )
     symbols = SymbolsField(_("Symbols"))
-    symbols.explanation = _("Check the suggestions. An instrument without a symbol stays as it is.")
+    symbols.explanation = _(
+        "Check the suggestions. An instrument without a symbol stays as it is; “Find symbol…”"
+        " looks one up by its ISIN or name."
+    )
 
     def follow_connector() -> None:
         new = connector.value

@@ -1,6 +1,7 @@
 """The clients."""
 
 from collections.abc import Hashable
+from functools import partial
 from operator import attrgetter
 
 from gtdesk.desk import owners
@@ -46,28 +47,27 @@ CLIENTS = ListSpec[ClientRow](
 
 class ClientsView(ListEditor[ClientRow]):
     def __init__(self, live: LiveDesk) -> None:
-        super().__init__(live, CLIENTS, Listed(owners.client_rows), self._ask)
+        super().__init__(live, CLIENTS, Listed(owners.client_rows), partial(ask_client, live))
 
-    async def _ask(self, row: ClientRow | None) -> Hashable:
-        old = row.client if row else Client("", "")
-        name = TextField(_("Name"), old.name, limit=NAME_LENGTH)
-        currency = CurrencyField(_("Currency"), old.currency)
-        currency.explanation = _("The client’s total is stated in it, such as CHF or EUR.")
-        portfolios_too = FlagField(_("Same for all portfolios"))
-        closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
-        closed_until.explanation = _("Up to this day nothing can be booked, changed or deleted.")
 
-        seen = Seen(old)
+async def ask_client(live: LiveDesk, row: ClientRow | None = None) -> Hashable:
+    old = row.client if row else Client("", "")
+    name = TextField(_("Name"), old.name, limit=NAME_LENGTH)
+    currency = CurrencyField(_("Currency"), old.currency)
+    currency.explanation = _("The client’s total is stated in it, such as CHF or EUR.")
+    portfolios_too = FlagField(_("Same for all portfolios"))
+    closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
+    closed_until.explanation = _("Up to this day nothing can be booked, changed or deleted.")
 
-        async def save() -> int:
-            edited = Client(name.value, currency.value, closed_until.entered, old.id)
-            return await self._live.call(
-                owners.save_client, edited, with_portfolios=portfolios_too.value, seen=seen
-            )
+    seen = Seen(old)
 
-        if row is None:
-            return await ask_and_save(
-                self._live, _("New client"), (name, currency, closed_until), save
-            )
-        fields = (name, currency, portfolios_too, closed_until)
-        return await ask_and_save(self._live, _("Edit client"), fields, save)
+    async def save() -> int:
+        edited = Client(name.value, currency.value, closed_until.entered, old.id)
+        return await live.call(
+            owners.save_client, edited, with_portfolios=portfolios_too.value, seen=seen
+        )
+
+    if row is None:
+        return await ask_and_save(live, _("New client"), (name, currency, closed_until), save)
+    fields = (name, currency, portfolios_too, closed_until)
+    return await ask_and_save(live, _("Edit client"), fields, save)

@@ -42,28 +42,33 @@ class PortfoliosView(ListEditor[PortfolioRow]):
         super().__init__(live, PORTFOLIOS, Listed(owners.portfolio_rows), self._ask)
 
     async def _ask(self, row: PortfolioRow | None) -> Hashable:
-        clients = {each.id: each.client for each in await self._live.call(owners.client_rows)}
-        if not clients:
-            raise DeskError(_("A portfolio belongs to a client. Add one under Clients first."))
         near = next((each.portfolio.client_id for each in self.table.selected()), None)
-        old = row.portfolio if row else Portfolio(near or next(iter(clients)), "", "")
+        return await ask_portfolio(self._live, row, near)
 
-        names = [(id_, each.name) for id_, each in clients.items()]
-        client = ChoiceField(_("Client"), names, old.client_id)
-        client.widget.setEnabled(row is None)
-        name = TextField(_("Name"), old.name, limit=NAME_LENGTH)
-        currency = CurrencyField(_("Currency"), old.currency or clients[client.value].currency)
-        client.changed.connect(lambda: currency.suggest(clients[client.current or 0].currency))
-        closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
-        closed_until.explanation = _("Without a day, that of the client applies.")
 
-        seen = Seen(old)
+async def ask_portfolio(
+    live: LiveDesk, row: PortfolioRow | None = None, near: int | None = None
+) -> Hashable:
+    """`near` is the client to propose for a new one."""
+    clients = {each.id: each.client for each in await live.call(owners.client_rows)}
+    if not clients:
+        raise DeskError(_("A portfolio belongs to a client. Add one under Clients first."))
+    old = row.portfolio if row else Portfolio(near or next(iter(clients)), "", "")
 
-        async def save() -> int:
-            edited = Portfolio(
-                client.value, name.value, currency.value, closed_until.entered, old.id
-            )
-            return await self._live.call(owners.save_portfolio, edited, seen=seen)
+    names = [(id_, each.name) for id_, each in clients.items()]
+    client = ChoiceField(_("Client"), names, old.client_id)
+    client.widget.setEnabled(row is None)
+    name = TextField(_("Name"), old.name, limit=NAME_LENGTH)
+    currency = CurrencyField(_("Currency"), old.currency or clients[client.value].currency)
+    client.changed.connect(lambda: currency.suggest(clients[client.current or 0].currency))
+    closed_until = DateField(_("Closed until"), old.closed_until, optional=True)
+    closed_until.explanation = _("Without a day, that of the client applies.")
 
-        title = _("Edit portfolio") if row else _("New portfolio")
-        return await ask_and_save(self._live, title, (client, name, currency, closed_until), save)
+    seen = Seen(old)
+
+    async def save() -> int:
+        edited = Portfolio(client.value, name.value, currency.value, closed_until.entered, old.id)
+        return await live.call(owners.save_portfolio, edited, seen=seen)
+
+    title = _("Edit portfolio") if row else _("New portfolio")
+    return await ask_and_save(live, title, (client, name, currency, closed_until), save)

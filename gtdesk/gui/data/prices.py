@@ -35,7 +35,10 @@ CLOSES = ListSpec[CloseRow](
     ),
     order=("day", True),
     new=N_("New close…"),
-    empty=(N_("No closes"), N_("A day without a close gets no value. Enter the first.")),
+    empty=(
+        N_("No closes"),
+        N_("Import or enter them, or choose a source under Connectors."),
+    ),
     delete=histories.delete_closes,
     delete_question=lambda n: counted("Delete {n} close?", "Delete {n} closes?", n),
     delete_detail=N_("Whoever needs a close to be valued gets no total for its day."),

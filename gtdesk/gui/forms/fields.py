@@ -8,7 +8,18 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Generic, TypeVar, cast
 
-from PySide6.QtCore import QDate, QDateTime, QEvent, QLocale, QObject, Qt, Signal
+from PySide6.QtCore import (
+    QDate,
+    QDateTime,
+    QEvent,
+    QLocale,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QCalendarWidget,
@@ -20,6 +31,8 @@ from PySide6.QtWidgets import (
     QListView,
     QMenu,
     QPlainTextEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -68,6 +81,11 @@ class Field(QObject, Generic[Value]):
         if (value := self.entered) is None:
             raise DeskError(_("This is required."))
         return value
+
+    @property
+    def offers_a_choice(self) -> bool:
+        """Whether there is anything to do in it."""
+        return self.widget.isEnabled()
 
     def problem(self) -> str | None:
         try:
@@ -279,6 +297,15 @@ class SetField(Field[frozenset[Value]]):
         return frozenset(each for each, box in self.boxes.items() if box.isChecked()) or None
 
 
+class _RoomyRows(QStyledItemDelegate):
+    """A completer's list ignores the style sheet, and leaves its spacing out of its height."""
+
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        return super().sizeHint(option, index) + QSize(0, 6)
+
+
 class ChoiceField(Field[Value]):
     """One of some values, each with its text. A long list can be searched by typing."""
 
@@ -328,10 +355,15 @@ class ChoiceField(Field[Value]):
         if completer := self.combo.completer():
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
             completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-            cast(QListView, completer.popup()).setSpacing(3)  # it ignores the style sheet
+            popup = cast(QListView, completer.popup())
+            popup.setItemDelegate(_RoomyRows(popup))
         self.combo.setCurrentIndex(self._values.index(value) if value in self._values else 0)
         self.combo.blockSignals(False)
         self.changed.emit()
+
+    @property
+    def offers_a_choice(self) -> bool:
+        return super().offers_a_choice and self.combo.count() != 1
 
     @property
     def current(self) -> Value | None:

@@ -131,7 +131,7 @@ class FormDialog(dialogs.GrowingDialog):
         self._confirmed: set[str] = set()
         self.ui.buttons.button(QDialogButtonBox.StandardButton.Ok).setText(action)
         self.ui.buttons.rejected.connect(self.reject)
-        next((each for each in fields if each.widget.isEnabled()), fields[0]).widget.setFocus()
+        next((each for each in fields if each.offers_a_choice), fields[0]).widget.setFocus()
 
     async def submit(self, save: Callable[[], Awaitable[object]]) -> bool:
         """Show the dialog. `save` reads the fields; its `DeskError` is shown in place.

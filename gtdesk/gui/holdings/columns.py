@@ -5,6 +5,7 @@ from operator import attrgetter
 from gtdesk.desk.finding_rows import FindingRow
 from gtdesk.desk.incidents import Incident
 from gtdesk.desk.repair_progress import RepairStage
+from gtdesk.gui.problems import badges
 from gtdesk.gui.table import Badge, Column, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import N_, _, grouped
@@ -17,12 +18,6 @@ STAGE_BADGES = {
     RepairStage.NOT_CLEARED: Badge("close-circle", Tone.BAD),
     RepairStage.CLEARED: Badge("check-circle", Tone.GOOD),
 }
-
-
-def _badge(incident: Incident) -> Badge:
-    if incident.is_acknowledged:
-        return Badge("eye-check-outline", Tone.MUTED)
-    return Badge("alert-circle" if incident.repair else "alert-outline", Tone.WARNING)
 
 
 def _state(incident: Incident) -> str:
@@ -42,7 +37,7 @@ INCIDENTS: Shape[Incident] = Shape(
             N_("Incident"),
             attrgetter("summary"),
             width=500,
-            badge=_badge,
+            badge=badges.of_problem,
             stretches=True,
             wraps=True,
         ),

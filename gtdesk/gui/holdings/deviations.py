@@ -1,5 +1,7 @@
 """Why holdings deviate from the transactions, and the way to repair them."""
 
+from operator import attrgetter
+
 from PySide6.QtWidgets import QWidget
 
 from gtdesk import formats
@@ -12,7 +14,9 @@ from gtdesk.gui.forms.fields import ChoiceField
 from gtdesk.gui.holdings import pdf
 from gtdesk.gui.holdings.columns import INCIDENTS
 from gtdesk.gui.holdings.incident_pane import IncidentPane
+from gtdesk.gui.holdings.totals import UNKNOWN
 from gtdesk.gui.live_desk import LiveDesk
+from gtdesk.gui.problems import badges
 from gtdesk.gui.table import DataTable, Listed
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton, show_icon
@@ -74,7 +78,7 @@ class DeviationsView(QWidget):
             _("Acknowledge"),
             lambda rows: live.call(incidents.acknowledge, rows),
             when=lambda rows: any(not each.is_acknowledged for each in rows),
-            icon="eye-check-outline",
+            icon=badges.ACKNOWLEDGED.icon,
         )
         self.unacknowledge_action = add(
             _("Report again"),
@@ -188,11 +192,13 @@ class DeviationsView(QWidget):
         if left := len(self._check.unchecked):
             troubles.append(counted("{n} client is unchecked.", "{n} clients are unchecked.", left))
         if troubles:
-            return " ".join(troubles), "alert-circle", Tone.WARNING
+            worst = max(news, key=attrgetter("severity"), default=None)
+            badge = badges.of_problem(worst) if worst else UNKNOWN
+            return " ".join(troubles), badge.icon, badge.tone
         if self._check.checked_at is None:
             return _("The holdings have not been checked yet."), "help-circle-outline", Tone.MUTED
         if self._incidents:
-            return _("All deviations are acknowledged."), "eye-check-outline", Tone.MUTED
+            return _("All deviations are acknowledged."), badges.ACKNOWLEDGED.icon, Tone.MUTED
         if self._check.changed_clients:
             return _("Clients have changed since the last check."), "history", Tone.MUTED
         if self._client_id is not None:
@@ -213,4 +219,4 @@ class DeviationsView(QWidget):
 
 
 def _to_repair(rows: list[Incident]) -> list[Incident]:
-    return [each for each in rows if each.repair]
+    return [each for each in rows if each.repair and not each.repair_task_ids]

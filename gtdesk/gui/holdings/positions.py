@@ -1,11 +1,13 @@
 """A client's or portfolio's positions and cash accounts on a day, and their total."""
 
+from dataclasses import replace
 from datetime import date
 from operator import attrgetter
 
 from PySide6.QtWidgets import QWidget
 
 from gtdesk import clock, formats
+from gtdesk.abilities import Ability
 from gtdesk.desk import valuations
 from gtdesk.generated.positions import Ui_Positions
 from gtdesk.gui.forms import DateField
@@ -27,13 +29,15 @@ def _badge(row: Asset) -> Badge | None:
 
 def _remark(row: Asset) -> str:
     remarks = []
+    close_day = row.close.day if row.close else None
     if row.lacks_close:
         remarks.append(_("No close is known."))
-    elif row.close and row.close.day < row.day:
-        remarks.append(_("An earlier close."))
+    elif close_day and close_day < row.day:
+        has_both = row.rate and row.rate.day == close_day
+        remarks.append(_("An earlier close and rate.") if has_both else _("An earlier close."))
     if row.rate is None:
         remarks.append(_("No exchange rate is known."))
-    elif row.rate.day < row.day:
+    elif row.rate.day < row.day and row.rate.day != close_day:
         remarks.append(_("The rate of {day}.").format(day=row.rate.day))
     if row.kind is AssetKind.MARGIN:
         opened_at = formats.number(round(row.opening_price, 4))
@@ -70,6 +74,12 @@ COLUMNS: list[Column[Asset]] = [
     Column("value", N_("Value"), attrgetter("value"), width=110, numeric=True),
     Column("remark", N_("Remark"), _remark, badge=_badge, stretches=True),
 ]
+
+
+def _columns(currency: str) -> list[Column[Asset]]:
+    """The value is not in the currency that its row names."""
+    title = _("Value in {currency}").format(currency=currency)
+    return [replace(e, title=title) if currency and e.key == "value" else e for e in COLUMNS]
 
 
 class PositionsView(QWidget):
@@ -113,6 +123,8 @@ class PositionsView(QWidget):
             day = self.day.entered or clock.now().astimezone().date()
             assets = await self._live.call(valuations.assets_on, day, *scope)
         doubts = await self.scope.doubts()
+        if assets.currency != self._assets.currency:
+            self.table.set_columns(_columns(assets.currency))
         self._assets = assets
         self.table.refresh()
         if assets.rows:
@@ -131,9 +143,11 @@ class PositionsView(QWidget):
     def _explain_emptiness(self) -> None:
         if not self.scope.clients:
             advice = _("There are no clients yet. Import them from GT, or add one under Data.")
+        elif self._live.why_not(Ability.KEEP_DATA):
+            advice = _("Choose another client or day.")
         else:
-            advice = self.day.problem() or _("Choose another day, or book a transaction.")
-        self.table.placeholder.say(_("No positions"), advice, "scale-balance")
+            advice = _("Choose another day, or book a transaction.")
+        self.table.placeholder.say(_("No positions"), self.day.problem() or advice, "scale-balance")
 
 
 def _usual_order(row: Asset) -> tuple[int, list[str | float]]:

@@ -31,7 +31,10 @@ class ScopeField(ChoiceField[Scope]):
         clients = await self._live.call(daily_values.clients)
         if clients != self.clients:
             self.clients = clients
-            self.set_choices(_scopes(clients), self.current)
+            scopes = _scopes(clients)
+            # GT's administrator often has a client without any portfolio.
+            first = next(((each[0], None) for each, _text in scopes if each[1]), None)
+            self.set_choices(scopes, self.current or first)
         return self.current
 
     async def doubts(self) -> str:
@@ -58,7 +61,8 @@ class TotalLine(QWidget):
         self, total: float | None, currency: str, *sentences: str, is_estimate: bool = False
     ) -> None:
         sign = "≈ " if is_estimate else ""
-        self.ui.total.setText("" if total is None else f"{sign}{formats.money(total)} {currency}")
+        figure = formats.in_currency(currency, formats.money(total))
+        self.ui.total.setText("" if total is None else sign + figure)
         self.ui.total.setVisible(total is not None)
         self.ui.remarks.setText(" ".join(filter(None, sentences)))
 

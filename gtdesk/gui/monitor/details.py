@@ -56,6 +56,7 @@ class DetailsPane(QFrame):
             if live.why_not(Ability.RUN_TASKS)
             else _("This task has logged nothing.")
         )
+        self.ui.page.setAlignment(self.ui.bar, Qt.AlignmentFlag.AlignTop)  # also when it is alone
         self.ui.chain.hide()
         self.ui.chain.setIconSize(QSize(16, 16))
         self.ui.chain.itemClicked.connect(self._follow_link)

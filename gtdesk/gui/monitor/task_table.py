@@ -132,7 +132,7 @@ class TaskTable(DataTable[TaskRow]):
                 tasks.acknowledge, [row.id for row in rows if row.is_open_failure]
             ),
             when=lambda rows: any(row.is_open_failure for row in rows),
-            icon="eye-check-outline",
+            icon="bell-off-outline",
         )
         self.unacknowledge_action = add(
             _("Report again"),

@@ -27,9 +27,8 @@ class Welcome(QFrame):
             _("Welcome to GT Desk"),
             _(
                 "Connect to your Grafioschtrader server to watch its tasks and holdings. Or import"
-                " a personal export or a backup, also by dropping the file on this window. The"
-                " sample shows what GT Desk does, without touching your store. Without"
-                " Grafioschtrader, start with a client under Data."
+                " a personal export, a backup or your bank’s CSV file, also by dropping it on this"
+                " window. The sample shows what GT Desk does, without touching your store."
             ),
             "server-network",
             Tone.ACTIVE,

@@ -1,5 +1,7 @@
 """How a verdict and a problem's severity look, wherever they are shown."""
 
+from typing import TYPE_CHECKING
+
 from gtdesk.gui import theme
 from gtdesk.gui.switcher import Standing
 from gtdesk.gui.table import Badge
@@ -7,6 +9,10 @@ from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _
 from gtdesk.problems.problem import HealthReport, Problem, Verdict
 
+if TYPE_CHECKING:
+    from gtdesk.desk.incidents import Incident
+
+ACKNOWLEDGED = Badge("bell-off-outline", Tone.MUTED)
 _BADGES = {
     Verdict.OK: Badge("check-circle", Tone.GOOD),
     Verdict.WARNING: Badge("alert", Tone.WARNING),
@@ -31,7 +37,5 @@ def standing_of(report: HealthReport | None) -> Standing:
     return Standing(report.verdict.label, report.headline, icon, alarm, urgency)
 
 
-def of_problem(problem: Problem) -> Badge:
-    if problem.is_acknowledged:
-        return Badge("bell-off-outline", Tone.MUTED)
-    return _BADGES[Verdict(problem.severity)]
+def of_problem(problem: "Problem | Incident") -> Badge:
+    return ACKNOWLEDGED if problem.is_acknowledged else _BADGES[Verdict(problem.severity)]

@@ -6,6 +6,7 @@ from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QPushButton
 
@@ -18,6 +19,7 @@ from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import _
+from gtdesk.problems.inspection import NOT_CHECKED
 from gtdesk.problems.problem import Problem, TimeSeries
 from gtdesk.problems.repairs import CheckHoldings, Repair, StartEngine
 from gtdesk.queue import State
@@ -31,6 +33,8 @@ MOST_MARKED_POINTS = 80
 
 
 class ProblemDetails(QFrame):
+    repair_begun = Signal(Problem)
+
     def __init__(self, live: LiveDesk, acknowledge: QAction) -> None:
         super().__init__()
         self._live = live
@@ -95,6 +99,8 @@ class ProblemDetails(QFrame):
         if (problem := self._problem) is None or problem.repair is None:
             return
         self.ui.repair.setEnabled(False)
+        if problem.kind != NOT_CHECKED:  # a check mends nothing
+            self.repair_begun.emit(problem)
         try:
             if isinstance(problem.repair, StartEngine):
                 await engine_switch.switch(self._live, True)
@@ -107,7 +113,8 @@ class ProblemDetails(QFrame):
     async def _show_progress(self) -> None:
         if (problem := self._problem) is None:
             return
-        rows = await self._live.call(tasks.find_all, self._queued.get(problem.identity, []))
+        task_ids = list(problem.repair_task_ids) or self._queued.get(problem.identity, [])
+        rows = await self._live.call(tasks.find_all, task_ids)
         if problem is self._problem:
             self.ui.progress.setText(_progress(rows))
             is_allowed = self._live.can_write or (

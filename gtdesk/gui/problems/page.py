@@ -3,7 +3,7 @@
 from itertools import groupby
 from operator import attrgetter
 
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 
 from gtdesk import formats
 from gtdesk.desk import problems
@@ -12,7 +12,7 @@ from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.problems import badges
 from gtdesk.gui.problems.details import ProblemDetails
 from gtdesk.gui.table import Column, DataTable, Listed, Shape
-from gtdesk.gui.widgets import show_icon
+from gtdesk.gui.widgets import plain_label, show_icon
 from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_, _
 from gtdesk.problems.problem import HealthReport, Problem
@@ -46,13 +46,20 @@ class ProblemsPage(Page):
             _("Acknowledge"),
             lambda rows: live.call(problems.acknowledge, rows, on=not _are_known(rows)),
             when=lambda rows: bool(rows and live.report and live.report.checked),
-            icon="bell-off-outline",
+            icon=badges.ACKNOWLEDGED.icon,
         )
         self.details = ProblemDetails(live, self.acknowledge_action)
         self.ui.splitter.addWidget(self.table)
         self.ui.splitter.addWidget(self.details)
         self.ui.splitter.setSizes([500, 500])
         self.details.hide()
+        self.details.repair_begun.connect(self._note_repair)
+        # By identity, each problem under repair, with the identities of those beside it.
+        self._repairs: dict[str, tuple[Problem, set[str]]] = {}
+        self.outcome = plain_label(role="success")
+        self.outcome.setWordWrap(True)
+        self.ui.page.insertWidget(1, self.outcome)
+        self.outcome.hide()
         self.ui.check.clicked.connect(self._check_now)
         self.ui.notices.clicked.connect(live.slot(self._set_up_notices))
         self.ui.notices.setEnabled(not live.choice.sample)
@@ -87,7 +94,28 @@ class ProblemsPage(Page):
         self.ui.verdict.setText(report.headline if report else _("Checking…"))
         self.ui.checked.setText(_extent(report) if report and report.problems else "")
         self.ui.check.setEnabled(report is not None)
+        if report is not None:
+            self._confirm_repairs(report)
         self.table.refresh()
+
+    def _note_repair(self, problem: Problem) -> None:
+        self.outcome.hide()
+        known = self.live.report.problems if self.live.report else ()
+        self._repairs[problem.identity] = problem, {e.identity for e in known} - {problem.identity}
+
+    def _confirm_repairs(self, report: HealthReport) -> None:
+        """A repair has worked once its kind was checked again, and only the others remain."""
+        for identity, (problem, others) in list(self._repairs.items()):
+            present = {each.identity for each in report.problems if each.kind == problem.kind}
+            if problem.kind in report.judged_kinds and identity not in present:
+                del self._repairs[identity]
+                if present <= others:
+                    self.outcome.setText(_("Repaired: {problem}").format(problem=problem.summary))
+                    self.outcome.show()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self.outcome.hide()
 
     def _select_worst(self) -> None:
         if self.table.rows and not self.table.selected():
@@ -97,7 +125,7 @@ class ProblemsPage(Page):
         selected = self.table.selected()
         self.details.show_problem(selected[0] if len(selected) == 1 else None)
         self.acknowledge_action.setText(
-            _("Take acknowledgement back") if _are_known(selected) else _("Acknowledge")
+            _("Report again") if _are_known(selected) else _("Acknowledge")
         )
 
     def _explain_emptiness(self) -> None:

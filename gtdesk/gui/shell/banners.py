@@ -11,6 +11,7 @@ from gtdesk.desk.engine import EngineStatus
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import engine_switch
+from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import Banner
 from gtdesk.i18n import _
 from gtdesk.problems.problem import Problem, Severity
@@ -29,7 +30,7 @@ class Banners(QWidget):
         self.logged_out = Banner("account-lock-outline", (_("Log in…"), live.slot(live.log_in)))
         self.engine_failure = Banner("alert-circle", (_("Start the engine again"), start_engine))
         self.no_engine = Banner("engine-off-outline", (_("Run the tasks here"), start_engine))
-        self.problem = Banner("alert-octagon", (_("Show problems"), self._show_problems))
+        self.problem = Banner("alert-octagon", (_("Show problems"), self._show_problems), Tone.BAD)
         self.offline = Banner("wifi-off", (_("Go online"), lambda: live.set_offline(False)))
         self.viewer = Banner("eye-outline")
         self.sample = Banner("flask-outline", (_("Leave the sample"), self._leave_sample))

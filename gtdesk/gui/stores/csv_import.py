@@ -13,13 +13,15 @@ from gtdesk.csv_files.mapping import FileKind
 from gtdesk.csv_files.notation import DateOrder, DecimalMark, Notation, quoted
 from gtdesk.csv_files.report import ImportReport, LineReport, LineVerdict
 from gtdesk.csv_files.table import UnknownHeadings
-from gtdesk.desk import csv_imports, csv_mappings
+from gtdesk.desk import csv_imports, csv_mappings, holdings, owners
 from gtdesk.desk.account_choices import account_choices
 from gtdesk.desk.csv_imports import Keep
 from gtdesk.errors import DeskError
 from gtdesk.generated.csv_import import Ui_CsvImport
 from gtdesk.gui import dialogs
 from gtdesk.gui.data.accounts import ask_account
+from gtdesk.gui.data.clients import ask_client
+from gtdesk.gui.data.portfolios import ask_portfolio
 from gtdesk.gui.data.security_form import ask_security
 from gtdesk.gui.forms import ChoiceField, Field, FlagField, Form, FormDialog, NumberField
 from gtdesk.gui.live_desk import LiveDesk
@@ -92,9 +94,9 @@ async def import_either(live: LiveDesk, path: Path) -> None:
 
 
 async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> None:
+    if not (await live.call(account_choices) or await _add_first_account(live)):
+        return
     title, accounts = _("Import transactions"), await live.call(account_choices)
-    if not accounts:
-        raise DeskError(_("Add a client, a portfolio and an account under Data first."))
     if (path := path or await _choose_file(live, title, " *.zip")) is None:
         return
     targets = csv_imports.targets_among(accounts)
@@ -139,7 +141,24 @@ async def import_transactions(live: LiveDesk, *, path: Path | None = None) -> No
     fields: list[Field[Any]] = [*asked.values(), paying, confirmed]
     shape = _transaction_columns([Path(name).stem.removeprefix(FILE_PREFIX) for name, _id in files])
     dialog = CsvDialog(live, title, path, TRANSACTION_FILES, shape, fields, operation)
-    await dialog.ask()
+    if await dialog.ask():
+        await live.call(holdings.queue_first_check)
+
+
+async def _add_first_account(live: LiveDesk) -> bool:
+    """With the client and the portfolio that it lacks. False if the user gives up."""
+    steps = _(
+        "Enter whose money it is (the client), the bank or broker (a portfolio), and the cash"
+        " account there. The preview then offers to add what else the file needs."
+    )
+    clients = await live.call(owners.client_rows)
+    portfolios = await live.call(owners.portfolio_rows)
+    return bool(
+        await dialogs.confirm(live.window, _("Transactions need an account."), steps, _("Add one…"))
+        and (clients or await ask_client(live))
+        and (portfolios or await ask_portfolio(live))
+        and await ask_account(live, None)
+    )
 
 
 async def import_prices(
@@ -222,12 +241,16 @@ class CsvDialog(QDialog):
         self.ui.buttons.accepted.connect(live.slot(self._import))
         self.ui.buttons.rejected.connect(self.reject)
 
-    async def ask(self) -> None:
+    async def ask(self) -> bool:
+        """Whether the file was imported."""
         live = self._live
         self._show(None)  # or it would open with every button, until the preview has begun
         live.spawn(self._offer_mappings)
-        if await dialogs.accepted(self) and (report := self._report):
-            await dialogs.tell(live.window, report.outcome)
+        self.fields[0].widget.setFocus()
+        if not (await dialogs.accepted(self) and (report := self._report)):
+            return False
+        await dialogs.tell(live.window, report.outcome)
+        return True
 
     def reject(self) -> None:
         if not self._is_importing:

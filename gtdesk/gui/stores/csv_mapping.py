@@ -21,12 +21,15 @@ from gtdesk.store.schema.settings import csv_mapping
 
 MOST_WORDS = 100  # a column with more different texts is no column of types
 SHOWN_LENGTH = 24
+NAME_LENGTH = csv_mapping.c.name.info["limit"]
 
 
 async def ask_mapping(live: LiveDesk, kind: FileKind, path: Path, name: str | None) -> str | None:
     """Returns the name under which the mapping was saved."""
     survey, mapping = await live.call(csv_mappings.look_at, kind, path, name)
     dialog = MappingDialog(live, kind, survey, mapping)
+    if mapping is None:
+        dialog.name.suggest(path.stem[:NAME_LENGTH])
     saved = []
 
     async def save() -> None:
@@ -41,8 +44,8 @@ class MappingDialog(FormDialog):
     def __init__(
         self, live: LiveDesk, kind: FileKind, survey: Survey, mapping: ColumnMapping | None
     ) -> None:
-        limit = csv_mapping.c.name.info["limit"]
-        name = TextField(_("Name of the mapping"), mapping.name if mapping else None, limit=limit)
+        given = mapping.name if mapping else None
+        name = TextField(_("Name of the mapping"), given, limit=NAME_LENGTH)
         explanation = _("It is saved, and used for every file that has the same headings.")
         super().__init__(live, _("Map columns"), [name], action=_("Save"), explanation=explanation)
         self.name = name
@@ -52,6 +55,7 @@ class MappingDialog(FormDialog):
         self._lists = Ui_CsvMapping()
         self._lists.setupUi(lists := QWidget())
         self.ui.form_area.addWidget(lists, 1)
+        self.ui.page.setStretchFactor(self.ui.form_area, 1)
 
         keys = {heading: key for key, heading in survey.columns.items()}
         roles = [(None, _("Not used")), *((key, _(title)) for key, title in kind.titles.items())]

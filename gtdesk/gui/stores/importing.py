@@ -38,7 +38,7 @@ def sample_action(live: LiveDesk, parent: QObject) -> QAction:
 async def import_file(live: LiveDesk, path: Path) -> None:
     # The window starts without the parsers.
     from gtdesk.csv_files.files import is_csv
-    from gtdesk.desk import importing
+    from gtdesk.desk import holdings, importing
     from gtdesk.imports.server_zone import ZoneNeeded
 
     window = live.window
@@ -74,6 +74,7 @@ async def import_file(live: LiveDesk, path: Path) -> None:
         if (zone := await _ask_zone(live, str(cause))) is None:
             return
         summary = await run(zone)
+    await live.call(holdings.queue_first_check)
     live.show_page("monitor")
     await _sum_up(live, summary)
 
@@ -112,8 +113,6 @@ async def _ask_zone(live: LiveDesk, cause: str) -> str | None:
 
 
 async def _choose_and_import(live: LiveDesk) -> None:
-    kinds = (
-        _("GT exports and backups") + " (*.zip *.sql *.gz);;" + _("CSV files") + " (*.csv *.tsv)"
-    )
+    kinds = _("GT exports, backups and CSV files") + " (*.zip *.sql *.gz *.csv *.tsv)"
     if path := await dialogs.file_to_open(live.window, _("Import"), kinds):
         await import_file(live, path)

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeVi
 
 from gtdesk.gui import theme
 from gtdesk.gui.table.columns import Note
-from gtdesk.gui.table.header import CELL_MARGIN
+from gtdesk.gui.table.header import BADGE_WIDTH, CELL_MARGIN
 from gtdesk.gui.table.model import Index, RowModel
 from gtdesk.gui.theme import Tone
 
 PADDING = 6
 BAR_HEIGHT = 3
-CELL_LINES = 3
+CELL_LINES = 5
 NOTE_LINES = 12
 NOTE_LENGTH = 1000
 WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignTop
@@ -54,7 +54,8 @@ class CellDelegate(QStyledItemDelegate):
             painter.fillRect(bar, theme.colour(Tone.ACTIVE))
 
     def _wrapped_size(self, index: Index) -> QSize:
-        room = QRect(0, 0, self._view.columnWidth(index.column()) - CELL_MARGIN, 0)
+        badge = BADGE_WIDTH if index.data(Qt.ItemDataRole.DecorationRole) else 0
+        room = QRect(0, 0, self._view.columnWidth(index.column()) - CELL_MARGIN - badge, 0)
         metrics = self._view.fontMetrics()
         height = metrics.boundingRect(room, WRAPPED, index.data()).height()
         return QSize(0, min(height, CELL_LINES * metrics.lineSpacing()) + 2 * PADDING)

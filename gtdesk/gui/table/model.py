@@ -167,6 +167,7 @@ def _evened(column: Column[Row], rows: Sequence[Row]) -> Column[Row]:
     if not column.even_decimals:
         return column
     most = max((formats.decimals_of(each or 0) for each in set(map(column.value, rows))), default=0)
+    most = 2 if most == 1 else most  # money is never written with one
     return replace(column, text=lambda row: formats.number(column.value(row), most))
 
 

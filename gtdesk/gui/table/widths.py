@@ -25,10 +25,14 @@ class WidthHint(NamedTuple):
 def distribute(room: int, hints: Sequence[WidthHint], elastic: int) -> list[int]:
     """Share out `room`: first to fit the headings, then the contents, then the declared widths.
 
-    The column at `elastic` takes what is left. The sum exceeds `room` only if it has to.
+    The column at `elastic` takes what is left, but while it has little to show, the others grow
+    to their whole content. The sum exceeds `room` only if it has to.
     """
     widths = [hint.minimum for hint in hints]
-    for targets in ([hint.preferred for hint in hints], [hint.declared for hint in hints]):
+    rounds = [[hint.preferred for hint in hints], [hint.declared for hint in hints]]
+    if hints[elastic].content <= hints[elastic].declared:
+        rounds.append([hint.content for hint in hints])
+    for targets in rounds:
         # Serve the smallest shortfall first, so that as many columns as possible are uncut.
         for lack, place in sorted((target - widths[at], at) for at, target in enumerate(targets)):
             widths[place] += max(min(lack, room - sum(widths)), 0)

@@ -66,11 +66,16 @@ class Placeholder(QWidget):
 class Banner(QFrame):
     """A notice across the top of the window, hidden while it has nothing to say."""
 
-    def __init__(self, icon: str, remedy: tuple[str, Callable[..., object]] | None = None) -> None:
+    def __init__(
+        self,
+        icon: str,
+        remedy: tuple[str, Callable[..., object]] | None = None,
+        tone: Tone = Tone.WARNING,
+    ) -> None:
         super().__init__()
         self.ui = Ui_Banner()
         self.ui.setupUi(self)
-        show_icon(self.ui.icon, icon, Tone.WARNING)
+        show_icon(self.ui.icon, icon, tone)
         self.ui.button.setVisible(remedy is not None)
         if remedy is not None:
             self.ui.button.setText(remedy[0])

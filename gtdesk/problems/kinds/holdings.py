@@ -45,7 +45,7 @@ def HOLDINGS_DEVIATE(inspected: Inspected) -> Iterator[Problem]:
     for incident in result.incidents:
         if incident.rule is None:
             advice = _("The repair rebuilds the holdings from the transactions, and checks again.")
-            yield _problem(inspected, incident, Severity.CRITICAL, advice)
+            yield _problem(inspected, incident, advice)
     check = CheckHoldings(_("Check now"))
     with inspected.read() as db:
         has_clients = bool(CLIENT.names(db))
@@ -71,7 +71,7 @@ def GT_MISCALCULATES(inspected: Inspected) -> Iterator[Problem]:
     )
     for incident in inspected.holdings().incidents:
         if incident.rule is not None:
-            yield _problem(inspected, incident, Severity.WARNING, advice)
+            yield _problem(inspected, incident, advice)
 
 
 @problem_kind(title=N_("More is sold than was held"), subject=HOLDINGS, is_costly=True)
@@ -123,9 +123,7 @@ def _steps(days: Sequence[date], units: Sequence[float]) -> TimeSeries:
     return TimeSeries(_("Quantity"), tuple(sorted(points)), tuple(map(points.get, sorted(points))))
 
 
-def _problem(
-    inspected: Inspected, incident: ExplainedDeviation, severity: Severity, advice: str
-) -> Problem:
+def _problem(inspected: Inspected, incident: ExplainedDeviation, advice: str) -> Problem:
     instrument_ids = [incident.security] if incident.security else []
     with inspected.read() as db:
         tasks = listing.by_ids(db, inspected.catalogue, incident.task_ids)
@@ -154,7 +152,7 @@ def _problem(
     steps = [*(each.advice for each in diagnoses), advice, incident.repair_wait]
     return Problem(
         key=incident.key,
-        severity=severity,
+        severity=incident.severity,
         summary=incident.summary,
         since=start_of(incident.since),
         objects=(*objects, *(Concerned(TASK_ENTITY, row.id, row.type.label) for row in tasks)),

@@ -58,6 +58,7 @@ def PRICES_STALE(inspected: Inspected) -> Iterator[Problem]:
             objects=_objects([each.listing for each in group]),
             advice=_advice(inspected, group[0].listing),
             repair=_update(inspected, group),
+            details=_latest_failures(inspected, [each.listing for each in group]),
             chart=ClosesOf(group[0].listing.id) if group[0].last_close else None,
             destination=_destination(inspected, group),
         )
@@ -71,11 +72,8 @@ def CONNECTOR_FAILING(inspected: Inspected) -> Iterator[Problem]:
     by_connector = defaultdict(list)
     for listing in filter(_is_worn_out, feeds):
         by_connector[listing.connector_id or ""].append(listing)
-    with inspected.read() as db:
-        causes = {key: row["cause"] for key, row in last_failures(db).items()}
     for connector_id, worn in by_connector.items():
         held = [needed[each.id] for each in worn if each.feed is Feed.HISTORY and each.id in needed]
-        theirs = (causes.get((each.id, each.feed)) for each in worn)
         count = len({each.id for each in worn})
         sentence = counted(
             "{n} instrument is no longer asked for.",
@@ -106,10 +104,7 @@ def CONNECTOR_FAILING(inspected: Inspected) -> Iterator[Problem]:
                 _("Reset the counters and load"),
                 [reset, NewTask(inspected.catalogue[TaskId.UPDATE_PRICES])],
             ),
-            details=(
-                sentence,
-                *list(dict.fromkeys(map(masked, filter(None, theirs))))[:MOST_NAMED],
-            ),
+            details=(sentence, *_latest_failures(inspected, worn)),
             chart=ClosesOf(held[0].listing.id) if held else None,
             destination=_connectors(inspected),
         )
@@ -220,6 +215,13 @@ def _without_questions(inspected: Inspected, needed: Iterable[Needed]) -> list[N
     return [each for each in needed if each.listing.id not in asked]
 
 
+def _latest_failures(inspected: Inspected, theirs: Iterable[Listing]) -> tuple[str, ...]:
+    with inspected.read() as db:
+        failures = last_failures(db)
+    rows = filter(None, (failures.get((each.id, each.feed)) for each in theirs))
+    return tuple(dict.fromkeys(masked(row["cause"]) for row in rows if row["cause"]))[:MOST_NAMED]
+
+
 def _is_copy(inspected: Inspected) -> bool:
     with inspected.read() as db:
         return IS_IMPORTED_COPY.read(db)
@@ -309,7 +311,9 @@ def _connectors(inspected: Inspected) -> Destination:
 
 
 def _destination(inspected: Inspected, group: Sequence[Needed]) -> Destination:
-    if len(group) > 1 or not inspected.can(Ability.KEEP_DATA):
+    if not inspected.can(Ability.KEEP_DATA):
         return _connectors(inspected)
     listing = group[0].listing
-    return Destination("data", ("pairs" if listing.pair else "securities", listing.id))
+    single = ("pairs" if listing.pair else "securities", listing.id)
+    text = "" if listing.is_fed else _("Set up the prices")
+    return Destination("data", single if len(group) == 1 else "connectors", text)

@@ -83,6 +83,7 @@ def message_box(
     # Informative text ignores the text format on some systems, so both go into the one label.
     box = QMessageBox(icon, "GT Desk", f"{headline}\n\n{detail}".strip(), parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return box
 
 

@@ -113,3 +113,13 @@ async def test_the_users_own_fields_are_offered_as_columns(local_desk):
 
 def texts_of(form):
     return [each.text() for each in form.findChildren(QLabel) if each.isVisible()]
+
+
+async def test_an_earlier_close_and_its_rate_are_one_remark(build):
+    own = build.client(name="Abroad")
+    build.pair("USD", "CHF", {3: 0.9})
+    build.trade(own, build.security("USD", closes={3: 10}), 3, 1, 10)
+    build.rebuild()
+    async with open_window(build.desk, runs_engine=False) as window:
+        view = go_to(window, "holdings", "positions").current
+        await eventually(lambda: "An earlier close and rate." in cells(view.table, "remark"))

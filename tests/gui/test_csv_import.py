@@ -1,4 +1,4 @@
-from PySide6.QtWidgets import QLabel, QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox, QScrollArea
 
 from gtdesk.csv_files import files
 from gtdesk.gui.forms import FormDialog
@@ -123,6 +123,7 @@ async def test_unknown_headings_and_words_are_mapped_in_the_preview(local_desk, 
         click(preview, "Map columns…")
         form = await dialog(window, MappingDialog)
         assert form.name.value == "bank"
+        assert form.findChild(QScrollArea).height() > 0.6 * form.height()
         form.name.line.setText("Bank")
         assert await submit(form) == "Choose the column for: Date."
         meanings = {"Buchungstag": "Date", "Vorgang": "Type", "Titel": "Security"}

@@ -17,6 +17,7 @@ async def test_a_question_is_plain_text_and_enter_cancels_it(local_desk):
         asking = asyncio.ensure_future(dialogs.confirm(live.window, "Delete <b>?", "", "Delete"))
         box = await dialog(live.window, QMessageBox)
         assert box.textFormat() is Qt.TextFormat.PlainText
+        assert box.textInteractionFlags() & Qt.TextInteractionFlag.TextSelectableByMouse
         assert box.defaultButton().text() == "Cancel"
         QTest.keyClick(box, Qt.Key.Key_Return)
         assert await asking is False

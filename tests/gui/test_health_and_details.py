@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import insert
 
 from gtdesk import clock
+from gtdesk.desk import tasks
+from gtdesk.gui.monitor.details import TaskDetails
 from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.monitor.type_filter import HIDDEN_TYPES
 from gtdesk.queue import Queue, State
@@ -180,3 +182,16 @@ async def test_a_link_reaches_a_task_behind_any_filter_and_far_down(local_desk):
             lambda: view.viewport().rect().contains(view.visualRect(view.currentIndex()).center())
         )
         assert HIDDEN_TYPES.get() == [101]
+
+
+async def test_the_heading_of_several_tasks_stays_at_the_top(local_desk):
+    for type_id in (54, 55):
+        tasks.add(local_desk, type_id)
+    async with open_window(local_desk, runs_engine=False) as window:
+        monitor = go_to(window, "monitor")
+        await eventually(lambda: len(monitor.table.rows) == 2)
+        monitor.table.selectAll()
+        pane = monitor.findChild(TaskDetails)
+        heading = pane.ui.heading
+        await eventually(lambda: heading.isVisible() and heading.geometry().bottom() < 60)
+        assert pane.height() > 120

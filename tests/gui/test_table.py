@@ -170,6 +170,7 @@ async def test_a_wrapped_cell_leaves_room_for_its_badge(local_desk):
     async with empty_window(local_desk) as live:
         table = DataTable(live, "wrapped", "", Shape([column], key=str), Listed(lambda desk: []))
         table.rows_model.set_rows([text := "The total is too high"])
+        assert table.rows_model.index(0, 0).data(Qt.ItemDataRole.ForegroundRole) is None
         heights = []
         for spare in (60, 25):  # the second has room for the text alone
             table.setColumnWidth(0, table.fontMetrics().horizontalAdvance(text) + spare)

@@ -218,6 +218,14 @@ def test_a_split_is_wrong_since_its_day_and_its_repair_is_not_its_reason(build):
     assert incident_details.repairs(desk)[0].since == day(5)
 
 
+def test_an_incident_of_several_clients_names_them(build):
+    _own, (share,) = held(build, DAYS)
+    other = build.client(name="Miller")
+    book(build.desk, cash(other, 2, 100), trade(other, share, 2, 1, 10))
+    build.split(share, 5, 1, 2)
+    assert found(build.desk, "HOLDINGS_DEVIATE")[0].details == ("Clients: Family, Miller.",)
+
+
 def test_the_costliest_incident_comes_first_though_it_is_older(build):
     own, _ids = held(build, DAYS)
     build.book(own, TransactionType.FEE, 4, -900)

@@ -192,7 +192,8 @@ def _icon(column: Column[Row], row: Row) -> object:
 
 
 def _text_colour(column: Column[Row], row: Row) -> object:
-    badge = column.badge and column.badge(row)
+    """A word may be red, but a whole sentence would be hard to read."""
+    badge = column.badge(row) if column.badge and not column.wraps else None
     return theme.colour(badge.tone) if badge and badge.tone is Tone.BAD else None
 
 

@@ -9,7 +9,6 @@ from sqlalchemy import insert
 
 from gtdesk import clock
 from gtdesk.desk import tasks
-from gtdesk.gui.monitor.details import TaskDetails
 from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.monitor.type_filter import HIDDEN_TYPES
 from gtdesk.queue import Queue, State
@@ -191,7 +190,9 @@ async def test_the_heading_of_several_tasks_stays_at_the_top(local_desk):
         monitor = go_to(window, "monitor")
         await eventually(lambda: len(monitor.table.rows) == 2)
         monitor.table.selectAll()
-        pane = monitor.findChild(TaskDetails)
+        pane = monitor.pane
+        pane.setMinimumHeight(200)
         heading = pane.ui.heading
-        await eventually(lambda: heading.isVisible() and heading.geometry().bottom() < 60)
-        assert pane.height() > 120
+        await eventually(lambda: heading.isVisible() and pane.height() >= 200)
+        pane.layout().activate()
+        assert heading.geometry().bottom() < 60

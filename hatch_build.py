@@ -6,6 +6,7 @@ The output varies with the Qt version, so it is built at install time and never 
 
 import shutil
 import subprocess
+from importlib.metadata import files
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,9 @@ class GenerateHook(BuildHookInterface):
         shutil.copytree(root / "docs", manual / "docs")
         for name in ("README.md", "CHANGELOG.md", "NOTICE.md", "LICENSE"):
             shutil.copy(root / name, manual)
+        for file in files("qtawesome") or ():
+            if file.name.startswith("materialdesignicons6"):  # the font, and its glyphs' names
+                shutil.copy(file.locate(), generated / "resources/icons" / f"material{file.suffix}")
         (generated / "__init__.py").touch()
         for form in (root / "ui").glob("*.ui"):
             subprocess.run(["pyside6-uic", form, "-o", generated / f"{form.stem}.py"], check=True)

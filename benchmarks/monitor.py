@@ -220,7 +220,7 @@ async def measure_frames(desk: Desk) -> dict[str, float]:
     async with open_window(desk) as window:
         window.resize(1280, 720)
         table = go_to(window, "monitor").table
-        await asyncio.sleep(3)  # the worker warms up
+        await asyncio.sleep(3)  # the first check of the problems ends
         async with frames(table) as longest:
             task_id = await asyncio.to_thread(queue, desk, DAILY_TOTALS)
             await eventually(

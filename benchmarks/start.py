@@ -1,9 +1,10 @@
-"""Times the start of the window beside that of an empty PySide6 window.
+"""Times the window's start beside an empty PySide6 window's, and `task list` beside SQLAlchemy's.
 
     uv run python -m benchmarks.start [--repeat 9] [--program dist/gtdesk/gtdesk]
 
-Each start is a new process, watched through the pixels of a virtual screen (Xvfb). The figures
-are medians of alternating starts, after one that warms the caches. Exits 1 if the target is missed.
+Each start is a new process, and windows are watched through the pixels of a virtual screen (Xvfb).
+The figures are medians of alternating starts, after one that warms the caches. Exits 1 if a target
+is missed.
 """
 
 import argparse
@@ -11,7 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -23,7 +25,8 @@ from tests.support.family import DRIFTED_DUMP
 from tests.support.running import work_off_here
 from tests.support.screen import Screen, private_environment, virtual_screen, wait_until
 
-TARGET = 3.0
+PROGRAM = Path(sys.executable).with_name("gtdesk")
+PAINT_TARGET, ROWS_TARGET, COMMAND_TARGET = 3, 5, 2
 EMPTY_WINDOW = """
 from PySide6.QtWidgets import QApplication, QMainWindow
 app = QApplication([])
@@ -34,6 +37,22 @@ app.exec()
 """
 
 Sight = Callable[[Screen], bool]
+
+
+@contextmanager
+def small_store() -> Iterator[Path]:
+    """The family data with their tasks done, in a folder that can serve as a home."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Desk.open(store := Path(folder, "desk.db"), offline=True) as desk:
+            import_file(desk, FAMILY / DRIFTED_DUMP)
+            work_off_here(desk)
+        yield store
+
+
+def seconds_of(command: list[str], home: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, env=private_environment(home), check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def seconds_until(
@@ -56,30 +75,35 @@ def seconds_until(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeat", type=int, default=9)
-    parser.add_argument("--program", type=Path, default=Path(sys.executable).with_name("gtdesk"))
+    parser.add_argument("--program", type=Path, default=PROGRAM)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, virtual_screen() as screen:
-        home = Path(folder)
-        with Desk.open(home / "desk.db", offline=True) as desk:
-            import_file(desk, FAMILY / DRIFTED_DUMP)
-            work_off_here(desk)
-        empty_window = [sys.executable, "-c", EMPTY_WINDOW]
-        desk_window = [str(given.program), "--db", str(home / "desk.db"), "--offline"]
-        demo = [str(given.program), "demo"]
+    with small_store() as store, virtual_screen() as screen:
+        home, on_store = store.parent, [str(given.program), "--db", str(store), "--offline"]
+        painted, with_rows = Screen.is_painted, Screen.shows_an_executed_task
         rounds = [
-            seconds_until([Screen.is_painted], empty_window, screen, home)
-            + seconds_until(
-                [Screen.is_painted, Screen.shows_an_executed_task], desk_window, screen, home
+            (
+                *seconds_until([painted], [sys.executable, "-c", EMPTY_WINDOW], screen, home),
+                *seconds_until([painted, with_rows], on_store, screen, home),
+                *seconds_until([with_rows], [str(given.program), "demo"], screen, home),
+                seconds_of([sys.executable, "-c", "import sqlalchemy"], home),
+                seconds_of([*on_store, "task", "list"], home),
             )
-            + seconds_until([Screen.shows_an_executed_task], demo, screen, home)
             for _round in range(1 + given.repeat)
         ]
-    empty, painted, rows, sample = map(median, zip(*rounds[1:], strict=True))
-    print(f"empty PySide6 window  {empty * 1000:5.0f} ms")
-    print(f"first paint           {painted * 1000:5.0f} ms  {painted / empty:.1f}x (at most 3x)")
-    print(f"monitor with rows     {rows * 1000:5.0f} ms  {rows / empty:.1f}x")
-    print(f"sample with rows      {sample * 1000:5.0f} ms  {sample / empty:.1f}x")
-    sys.exit(painted / empty > TARGET)
+    empty, paint, rows, sample, library, command = map(median, zip(*rounds[1:], strict=True))
+    is_missed = False
+    for name, seconds, floor, target in (
+        ("empty PySide6 window", empty, empty, None),
+        ("first paint", paint, empty, PAINT_TARGET),
+        ("monitor with rows", rows, empty, ROWS_TARGET),
+        ("sample with rows", sample, empty, None),
+        ("importing SQLAlchemy", library, library, None),
+        ("gtdesk task list", command, library, COMMAND_TARGET),
+    ):
+        aim = f" (at most {target}x)" if target else ""
+        print(f"{name:22}{seconds * 1000:5.0f} ms  {seconds / floor:.2f}x{aim}")
+        is_missed |= bool(target and seconds / floor > target)
+    sys.exit(is_missed)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,11 @@ os.environ["GTDESK_LOCALE"] = "C"  # numbers and days look the same on every mac
 # Or each of several hundred workers would compile its libraries anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-# Before pytest-qt loads PySide6, whose import hook breaks the way Typer first imports this.
-import pydantic.fields  # noqa: F401
 import pytest
 
 from gtdesk import clock, i18n
 from gtdesk.desk import Desk
+from gtdesk.gui.app.qt_libraries import remove_import_hook
 from gtdesk.queue.catalogue import TASK_SOURCES
 from gtdesk.store.identity import set_identity
 from tests.support import family, gt_server
@@ -36,6 +35,10 @@ def pytest_addoption(parser):
         action="store_true",
         help="run only the tests that use `local_desk`, and on PostgreSQL",
     )
+
+
+def pytest_sessionstart():
+    remove_import_hook()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -58,11 +58,6 @@ def check_and_keep(database: GtDatabase) -> None:
         CHECKED_DIGESTS.write(db, json.dumps(checked))
 
 
-def failures(db: Connection) -> dict[int, str]:
-    """Why the last check has left out clients, by their ids."""
-    return {int(id_): cause for id_, cause in json.loads(CHECK_FAILURES.read(db)).items()}
-
-
 def follow_rebuilds(database: GtDatabase) -> None:
     """Check again if the server has rebuilt holdings since a check that found something."""
     with database.mirror.read() as db:

@@ -20,7 +20,7 @@ from gtdesk.store.connecting import StepFailed
 from gtdesk.store.sqlite import SqliteStore
 from gtdesk.users.administrators import ensure_administrator
 
-POLL_SECONDS = 2.0
+POLL_SECONDS, LEAST_REST_SECONDS = 2.0, 0.25
 PATIENCE_SECONDS = 5.0  # with the poll of another thread, which may hang on a dead line
 NAMES_SECONDS = 600.0
 # Nothing tells of changes beside the tasks, so views are asked to look again this often.
@@ -83,6 +83,9 @@ class Mirror:
         finally:
             self._polling.release()
 
+    def seconds_to_next_poll(self) -> float:
+        return max(self._next_poll - time.monotonic(), LEAST_REST_SECONDS)
+
     @contextmanager
     def outdated_afterwards(self) -> Iterator[None]:
         """For a block that changes the server. The next read then polls at once."""
@@ -132,12 +135,15 @@ class _Poller:
     def wait(self, seconds: float) -> bool:
         has_more = self._mirror.step()
         if (
-            self._local.wait(0 if has_more else seconds)
+            self._local.wait(0 if has_more else min(seconds, self._mirror.seconds_to_next_poll()))
             or time.monotonic() > self._told_at + OTHER_CHANGES_SECONDS
         ):
             self._told_at = time.monotonic()
             return True
         return False
+
+    def interrupt(self) -> None:
+        self._local.interrupt()
 
     def close(self) -> None:
         self._watchers.discard(self)

@@ -1,5 +1,9 @@
 """What the mirror and the keyring remember of a server."""
 
+import json
+
+from sqlalchemy import Connection
+
 from gtdesk.i18n import N_
 from gtdesk.settings import Setting
 from gtdesk.store.secrets import Secret
@@ -17,6 +21,11 @@ FEATURES = Setting("desk.gt.features", "[null, null]", internal=True)  # JSON: a
 NAME_CHECKSUMS = Setting("desk.gt.name.checksums", "{}", internal=True)  # JSON, by table
 PEERS_WITH_MESSAGES = Setting("desk.gt.peers.with.messages", "[]", internal=True)  # JSON
 TASK_NAMES = Setting("desk.gt.task.names", "{}", internal=True)  # JSON
+
+
+def check_failures(db: Connection) -> dict[int, str]:
+    """Why the last check has left out clients, by their ids."""
+    return {int(id_): cause for id_, cause in json.loads(CHECK_FAILURES.read(db)).items()}
 
 
 def copied(path: str) -> Setting[str]:

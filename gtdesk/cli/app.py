@@ -4,49 +4,58 @@ Commands import the desk inside their bodies, so that the window and `--help` st
 """
 
 import os
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
 from gtdesk import addresses, i18n
-from gtdesk.cli import (
-    changes,
-    connectors,
-    csv_files,
-    data,
-    engine,
-    gtnet,
-    holdings,
-    settings,
-    status,
-    tasks,
-    watch,
-    window,
-)
 from gtdesk.cli.options import Options
+from gtdesk.cli.window import open_window
 from gtdesk.errors import DeskError
 
 WRONG_CALL = 2
 GLOBAL_OPTIONS = ("--db", "--ssh", "--offline", "--read-only", "--tray")
+MODULE_OF_COMMAND = {
+    "demo": "window",
+    **dict.fromkeys(("import", "backup", "restore", "copy"), "data"),
+    **dict.fromkeys(("check", "report"), "holdings"),
+    **dict.fromkeys(("status", "answer"), "status"),
+    "watch": "watch",
+    "run": "engine",
+    "task": "tasks",
+    "changes": "changes",
+    "setting": "settings",
+    "connector": "connectors",
+    "gtnet": "gtnet",
+    "csv": "csv_files",
+}
+
+
+class CommandsOnDemand(TyperGroup):
+    """Loads only the module of the command that is called."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(MODULE_OF_COMMAND)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        holder = typer.Typer(rich_markup_mode=None)
+        # A typo needs them all, to find the likeliest.
+        for name in [cmd_name] if cmd_name in MODULE_OF_COMMAND else MODULE_OF_COMMAND:
+            holder.add_typer(import_module(f"gtdesk.cli.{MODULE_OF_COMMAND[name]}").app)
+        self.commands.update(get_group(holder).commands)
+        return super().get_command(ctx, cmd_name)
+
 
 app = typer.Typer(
+    cls=CommandsOnDemand,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"color": True},  # or `echo` would drop what `PlainOutput` is to spell out
 )
-app.add_typer(window.app)
-app.add_typer(data.app)
-app.add_typer(holdings.app)
-app.add_typer(status.app)
-app.add_typer(watch.app)
-app.add_typer(engine.app)
-app.add_typer(tasks.app, name="task")
-app.add_typer(changes.app, name="changes")
-app.add_typer(settings.app, name="setting")
-app.add_typer(connectors.app, name="connector")
-app.add_typer(gtnet.app, name="gtnet")
-app.add_typer(csv_files.app, name="csv")
 
 
 @app.callback(invoke_without_command=True)
@@ -89,7 +98,7 @@ def gtdesk(
         db = addresses.through_ssh(db, ssh)
     context.obj = Options(db, offline, read_only)
     if context.invoked_subcommand is None:
-        window.open_window(context.obj, in_tray=in_tray)
+        open_window(context.obj, in_tray=in_tray)
 
 
 def run(arguments: list[str]) -> int:

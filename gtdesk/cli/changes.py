@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gtdesk.changes.history import Change
     from gtdesk.desk import Desk
 
-app = typer.Typer(help="List and undo what people have changed.")
+app = typer.Typer(name="changes", help="List and undo what people have changed.")
 
 Id = Annotated[int, typer.Argument(metavar="ID", help="As `changes list` shows it.")]
 

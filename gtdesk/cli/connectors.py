@@ -9,7 +9,7 @@ from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.market.codes import Feed
 
-app = typer.Typer(help="List and assign connectors, and find symbols.")
+app = typer.Typer(name="connector", help="List and assign connectors, and find symbols.")
 
 FEEDS = {
     "history": Feed.HISTORY,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 HAS_PROBLEMS = 1
 
-app = typer.Typer(help="Import and export transactions or prices as CSV files.")
+app = typer.Typer(name="csv", help="Import and export transactions or prices as CSV files.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 Preview = Annotated[bool, typer.Option("--preview", help="List every line, and change nothing.")]

@@ -15,7 +15,7 @@ from gtdesk.codes import Code
 if TYPE_CHECKING:
     from gtdesk.gtnet.codes import ExchangeKind
 
-app = typer.Typer(help="Exchange prices and announcements with other instances.")
+app = typer.Typer(name="gtnet", help="Exchange prices and announcements with other instances.")
 
 
 class Prices(StrEnum):

@@ -6,7 +6,7 @@ import typer
 
 from gtdesk.cli.options import AsJson, open_desk, print_json, print_table
 
-app = typer.Typer(help="List and change the store’s settings.")
+app = typer.Typer(name="setting", help="List and change the store’s settings.")
 
 Key = Annotated[str, typer.Argument(metavar="KEY", help="As `setting list` shows it.")]
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gtdesk.queue import Priority, State
     from gtdesk.queue.listing import TaskRow
 
-app = typer.Typer(help="Create, list, interrupt and delete tasks.")
+app = typer.Typer(name="task", help="Create, list, interrupt and delete tasks.")
 
 
 class StatusName(StrEnum):

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from gtdesk import formats
-from gtdesk.alerts import definitions, delivery, notifications, terms, timing
+from gtdesk.alerts import definitions, notifications, terms, timing
 from gtdesk.alerts.codes import Outcome
 from gtdesk.alerts.definitions import Alert
 from gtdesk.alerts.notifications import Notification
@@ -124,17 +123,6 @@ def evaluate_now(desk: Desk) -> int:
 def list_notifications(desk: Desk) -> list[Notification]:
     with desk.store.read() as db:
         return notifications.listed(db)
-
-
-def fired_since(desk: Desk, since: datetime) -> list[Notification]:
-    """The notifications that are meant for the user whom the desk acts as."""
-    with desk.store.read() as db:
-        if not (fired := notifications.listed(db, since)):
-            return []
-        user_id = overview.acting_user_in(desk, db).id
-        clients = {each.client_id for each in fired}
-        own = {id_ for id_ in clients if delivery.owner_of(db, id_).id == user_id}
-    return [each for each in fired if each.client_id in own]
 
 
 def retry_notification(desk: Desk, notification_id: int) -> None:

@@ -11,10 +11,7 @@ from sqlalchemy import Connection
 
 from gtdesk import addresses, paths
 from gtdesk.abilities import Ability
-from gtdesk.calendars.defaults import seed_calendars
 from gtdesk.errors import DeskError
-from gtdesk.fields.general import seed_general_fields
-from gtdesk.market.asset_classes import seed_asset_classes
 from gtdesk.queue.catalogue import TASK_SOURCES, Catalogue
 from gtdesk.store import Store, open_store
 from gtdesk.store.opening import gt_server_at
@@ -117,6 +114,10 @@ class Desk:
 
 def seed_defaults(db: Connection) -> None:
     """Add what no store can do without, as far as it is missing. Also runs after an import."""
+    from gtdesk.calendars.defaults import seed_calendars
+    from gtdesk.fields.general import seed_general_fields
+    from gtdesk.market.asset_classes import seed_asset_classes
+
     ensure_administrator(db)
     seed_calendars(db)
     seed_asset_classes(db)

@@ -1,5 +1,6 @@
 """Sets up the engine of a desk, and pauses and watches it wherever it runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -31,6 +32,7 @@ CATCH_UP_ORDER = (
     TaskId.CHECK_HOLDINGS,
     TaskId.DAILY_TOTALS,
 )
+RETRY_CHECK = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -61,27 +63,28 @@ def new_engine(desk: Desk, *, grace_seconds: float = GRACE_SECONDS) -> Engine:
     desk.require(Ability.RUN_TASKS)
     if not desk.can_write:
         raise ReadOnlyStore
-    return Engine(
+    engine = Engine(
         desk.store,
         desk.catalogue,
         alert_zombie=partial(_alert_zombie, desk),
         catch_up_order=CATCH_UP_ORDER,
-        background_jobs=_background_jobs(desk),
         offline=desk.offline,
         grace_seconds=grace_seconds,
     )
+    engine.background_jobs += _background_jobs(desk, lambda: (engine.changes_seen, desk.offline))
+    return engine
 
 
-def _background_jobs(desk: Desk) -> list[BackgroundJob]:
+def _background_jobs(desk: Desk, circumstances: Callable[[], object]) -> list[BackgroundJob]:
     """What goes on beside the tasks, in the one process whose engine leads."""
     return [
         every(timedelta(hours=1), partial(retention.purge, desk.store)),
         every(timedelta(hours=1), partial(back_up_or_alert, desk)),
         every(timedelta(minutes=1), partial(back_up_when_quiet, desk)),
-        partial(gtnet_engine.listen, desk),
+        partial(gtnet_engine.listen, desk, circumstances),
         partial(gtnet_engine.check_peers_soon, desk),
-        every(timedelta(seconds=2), partial(mail.send_due, desk)),
-        every(timedelta(seconds=5), partial(deliver_due, desk.store)),
+        every(RETRY_CHECK, partial(mail.send_due, desk), circumstances),
+        every(RETRY_CHECK, partial(deliver_due, desk.store), circumstances),
     ]
 
 

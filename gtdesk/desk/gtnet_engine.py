@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import closing, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from gtdesk.desk.desk import Desk
+from gtdesk.engine.background import Rounds
 from gtdesk.engine.threads import CallThread
 from gtdesk.errors import DeskError
 from gtdesk.gtnet import own, peers
@@ -20,21 +23,22 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 1.0
+RETRY = timedelta(seconds=15)  # of a port that is taken
+CLOSING_SECONDS = 2.0
 STATUS_CHECK_AFTER_SECONDS = 30.0
 
 
-async def listen(desk: Desk) -> None:
+async def listen(desk: Desk, circumstances: Callable[[], object]) -> None:
     """Keeps the listener as the settings want it, and closed while the desk is offline."""
-    keeper = _Keeper(desk)
+    keeper, rounds = _Keeper(desk), Rounds(RETRY, circumstances)
     with closing(CallThread("GTNet")) as thread:
         try:
             while True:
+                await rounds.next()
                 with suppress(StoreUnavailable):
                     await thread.call(keeper.follow_settings)
-                await asyncio.sleep(LOOK_SECONDS)
         finally:
-            await asyncio.wait([thread.call(keeper.close)], timeout=2 * LOOK_SECONDS)
+            await asyncio.wait([thread.call(keeper.close)], timeout=CLOSING_SECONDS)
 
 
 async def check_peers_soon(desk: Desk) -> None:

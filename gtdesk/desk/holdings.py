@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from gtdesk.attached import checking as server_check
+from gtdesk.attached.settings import check_failures
 from gtdesk.desk.desk import Desk
 from gtdesk.desk.finding_rows import FindingRow, Names
 from gtdesk.errors import DeskError
@@ -40,7 +40,7 @@ def last_check(desk: Desk) -> CheckResult:
     with desk.read() as db:
         checked_at = findings.last_checked_at(db)
         causes = dict.fromkeys(findings.unchecked(db) if checked_at else (), "")
-        causes |= server_check.failures(db)
+        causes |= check_failures(db)
         unchecked = Names(db).unchecked(causes) if causes else ()
         return CheckResult(checked_at, frozenset(findings.changed_since_check(db)), unchecked)
 

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from pydantic import TypeAdapter, ValidationError
 
 from gtdesk import addresses, paths
 from gtdesk.desk import overview, stores
@@ -17,6 +18,9 @@ from gtdesk.desk.desk import Desk
 from gtdesk.errors import DeskError
 from gtdesk.i18n import _
 from gtdesk.store.secrets import Secret
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,16 @@ class SavedInstallation:
 
 # The window's preference, which is false once the user has removed "This computer".
 HOLDS_OWN_STORE_KEY = "installations/holds_own_store"
-_FORMAT = TypeAdapter(list[SavedInstallation])
 
 
 def all_saved() -> list[SavedInstallation]:
     """In the order in which they were added. Raises `DeskError` if their file is damaged."""
     try:
-        return _FORMAT.validate_json(_file().read_bytes())
+        stored = _file().read_bytes()
+        return _format().validate_json(stored)
     except FileNotFoundError:
         return []
-    except (OSError, ValidationError):
+    except (OSError, ValueError):
         raise DeskError(
             _("The saved installations in {file} cannot be read.").format(file=_file())
         ) from None
@@ -154,9 +158,16 @@ def _changing() -> Iterator[list[SavedInstallation]]:
         installations = all_saved()
         yield installations
         draft = _file().with_suffix(".new")
-        draft.write_bytes(_FORMAT.dump_json(installations, indent=2))
+        draft.write_bytes(_format().dump_json(installations, indent=2))
         draft.replace(_file())
 
 
 def _file() -> Path:
     return paths.config_folder() / "installations.json"
+
+
+@cache
+def _format() -> "TypeAdapter[list[SavedInstallation]]":
+    from pydantic import TypeAdapter  # slow to import
+
+    return TypeAdapter(list[SavedInstallation])

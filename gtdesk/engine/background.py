@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, closing, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from gtdesk import clock
 from gtdesk.engine.threads import CallThread
@@ -13,7 +14,7 @@ from gtdesk.errors import DeskError
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 60.0
-CLOCK_CHECK_SECONDS = 5.0
+CLOCK_CHECK_SECONDS = 1.0
 FINISH_SECONDS = 2.0
 
 # It starts on the engine's loop when the engine gets the lock, is cancelled when that ends, and
@@ -21,16 +22,43 @@ FINISH_SECONDS = 2.0
 BackgroundJob = Callable[[], Awaitable[None]]
 
 
-def every(period: timedelta, work: Callable[[], object]) -> BackgroundJob:
-    """Does blocking `work` in a thread, at once and then once per `period`, sleep included."""
+async def next_tick(seconds: float) -> None:
+    """Sleep until a multiple of `seconds`, so that all who poll wake the computer only once."""
+    now = time.monotonic()
+    await asyncio.sleep((round(now / seconds) + 1) * seconds - now)
+
+
+class Rounds:
+    """One is due at once, then after each `period`, sleep included, or when `watched` differs."""
+
+    def __init__(self, period: timedelta, watched: Callable[[], object]) -> None:
+        self._period = period
+        self._watched = watched
+        self._last: tuple[datetime, object] | None = None
+
+    async def next(self) -> None:
+        while not self._is_due():
+            await next_tick(min(CLOCK_CHECK_SECONDS, self._period.total_seconds()))
+        self._last = clock.now(), self._watched()
+
+    def _is_due(self) -> bool:
+        if self._last is None:
+            return True
+        began_at, seen = self._last
+        return abs(clock.now() - began_at) >= self._period or self._watched() != seen
+
+
+def every(
+    period: timedelta, work: Callable[[], object], watched: Callable[[], object] = lambda: None
+) -> BackgroundJob:
+    """Does blocking `work` in a thread, in `Rounds`."""
 
     async def repeat() -> None:
+        rounds = Rounds(period, watched)
         with closing(CallThread("housekeeping")) as thread:
             while True:
-                started_at = clock.now()
+                await rounds.next()
                 await _finish_on_cancel(thread.call(work))
-                while abs(clock.now() - started_at) < period:
-                    await asyncio.sleep(min(CLOCK_CHECK_SECONDS, period.total_seconds()))
 
     return repeat
 

@@ -10,6 +10,7 @@ from functools import partial
 from sqlalchemy import Connection, select, true
 
 from gtdesk import clock
+from gtdesk.engine.background import next_tick
 from gtdesk.engine.scheduler import Scheduler
 from gtdesk.engine.supervisor import (
     RunReport,
@@ -239,7 +240,8 @@ class DispatchLoop:
     async def watch_clock_and_lock(self) -> None:
         """Poll the lock and the clock: a timer is wrong after a sleep or a change of the time."""
         while True:
-            await asyncio.sleep(WATCH_SECONDS)
+            await next_tick(WATCH_SECONDS)
+            self._pool.end_idle_workers()
             if not self._lock.is_held:
                 self._pool.close()  # at once, even if a turn is stuck on the dead connection
                 self.wake()

@@ -59,14 +59,14 @@ class Engine:
         *,
         alert_zombie: ZombieAlert,
         catch_up_order: Sequence[int] = (),
-        background_jobs: Sequence[BackgroundJob] = (),
         offline: bool = False,
         grace_seconds: float = GRACE_SECONDS,
     ) -> None:
         self.state = EngineState.STOPPED
         self.on_state: Callable[[], None] = lambda: None
         self.on_outcome: Callable[[Task, RunOutcome], None] = lambda task, outcome: None
-        self.background_jobs = list(background_jobs)  # may be added to until `run`
+        self.background_jobs: list[BackgroundJob] = []  # may be added to until `run`
+        self.changes_seen = 0  # rises with the commits to the store, for those jobs to watch
         self._store = store
         self._catalogue = catalogue
         self._grace_seconds = grace_seconds
@@ -157,12 +157,16 @@ class Engine:
         try:
             if not self._until_idle:
                 jobs += self.background_jobs
-                pool.warm_up()
-            async with ChangeFeed(self._store, dispatching.notice_change), running(jobs):
+            async with ChangeFeed(self._store, self._notice_change), running(jobs):
                 await self._work(dispatching)
         finally:
             self._dispatching = None
             dispatching.close()
+
+    def _notice_change(self) -> None:
+        self.changes_seen += 1
+        if self._dispatching:
+            self._dispatching.notice_change()
 
     async def _work(self, dispatching: DispatchLoop) -> None:
         self._enter(EngineState.RUNNING)

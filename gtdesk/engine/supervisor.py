@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from gtdesk.queue.outcomes import RunOutcome
 # A task's timeout starts once its worker is ready, but waits no longer than this.
 WORKER_START_SECONDS = 60.0
 MOST_IDLE_WORKERS = 2
+IDLE_WORKER_SECONDS = 60.0  # it holds 50 MB, and a new one is ready in half a second
 
 
 class WorkerStartError(DeskError):
@@ -249,6 +251,7 @@ class WorkerPool:
         self._config = config
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
+        self._last_used_at = time.monotonic()
 
     def warm_up(self) -> None:
         """Have an idle worker at hand, if one can be started."""
@@ -271,8 +274,14 @@ class WorkerPool:
         worker.on_message = _ignore
         self._busy.remove(worker)
         self._idle.append(worker)
+        self._last_used_at = time.monotonic()
         if len(self._idle) > MOST_IDLE_WORKERS:
             self._idle.pop(0).close()
+
+    def end_idle_workers(self) -> None:
+        """Once no task has needed one for a while."""
+        while self._idle and time.monotonic() - self._last_used_at > IDLE_WORKER_SECONDS:
+            self._idle.pop().close()
 
     def discard(self, worker: WorkerProcess) -> None:
         self._busy.remove(worker)

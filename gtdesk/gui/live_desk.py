@@ -17,7 +17,7 @@ from gtdesk import addresses
 from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, overview
 from gtdesk.desk.engine import new_engine
-from gtdesk.engine import Engine
+from gtdesk.engine import Engine, EngineState
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.gui import dialogs, threads, timers
 from gtdesk.gui.preferences import Preference
@@ -33,6 +33,8 @@ from gtdesk.store.masking import masked
 log = logging.getLogger(__name__)
 
 REFRESH_MILLISECONDS = 150
+OTHER_ENGINE_MILLISECONDS = 2000
+HEAD_START_SECONDS = 1.0
 ACTING_USER: Preference[dict[str, tuple[int, str]]] = Preference("window/acting_users", {})
 
 Arguments = ParamSpec("Arguments")
@@ -46,6 +48,7 @@ class LiveDesk(QObject):
     changed = Signal()  # someone committed to the store
     outage_changed = Signal()
     engine_changed = Signal()
+    other_engine_in_question = Signal()  # its start or end is no change of the store
     offline_changed = Signal()
     report_changed = Signal()
     report_requested = Signal()  # someone is looking, so it must not lag behind
@@ -75,6 +78,10 @@ class LiveDesk(QObject):
         self._engine_run: asyncio.Task[None] | None = None
         self._background: set[asyncio.Task[None]] = set()
         self._throttle = timers.delay(self, REFRESH_MILLISECONDS, self.changed.emit)
+        self._other_engine_watch = timers.every(
+            self, OTHER_ENGINE_MILLISECONDS, self.other_engine_in_question.emit
+        )
+        self.engine_changed.connect(self._watch_for_other_engine)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Self]:
@@ -84,6 +91,7 @@ class LiveDesk(QObject):
         finally:
             await self.stop_engine()
             self._throttle.stop()
+            self._other_engine_watch.stop()
             await self.cancel_background()
 
     @property
@@ -141,6 +149,11 @@ class LiveDesk(QObject):
     async def log_in(self) -> None:
         await self._log_in(self)
 
+    async def let_views_load(self) -> None:
+        """For what can wait a moment, and would slow down the work that is under way."""
+        if self._background:
+            await asyncio.wait(self._background, timeout=HEAD_START_SECONDS)
+
     async def cancel_background(self) -> None:
         for task in self._background:
             task.cancel()
@@ -177,6 +190,7 @@ class LiveDesk(QObject):
 
     async def _run_engine(self, engine: Engine) -> None:
         try:
+            await self.let_views_load()
             await engine.run()
         except Exception as error:
             log.exception("The engine has stopped")
@@ -185,6 +199,12 @@ class LiveDesk(QObject):
         finally:
             self.engine = self._engine_run = None
             self.engine_changed.emit()
+
+    def _watch_for_other_engine(self) -> None:
+        if self.engine is not None and self.engine.state is EngineState.RUNNING:
+            self._other_engine_watch.stop()
+        else:
+            self._other_engine_watch.start()
 
     def _note_change(self) -> None:
         if not self._throttle.isActive():

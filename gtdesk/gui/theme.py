@@ -8,6 +8,7 @@ from string import Template
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from gtdesk.gui.icon_font import GlyphEngine
 from gtdesk.paths import RESOURCES
 
 
@@ -108,9 +109,7 @@ def apply(app: QApplication, chosen: Colours) -> None:
 
 @cache
 def _icon(name: str, enabled: str, disabled: str) -> QIcon:
-    import qtawesome  # loads its fonts, so not before the first paint
-
-    return QIcon(qtawesome.icon(f"mdi6.{name}", color=enabled, color_disabled=disabled))
+    return QIcon(GlyphEngine(name, enabled, disabled))
 
 
 def _palette(chosen: Colours) -> QPalette:

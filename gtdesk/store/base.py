@@ -43,7 +43,10 @@ def driver_of(db: Connection) -> Any:
 
 class Watcher(Protocol):
     def wait(self, seconds: float) -> bool:
-        """Block until any connection has committed a change; False if none did in time."""
+        """Block until any connection has committed a change. False if none did, perhaps sooner."""
+
+    def interrupt(self) -> None:
+        """From another thread: make this and every later `wait` return within a moment."""
 
     def close(self) -> None: ...
 

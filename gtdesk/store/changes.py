@@ -11,7 +11,7 @@ from typing import Self
 
 from gtdesk.store.base import StoreUnavailable, Watched, Watcher
 
-STOP_CHECK_SECONDS = 0.25
+LOOK_SECONDS = 3.0  # at the latest, where a file system reports no writes
 RECONNECT_SECONDS = 1.0
 BURST_COMMITS, BURST_SECONDS = 8, 0.05
 
@@ -28,6 +28,7 @@ class ChangeFeed:
         self._on_change = on_change
         self._stopping = threading.Event()
         self._delivered = threading.Event()
+        self._watcher: Watcher | None = None
 
     async def __aenter__(self) -> Self:
         self._loop = asyncio.get_running_loop()
@@ -43,12 +44,15 @@ class ChangeFeed:
         trace: TracebackType | None,
     ) -> None:
         self._stopping.set()
+        if self._watcher is not None:
+            self._watcher.interrupt()
         await asyncio.to_thread(self._thread.join, RECONNECT_SECONDS)
 
     def _watch(self) -> None:
         while not self._stopping.is_set():
             try:
                 with self._store.reporting_outages(), closing(self._store.watcher()) as watcher:
+                    self._watcher = watcher
                     self._announce()
                     self._follow(watcher)
             except StoreUnavailable:
@@ -58,7 +62,7 @@ class ChangeFeed:
     def _follow(self, watcher: Watcher) -> None:
         latest: deque[float] = deque(maxlen=BURST_COMMITS)
         while not self._stopping.is_set():
-            if watcher.wait(STOP_CHECK_SECONDS):
+            if watcher.wait(LOOK_SECONDS):
                 self._announce()
                 latest.append(time.monotonic())
                 # Waking for each commit of a burst would slow down whoever makes them.

@@ -3,6 +3,7 @@
 import os
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -40,6 +41,7 @@ CHANNEL = "gtdesk"
 LOCK_SPACE, WRITER_LOCK, ENGINE_LOCK = 0x4754, 1, 2
 TERM_SPACE = LOCK_SPACE + 1
 HEARTBEAT_SECONDS = 1.0
+LISTEN_SECONDS = 0.25  # psycopg cannot be interrupted while it listens
 SILENCE_SECONDS = 8  # after which the server takes the lock from an engine
 FROZEN_SECONDS = 15  # of silence, after which a transaction is rolled back
 
@@ -277,10 +279,18 @@ class _Heartbeat:
 class _Listener:
     def __init__(self, session: psycopg.Connection[Any]) -> None:
         self._session = session
+        self._is_interrupted = False
         session.execute(f"LISTEN {CHANNEL}")
 
     def wait(self, seconds: float) -> bool:
-        return bool(list(self._session.notifies(timeout=seconds, stop_after=1)))
+        deadline = time.monotonic() + seconds
+        while not list(self._session.notifies(timeout=min(seconds, LISTEN_SECONDS), stop_after=1)):
+            if self._is_interrupted or time.monotonic() >= deadline:
+                return False
+        return True
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
 
     def close(self) -> None:
         self._session.close()

@@ -3,8 +3,6 @@
 import os
 import sqlite3
 import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -25,8 +23,8 @@ from gtdesk.store.base import (
 )
 from gtdesk.store.copying import writing_to
 from gtdesk.store.sqlite_file import CHECKPOINT_PATIENCE_SECONDS, SqliteFile
+from gtdesk.store.sqlite_watcher import SqliteWatcher
 
-POLL_SECONDS = 0.04
 LOG_KEPT_BYTES = 16 * 2**20  # to which the write-ahead log shrinks after a large write
 
 # SQLite also calls a wrong statement an operational error, so only the code tells an outage.
@@ -45,7 +43,7 @@ _PRIMARY_CODE = 0xFF
 class SqliteStore(Store):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path, self.file = path, SqliteFile(path)
-        self._commits = threading.Condition()
+        self._watchers: set[SqliteWatcher] = set()
         is_writable = os.access(path, os.W_OK) and not self.file.is_in_locked_folder
         can_write = not read_only and (is_writable or not path.exists())
         super().__init__(
@@ -85,7 +83,7 @@ class SqliteStore(Store):
             engine.dispose()
 
     def watcher(self) -> Watcher:
-        return _VersionPoller(self.file, self._connect(), self._commits)
+        return SqliteWatcher(self.file, self._connect(), self._watchers)
 
     def engine_lock(self) -> "_EngineFileLock":
         return _EngineFileLock(self.file)
@@ -115,8 +113,8 @@ class SqliteStore(Store):
             driver.rollback()
             raise
         if writing:
-            with self._commits:
-                self._commits.notify_all()
+            for watcher in self._watchers.copy():
+                watcher.look_now()
 
     def _outage_behind(self, error: BaseException | None) -> type[StoreUnavailable] | None:
         return _OUTAGES.get(getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE)
@@ -136,38 +134,6 @@ class SqliteStore(Store):
             creator=lambda: self._connect(*pragmas),
             **({"poolclass": NullPool} if self.file.is_in_locked_folder else pooling),
         )
-
-
-class _VersionPoller:
-    """SQLite cannot notify, but asking for its data version costs microseconds.
-
-    A commit of this process is seen at once, one of another at the next poll.
-    """
-
-    def __init__(
-        self, file: SqliteFile, connection: sqlite3.Connection, commits: threading.Condition
-    ) -> None:
-        self._file = file
-        self._connection = connection
-        self._commits = commits
-        self._seen = self._version()
-
-    def wait(self, seconds: float) -> bool:
-        self._file.check()
-        deadline = time.monotonic() + seconds
-        with self._commits:
-            while (version := self._version()) == self._seen:
-                if time.monotonic() >= deadline:
-                    return False
-                self._commits.wait(POLL_SECONDS)
-        self._seen = version
-        return True
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def _version(self) -> int:
-        return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
 
 
 class _EngineFileLock:

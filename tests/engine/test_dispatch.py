@@ -1,5 +1,6 @@
 """What runs when, and what is recorded about it."""
 
+import multiprocessing
 from datetime import timedelta
 
 from sqlalchemy import text
@@ -9,7 +10,15 @@ from gtdesk.desk import insights, tasks
 from gtdesk.queue import Cause, Priority, State
 from gtdesk.queue.entities import CLIENT
 from tests.support import sample_tasks as sample
-from tests.support.running import all_tasks, queue, reaches, row_of, running_engine, work_off
+from tests.support.running import (
+    all_tasks,
+    eventually,
+    queue,
+    reaches,
+    row_of,
+    running_engine,
+    work_off,
+)
 
 
 def test_due_tasks_run_by_priority_then_age_in_one_warm_worker(desk):
@@ -21,6 +30,16 @@ def test_due_tasks_run_by_priority_then_age_in_one_warm_worker(desk):
     assert [row.id for row in rows] == [high, younger_high, normal, low]
     assert {row.state for row in rows} == {State.EXECUTED}
     assert len({row.summary for row in rows}) == 1
+
+
+async def test_an_idle_worker_ends_and_the_next_task_gets_a_new_one(local_desk, monkeypatch):
+    monkeypatch.setattr("gtdesk.engine.supervisor.IDLE_WORKER_SECONDS", 0.1)
+    async with running_engine(local_desk):
+        first = await reaches(local_desk, queue(local_desk, sample.succeeds), State.EXECUTED)
+        await eventually(lambda: not multiprocessing.active_children())
+        second = await reaches(local_desk, queue(local_desk, sample.succeeds), State.EXECUTED)
+
+    assert first.summary != second.summary
 
 
 def test_a_task_that_is_not_due_waits_and_blocks_nothing(desk):

@@ -14,6 +14,7 @@ from unittest.mock import Mock
 import pytest
 from sqlalchemy import select, update
 
+from gtdesk import clock
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
 from gtdesk.engine import EngineState, background
@@ -46,6 +47,7 @@ from tests.support.running import (
     reaches,
     row_of,
     running_engine,
+    skip_imminent_schedules,
     work_off,
     work_off_here,
 )
@@ -354,6 +356,31 @@ async def test_background_jobs_live_while_the_engine_leads_and_outlive_their_fai
     await running
 
     assert events == ["start", "start", "end"]
+
+
+async def test_a_job_that_watches_the_store_runs_after_a_change_and_not_without(
+    local_desk, monkeypatch
+):
+    monkeypatch.setattr(background, "CLOCK_CHECK_SECONDS", 0.01)
+    rounds = []
+    engine = control.new_engine(local_desk)
+    engine.background_jobs[:] = [
+        background.every(
+            timedelta(days=1),
+            lambda: rounds.append(len(all_tasks(local_desk))),
+            lambda: engine.changes_seen,
+        )
+    ]
+    skip_imminent_schedules(local_desk)
+    running = asyncio.create_task(engine.run())
+    await eventually(lambda: rounds)
+    queue(local_desk, sample.succeeds, due_at=clock.now() + timedelta(days=1))
+    await eventually(lambda: rounds[-1] == 1)
+    await asyncio.sleep(0.3)
+    engine.stop()
+    await running
+
+    assert len(rounds) <= engine.changes_seen + 1
 
 
 @pytest.mark.needs_a_file

@@ -1,5 +1,7 @@
 """What the engine relies on in both kinds of store."""
 
+import sqlite3
+import threading
 import traceback
 from contextlib import closing
 
@@ -23,6 +25,37 @@ def test_only_a_write_that_changes_something_wakes_a_watcher(desk):
         assert not watcher.wait(0.1)
         queue(desk, sample.succeeds)
         assert watcher.wait(30)
+
+
+@pytest.mark.parametrize("may_observe", [True, False])
+def test_the_watcher_of_a_quiet_file_stops_polling_and_wakes_for_any_program(
+    sqlite_address, monkeypatch, may_observe
+):
+    def refuse(observer):
+        raise OSError("inotify instance limit reached")
+
+    def write_as_a_stranger():
+        with closing(sqlite3.connect(sqlite_address)) as db, db:
+            db.execute("UPDATE user SET nickname = nickname || '2'")
+
+    monkeypatch.setattr("gtdesk.store.sqlite_watcher.QUIET_SECONDS", 0.3)
+    if not may_observe:
+        monkeypatch.setattr("watchdog.observers.Observer.start", refuse)
+    with Desk.open(sqlite_address) as desk, closing(desk.store.watcher()) as watcher:
+        assert not watcher.wait(0.4)
+        looks, check = [], desk.store.file.check
+        monkeypatch.setattr(desk.store.file, "check", lambda: looks.append(check()))
+        assert not watcher.wait(0.5)
+        assert len(looks) <= 3 or not may_observe
+
+        threading.Timer(0.1, write_as_a_stranger).start()
+        assert watcher.wait(30)
+
+
+def test_an_interrupted_watcher_stops_waiting(desk):
+    with closing(desk.store.watcher()) as watcher:
+        threading.Timer(0.05, watcher.interrupt).start()
+        assert not watcher.wait(30)
 
 
 def test_writers_see_each_other_whatever_isolation_the_server_prefers(postgres, postgres_address):

@@ -370,7 +370,7 @@ def test_no_envelope_crashes_the_listener(host, monkeypatch):
 
 
 async def test_the_listener_runs_with_the_engine_if_it_is_wanted_and_online(network, monkeypatch):
-    monkeypatch.setattr(gtnet_engine, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(gtnet_engine, "RETRY", timedelta(seconds=0.02))
     assert gtnet_engine.STATUS_CHECK_AFTER_SECONDS == 30
     monkeypatch.setattr(gtnet_engine, "STATUS_CHECK_AFTER_SECONDS", 0)
     desk, squatter = network.desk(listens=False, served=()), network.stand_in()

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 
 from gtdesk import clock
 from gtdesk.abilities import Ability
+from gtdesk.desk.fired_alerts import fired_since
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.i18n import _, counted
 from gtdesk.store import StoreUnavailable
@@ -30,11 +31,9 @@ class AlertWatcher(QObject):
             self._live.spawn(self._look)
 
     async def _look(self) -> None:
-        from gtdesk.desk import alerts  # the window starts without it
-
         fired = []
         with suppress(StoreUnavailable):  # the window's banner says so
-            fired = await self._live.call(alerts.fired_since, self._since)
+            fired = await self._live.call(fired_since, self._since)
         new = [each for each in fired if each.id not in self._told]
         self._told.update(each.id for each in new)
         if len(new) == 1:

@@ -19,7 +19,7 @@ from gtdesk.gui.problems.notice_sender import NoticeSender
 from gtdesk.gui.problems.watcher import ProblemWatcher
 from gtdesk.gui.shell.unopened import UnopenedWorkspace
 from gtdesk.gui.shell.workspace import Workspace
-from gtdesk.gui.stores import engine_switch, servers
+from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.window import StoreChoice, Window
 from gtdesk.i18n import _
 from gtdesk.problems.inspection import unreachable
@@ -158,7 +158,7 @@ class HeldInstallation(QObject):
     async def _work(self, desk: Desk) -> None:
         if self._leaving.done():
             return
-        self.live = live = LiveDesk(desk, self.choice, self._window, servers.log_in)
+        self.live = live = LiveDesk(desk, self.choice, self._window, _log_in)
         self.failure = None
         live.notified.connect(self._notify)
         async with live.opened():
@@ -180,6 +180,12 @@ class HeldInstallation(QObject):
         if self.choice.name or len(self._window.workspaces) > 1:
             headline = f"{self.choice.title}: {headline}"
         self._window.notified.emit(headline, detail)
+
+
+async def _log_in(live: LiveDesk) -> bool:
+    from gtdesk.gui.stores import servers
+
+    return await servers.log_in(live)
 
 
 def _pause_after(failure: DeskError | None) -> float:

@@ -1,5 +1,6 @@
-"""Names the Linux package behind a missing Qt library. Qt itself would abort without saying."""
+"""Loading Qt. For a missing library this names the Linux package, where Qt would only abort."""
 
+import builtins
 import ctypes
 import importlib
 import os
@@ -40,6 +41,11 @@ def require_qt(*, needs_display: bool = True) -> None:
                 " sudo apt install {package}"
             ).format(library=missing[1], package=debian_package(missing[1]))
         ) from error
+
+
+def remove_import_hook() -> None:
+    """WORKAROUND: for `from __feature__`, PySide reads and keeps the source of every module."""
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
 def debian_package(library: str) -> str:

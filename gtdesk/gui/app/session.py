@@ -1,6 +1,7 @@
 """From the first paint to the end: asyncio on Qt's loop, the tray, signals and errors."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -75,6 +76,7 @@ async def _run(window: Window, stop_signal: threading.Event) -> None:
     with showing_errors(window):
         from gtdesk.gui.app.life_cycle import serve
 
+        gc.freeze()  # the loaded code is no garbage, and searching it would stall the window
         Tray(window)
         appearance.follow_system(window)
         if report := crashes.take_report():

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from gtdesk.gui import timers
 from gtdesk.gui.app import crashes
+from gtdesk.gui.app.qt_libraries import remove_import_hook
 from gtdesk.gui.desktop import single_instance
 from gtdesk.gui.shell import appearance
 from gtdesk.gui.window import Request, StoreChoice, Window
 
-GARBAGE_MILLISECONDS = 1000
+GARBAGE_MILLISECONDS, GARBAGE_ALLOCATIONS = 5000, 700
 PAINT_PATIENCE_SECONDS = 0.2
 
 
@@ -48,12 +49,14 @@ def run_window(choice: StoreChoice, stop_signal: threading.Event, *, in_tray: bo
 
 
 def new_application() -> Application:
+    remove_import_hook()
     app = Application(["gtdesk"])
     app.setApplicationName("GT Desk")
     app.setDesktopFileName("gtdesk")
     app.setQuitOnLastWindowClosed(False)
     # Python collects garbage on whichever thread allocates, but Qt objects must die on this one.
     gc.disable()
+    gc.set_threshold(GARBAGE_ALLOCATIONS)
     timers.every(app, GARBAGE_MILLISECONDS, _collect_garbage)
     return app
 

@@ -14,7 +14,7 @@ from gtdesk.desk.engine import EngineStatus
 from gtdesk.desk.health import Health, health
 from gtdesk.engine import EngineState
 from gtdesk.generated.health_strip import Ui_HealthStrip
-from gtdesk.gui import theme, timers
+from gtdesk.gui import theme
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.monitor.filters import StatusFilter
 from gtdesk.gui.problems import badges
@@ -22,8 +22,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Queue, pauses
 
-LOOK_MILLISECONDS = 2000
-STALE_AFTER_SECONDS = 60
+STALE_AFTER_SECONDS = 45  # so that every second round of the problems counts anew
 REST_PER_SECOND_OF_WORK = 4
 LONGEST_REST_SECONDS = 1
 OF_A_STOPPED_SERVER = ("STOPPED", "TASK_HANGS", "SCHEDULE_MISSED")
@@ -48,11 +47,11 @@ class HealthStrip(QFrame):
         self._counter = Refresher(self, live, self._count)
         watcher = Refresher(self, live, self._watch_engine)
         live.engine_changed.connect(watcher.request)
+        live.other_engine_in_question.connect(watcher.request)
         live.outage_changed.connect(self._follow_outage)
         live.report_changed.connect(self._show_verdict)
         live.report_changed.connect(watcher.request)
         self._show_verdict()
-        timers.every(self, LOOK_MILLISECONDS, watcher.request)
 
         ui = self.ui
         ui.engine.clicked.connect(

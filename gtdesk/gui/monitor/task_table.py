@@ -19,7 +19,6 @@ from gtdesk.gui.table import DataTable, Paged, Query, Shape
 from gtdesk.gui.theme import Tone
 from gtdesk.i18n import _, counted
 from gtdesk.queue import Link, Queue, State, folding
-from gtdesk.queue.codes import UNFINISHED
 from gtdesk.queue.failures import Attention
 from gtdesk.queue.listing import TaskFilter, TaskRow
 
@@ -66,7 +65,8 @@ class TaskTable(DataTable[TaskRow]):
         )
         self.selection_changed.connect(self._name_outcome)
         self.loaded.connect(self._follow_watched)
-        timers.every(self, TICK_MILLISECONDS, self._tick)
+        self._ticking = timers.delay(self, TICK_MILLISECONDS, self._tick)
+        self.loaded.connect(self._tick)
 
     def choose(self, filters: FilterState) -> None:
         if filters != self._filters:
@@ -207,8 +207,9 @@ class TaskTable(DataTable[TaskRow]):
         return tasks.page(desk, wanted, offset=offset, limit=limit)
 
     def _tick(self) -> None:
-        if self.isVisible() and any(row.state in UNFINISHED for row in self.rows):
+        if self.isVisible() and any(map(_shows_a_clock, self.rows)):
             self.viewport().update()
+            self._ticking.start()
 
     def _explain_emptiness(self) -> None:
         filters = self._filters
@@ -254,6 +255,10 @@ class TaskTable(DataTable[TaskRow]):
         titles = "\n".join(dict.fromkeys(row.type.label for row in rows))
         if await dialogs.confirm(self, question, f"{titles}\n\n{detail}", _("Delete")):
             await self._live.call(tasks.delete, [row.id for row in rows])
+
+
+def _shows_a_clock(row: TaskRow) -> bool:
+    return row.state is State.RUNNING or row.age is not None
 
 
 def _outcome(rows: list[TaskRow]) -> Link | None:

@@ -4,16 +4,19 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from gtdesk.desk.inspector import Inspector
 from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.problems.notice_sender import NoticeSender
 from gtdesk.i18n import counted
 from gtdesk.problems.problem import HealthReport, Problem, Severity
+
+if TYPE_CHECKING:
+    from gtdesk.desk.inspector import Inspector
 
 # A task hangs, or an engine elsewhere ends, without any change of the store.
 ROUND_MILLISECONDS = 30_000
@@ -27,7 +30,6 @@ class ProblemWatcher(QObject):
     def __init__(self, live: LiveDesk) -> None:
         super().__init__(live)
         self._live = live
-        self._inspector = Inspector(live.desk)
         self._sender = NoticeSender()
         self._is_wanted = asyncio.Event()
         self._is_urgent = asyncio.Event()  # it ends the rest between two checks
@@ -46,6 +48,12 @@ class ProblemWatcher(QObject):
         self._watching.cancel()
         self._sender.close()
 
+    @cached_property
+    def _inspector(self) -> "Inspector":
+        from gtdesk.desk.inspector import Inspector  # slow, so not on the GUI thread
+
+        return Inspector(self._live.desk)
+
     def _request(self) -> None:
         self._is_wanted.set()
 
@@ -58,6 +66,7 @@ class ProblemWatcher(QObject):
         self._request()
 
     async def _watch(self) -> None:
+        await self._live.let_views_load()
         while await self._is_wanted.wait():
             self._is_wanted.clear()
             self._is_urgent.clear()
@@ -70,8 +79,9 @@ class ProblemWatcher(QObject):
 
     async def _check(self) -> None:
         live, anew, self._is_wanted_anew = self._live, self._is_wanted_anew, False
+        has_own_engine = live.engine is not None
         report = await live.in_thread(
-            partial(self._inspector.report, anew=anew, has_own_engine=live.engine is not None)
+            lambda: self._inspector.report(anew=anew, has_own_engine=has_own_engine)
         )
         self._publish(report)
         await self._sender.send(live.choice, report)

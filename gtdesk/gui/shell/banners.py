@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from gtdesk.abilities import Ability
 from gtdesk.desk import engine
 from gtdesk.desk.engine import EngineStatus
-from gtdesk.gui import timers
 from gtdesk.gui.live_desk import LiveDesk, Refresher
 from gtdesk.gui.stores import engine_switch
 from gtdesk.gui.theme import Tone
@@ -16,8 +15,6 @@ from gtdesk.gui.widgets import Banner
 from gtdesk.i18n import _
 from gtdesk.problems.problem import Problem, Severity
 from gtdesk.problems.repairs import StartEngine
-
-ENGINE_CHECK_MILLISECONDS = 2000
 
 
 class Banners(QWidget):
@@ -50,9 +47,8 @@ class Banners(QWidget):
         ):
             signal.connect(self.renew)
         self.renew()
-        # The start or end of an engine elsewhere is no change of the store.
         self._refresher = Refresher(self, live, self._look_for_engine)
-        timers.every(self, ENGINE_CHECK_MILLISECONDS, self._refresher.request)
+        live.other_engine_in_question.connect(self._refresher.request)
 
     def _show_problems(self) -> None:
         self._live.show_page("problems", worst.identity if (worst := self._worst()) else None)

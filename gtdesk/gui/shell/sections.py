@@ -1,12 +1,11 @@
 """The sections of the sidebar. A section's module is loaded when it is first visited."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import cast
 
 from gtdesk.abilities import Ability
-from gtdesk.desk import Desk, gtnet_views, messages
+from gtdesk.desk import Desk
 from gtdesk.gui.live_desk import LiveDesk
 from gtdesk.gui.widgets.page import Page
 from gtdesk.i18n import N_
@@ -18,11 +17,14 @@ class Section:
     title: str
     icon: str
     page_class: str
-    count: Callable[[Desk], int] | None = None  # of what needs attention; shown beside the title
+    counter: str | None = None  # the operation that counts what needs attention
     needs: Ability | None = Ability.KEEP_DATA
 
     def build(self, live: LiveDesk) -> Page:
         return cast(Page, resolve_name(f"gtdesk.gui.{self.page_class}")(live))
+
+    def count(self, desk: Desk) -> int:
+        return int(resolve_name(f"gtdesk.desk.{self.counter}")(desk))
 
 
 SECTIONS = (
@@ -48,7 +50,7 @@ SECTIONS = (
         N_("GTNet"),
         "lan",
         "gtnet.page:GtnetPage",
-        count=gtnet_views.count_news,
+        counter="gtnet_views:count_news",
         needs=Ability.GTNET,
     ),
     Section(
@@ -56,14 +58,14 @@ SECTIONS = (
         N_("Messages"),
         "email-outline",
         "messages.page:MessagesPage",
-        count=messages.unread_count,
+        counter="messages:unread_count",
     ),
     Section(
         "messages",
         N_("Messages"),
         "email-outline",
         "messages.page:ServerMessagesPage",
-        count=messages.unread_count,
+        counter="messages:unread_count",
         needs=Ability.MESSAGES,
     ),
     Section("data", N_("Data"), "database-outline", "data.page:DataPage"),

@@ -114,7 +114,7 @@ class Workspace(AbstractWorkspace):
         role = _("Acting as {user}") if self.live.can_write else _("Viewing as {user}")
         self._acting_as.setText(role.format(user=user.nickname))
         for row, section in enumerate(self._sections):
-            if section.count is not None:
+            if section.counter is not None:
                 with suppress(DeskError):  # its section, or the banner, says why
                     self._show_count(row, await self.live.call(section.count))
 

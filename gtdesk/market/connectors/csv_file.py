@@ -14,7 +14,6 @@ from gtdesk.market.connectors import Connector
 from gtdesk.market.connectors.client import ConnectorClient, KeyUnusable
 from gtdesk.market.connectors.units import Units
 from gtdesk.market.feeds import Listing
-from gtdesk.market.price_files import read_prices
 from gtdesk.market.prices import Close
 from gtdesk.store.masking import MASK, masked
 from gtdesk.store.secrets import Secret
@@ -24,6 +23,8 @@ class CsvClient(ConnectorClient):
     most_megabytes = MOST_MEGABYTES
 
     def closes(self, listing: Listing, first: date, last: date) -> list[Close]:
+        from gtdesk.market.price_files import read_prices  # every start loads the connectors
+
         place = self._unmasked(listing) if MASK in listing.symbol else listing.symbol
         text = self._download(place) if _is_url(place) else text_in(Path(place))
         file = read_prices(text, currency=listing.pair[1] if listing.pair else listing.currency)

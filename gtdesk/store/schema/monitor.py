@@ -59,9 +59,5 @@ RUN_HAS_FAILED: ColumnElement[bool] = task_run.c.state.not_in(
 Index("ix_task_kind", task.c.state, task.c.type_id, task.c.created_at)
 Index("ix_task_scope", task.c.state, task.c.type_id, task.c.entity_id, task.c.started_at)
 Index("ix_task_started", task.c.started_at)
-Index(
-    "ix_task_run_failed",
-    task_run.c.started_at,
-    sqlite_where=RUN_HAS_FAILED,
-    postgresql_where=RUN_HAS_FAILED,
-)
+# On PostgreSQL the migration makes it partial too. Saying so here would load that dialect.
+Index("ix_task_run_failed", task_run.c.started_at, sqlite_where=RUN_HAS_FAILED)

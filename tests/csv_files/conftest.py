@@ -14,7 +14,7 @@ def build(local_desk):
 def load(build, tmp_path):
     def load(owner, text, keep=Keep.GOOD_LINES, **options):
         file = tmp_path / "march.csv"
-        file.write_text(text, "utf-8")
+        file.write_text(text, "utf-8", newline="")
         return csv_imports.import_transactions(
             build.desk, file, owner.securities, keep=keep, **options
         )

@@ -114,7 +114,7 @@ def test_a_bug_of_ours_fails_the_run_with_its_trace_and_counts_against_nobody(
     assert "TypeError: 'NoneType' object is not callable" in market.perform(ends=State.FAILED)
 
     (trace,) = market.rows(task, "short_trace", state=State.FAILED.value)
-    assert "gtdesk/market/connectors/" in trace[0]
+    assert "gtdesk/market/connectors/" in trace[0].replace("\\", "/")
     assert market.failures(id_) == 0
     assert "has a bug" in connectors.feeds_of(market.desk, id_)[0].cause
     assert weekdays(2, 11).items() <= market.stored(sound).items()

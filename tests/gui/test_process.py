@@ -35,6 +35,8 @@ def test_an_early_quit_is_clean(screen, tmp_path, way, delay):
 
 
 def test_it_ends_with_its_workers_when_the_display_goes_away(tmp_path):
+    subprocess.check_call([PROGRAM, "task", "add", "15"], env=private_environment(tmp_path))
+
     with virtual_screen() as screen, start_window(PROGRAM, tmp_path, screen) as process:
         try:
             wait_until(lambda: has_a_worker(process), process)

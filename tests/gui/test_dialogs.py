@@ -3,6 +3,7 @@ import asyncio
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
+from shiboken6 import isValid
 
 from gtdesk.gui import dialogs
 from gtdesk.gui.forms import ChoiceField, FormDialog, TextField
@@ -61,6 +62,17 @@ async def test_progress_has_room_for_its_words_and_is_cancelled_by_escape_not_en
         assert progress.is_cancelled()
         assert progress.isVisible()
         progress.accept()
+
+
+async def test_a_choice_can_be_destroyed_while_it_has_the_focus():
+    field = ChoiceField("Month", [(number, f"Month {number}") for number in range(1, 13)])
+    field.combo.show()
+    field.combo.activateWindow()
+    await eventually(field.combo.hasFocus)
+
+    field.combo.deleteLater()
+
+    await eventually(lambda: not isValid(field.combo))
 
 
 async def test_the_list_of_matches_shows_all_of_a_few():

@@ -223,7 +223,9 @@ def test_no_subject_name_or_address_adds_a_header(mailing_desk, server):
     mail.send_due(mailing_desk)
 
     assert server.recipients == [ADMINISTRATOR_ADDRESS] * 3
-    assert not any(b"\nBcc" in each.content for each in server.envelopes)
+    headers = [each.content.partition(b"\r\n\r\n")[0] for each in server.envelopes]
+    assert not any(b"\nBcc" in each for each in headers)
+    assert all("QUIT" in each.get_content() for each in server.emails)
     assert [each["Bcc"] for each in server.emails] == [None] * 3
     assert server.emails[0]["Subject"] == "GT: A Bcc: other@example.org"
     assert "Text" in bodies(second)

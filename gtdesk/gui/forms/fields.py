@@ -38,6 +38,7 @@ from PySide6.QtWidgets import (
     QWidget,
     QWidgetAction,
 )
+from shiboken6 import isValid
 
 from gtdesk import clock, formats
 from gtdesk.codes import Code
@@ -331,7 +332,8 @@ class ChoiceField(Field[Value]):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Leaving the field, or Enter, selects the one entry that contains the typed text."""
         is_enter = isinstance(event, QKeyEvent) and event.key() in _ENTER
-        if is_enter or event.type() is QEvent.Type.FocusOut:
+        # A box also loses the focus while it is being destroyed.
+        if is_enter or (event.type() is QEvent.Type.FocusOut and isValid(self.combo)):
             self._select_only_match()
         return False
 

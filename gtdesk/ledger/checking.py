@@ -95,7 +95,7 @@ def _tell_administrator(db: Connection) -> None:
 
 def _body(lines: list[str]) -> str:
     """As many whole lines as fit into a message."""
-    advice = _("Holdings › Deviations names the causes and repairs them.")
+    advice = _("Holdings > Deviations names the causes and repairs them.")
     body = "\n".join([*lines, "", advice])
     shown = min(len(lines), body.count("\n", 0, BODY_LENGTH) + 1)
     while len(body) > BODY_LENGTH:

@@ -13,9 +13,8 @@ from gtdesk.alerts.delivery import deliver_due
 from gtdesk.desk import gateway, gtnet_engine, mail
 from gtdesk.desk.automatic_backups import back_up_or_alert, back_up_when_quiet
 from gtdesk.desk.desk import Desk
-from gtdesk.engine import Engine
 from gtdesk.engine.background import BackgroundJob, every
-from gtdesk.engine.engine import GRACE_SECONDS
+from gtdesk.engine.engine import GRACE_SECONDS, Engine
 from gtdesk.i18n import N_, _
 from gtdesk.messages.codes import MessageType
 from gtdesk.messages.sending import notify

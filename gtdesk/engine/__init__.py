@@ -3,7 +3,3 @@
 A run passes through three modules: `dispatcher` claims its task, `supervisor` hands it to a worker
 process, `worker` calls its code there, and the outcome goes back the same way into the store.
 """
-
-from gtdesk.engine.engine import Engine, EngineState
-
-__all__ = ["Engine", "EngineState"]

@@ -17,7 +17,7 @@ from gtdesk import addresses
 from gtdesk.abilities import Ability
 from gtdesk.desk import Desk, overview
 from gtdesk.desk.engine import new_engine
-from gtdesk.engine import Engine, EngineState
+from gtdesk.engine.engine import Engine, EngineState
 from gtdesk.errors import Cancelled, DeskError, LoginNeeded
 from gtdesk.gui import dialogs, threads, timers
 from gtdesk.gui.preferences import Preference

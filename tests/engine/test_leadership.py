@@ -9,7 +9,7 @@ import pytest
 
 from gtdesk.desk import Desk
 from gtdesk.desk.engine import new_engine
-from gtdesk.engine import EngineState
+from gtdesk.engine.engine import EngineState
 from gtdesk.queue import Cause, State
 from gtdesk.store import StoreUnavailable
 from tests.conftest import SAMPLE_TASKS

@@ -17,8 +17,9 @@ from sqlalchemy import select, update
 from gtdesk import clock
 from gtdesk.desk import engine as control
 from gtdesk.desk import holdings, tasks
-from gtdesk.engine import EngineState, background
+from gtdesk.engine import background
 from gtdesk.engine.dispatcher import TICK_SECONDS
+from gtdesk.engine.engine import EngineState
 from gtdesk.engine.supervisor import (
     WORKER_START_SECONDS,
     Exited,

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gtdesk.desk import Desk, backups, overview
-from gtdesk.engine import Engine
+from gtdesk.engine.engine import Engine
 from gtdesk.queue import State
 from gtdesk.store.backups import folder_of
 from tests.support import sample_tasks as sample

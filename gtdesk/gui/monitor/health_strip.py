@@ -12,7 +12,7 @@ from gtdesk.abilities import Ability
 from gtdesk.desk import engine
 from gtdesk.desk.engine import EngineStatus
 from gtdesk.desk.health import Health, health
-from gtdesk.engine import EngineState
+from gtdesk.engine.engine import EngineState
 from gtdesk.generated.health_strip import Ui_HealthStrip
 from gtdesk.gui import theme
 from gtdesk.gui.live_desk import LiveDesk, Refresher

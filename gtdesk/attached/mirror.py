@@ -100,7 +100,8 @@ class Mirror:
         """False if another thread's step hangs. A long copy that advances is no silence."""
         seen = None
         while seen != (seen := self._steps_done):
-            if self._polling.acquire(timeout=0 if self._outage else PATIENCE_SECONDS):
+            is_down = self._outage and not self._is_outdated  # a login may just have ended it
+            if self._polling.acquire(timeout=0 if is_down else PATIENCE_SECONDS):
                 return True
         return False
 

@@ -1,6 +1,8 @@
 """Each cause with its sentence, its money and its repair."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from sqlalchemy import delete, update
@@ -299,7 +301,9 @@ def test_a_report_holds_nothing_of_another_client(build, own, share, tmp_path, c
     address, folder = build.desk.store.address, tmp_path / "reports"
 
     assert gtdesk(address, "report", folder, "--format", "html") == 0
-    assert gtdesk(address, "report", tmp_path / "one.pdf", "--client", own.client_id) == 0
+    # A PDF starts a Qt application without widgets, and a process can have only one.
+    report = [sys.executable, "-m", "gtdesk", "--db", address, "report", tmp_path / "one.pdf"]
+    subprocess.run([*report, "--client", str(own.client_id)], check=True)
 
     first, second = (path.read_text("utf-8") for path in sorted(folder.iterdir()))
     assert "Miller: the total is CHF 450.00 too low." in first

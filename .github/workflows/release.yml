@@ -21,19 +21,18 @@ jobs:
     runs-on: windows-2025
     timeout-minutes: 90
     steps:
-      - run: git config --global core.autocrlf false # the tests' files stay as they are
       - uses: actions/checkout@v6
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: "3.12"
       # Without CI, a test is skipped if its database server is not installed.
-      - run: env -u CI uv run pytest
+      - run: env -u CI uv run pytest -m ""
       - run: uv run pyinstaller --noconfirm gtdesk.spec
-      - shell: pwsh
-        run: iscc "/DVersion=$(uv version --short)" gtdesk.iss
+      - run: choco install nsis --yes --no-progress
+      - run: '"/c/Program Files (x86)/NSIS/makensis" -WX "-DVERSION=$(uv version --short)" gtdesk.nsi'
       - shell: pwsh
         run: |
-          $options = '/VERYSILENT', '/SUPPRESSMSGBOXES', '/CURRENTUSER', "/DIR=$env:RUNNER_TEMP\gtdesk"
+          $options = '/S', "/D=$env:RUNNER_TEMP\gtdesk"
           exit (Start-Process (Get-Item dist\*-setup.exe).FullName $options -Wait -PassThru).ExitCode
       - run: uv run python -m scripts.try_program "$RUNNER_TEMP/gtdesk/gtdesk-cli.exe"
       - uses: actions/upload-artifact@v6
@@ -50,7 +49,7 @@ jobs:
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: "3.12"
-      - run: env -u CI uv run pytest
+      - run: env -u CI uv run pytest -m ""
       - run: uv run pyinstaller --noconfirm gtdesk.spec
       - run: uv run python -m scripts.try_program "dist/GT Desk.app/Contents/MacOS/gtdesk"
       - run: ditto -c -k --keepParent "dist/GT Desk.app" dist/gtdesk-macos-arm64.zip

@@ -41,6 +41,12 @@ def pytest_sessionstart():
     remove_import_hook()
 
 
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if {"postgres", "gt_servers"} & {*item.fixturenames, parameters.get("address")}:
+        item.add_marker("slow")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.option.other_database:
         items[:] = [

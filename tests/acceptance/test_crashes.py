@@ -104,6 +104,7 @@ def assert_no_runs_overlap(desk):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.timeout(120 + 20 * KILLS)
+@pytest.mark.slow
 async def test_no_kill_loses_a_task_runs_one_twice_at_once_or_tears_holdings(desk, request):
     chance = random.Random(SEED)
     load_family(desk, follow_ups=False)

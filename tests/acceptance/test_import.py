@@ -89,6 +89,7 @@ def mariadb():
     ],
     ids=[OLD, LATER],
 )
+@pytest.mark.slow
 def test_a_real_dump_imports(local_desk, tmp_path, mariadb, layout, source, option_sets):
     family.load_family(local_desk, source)
     with local_desk.store.write() as db:

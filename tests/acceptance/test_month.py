@@ -251,6 +251,7 @@ def assert_levelled_off(levels):
 
 
 @pytest.mark.timeout(60 * DAYS if HAS_WORKERS else 600)
+@pytest.mark.slow
 async def test_a_month(sqlite_address, monkeypatch, tmp_path):
     # The engine notices the moved clock sooner.
     monkeypatch.setattr("gtdesk.engine.dispatcher.WATCH_SECONDS", 0.05)

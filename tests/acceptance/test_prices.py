@@ -72,6 +72,7 @@ def serve_the_full_exports_closes(providers, symbols, folder):
                 providers.symbols[symbol] = Listed(closes, listing.currency, zone)
 
 
+@pytest.mark.slow
 def test_from_an_export_without_prices_through_a_split(sqlite_address, providers, tmp_path, capsys):
     clock.travel_to(datetime(2022, 12, 29, 4, tzinfo=UTC))
     assert gtdesk(sqlite_address, "import", FAMILY / family.ONE_CLIENT_EXPORT) == 0

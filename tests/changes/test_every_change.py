@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+import pytest
 from sqlalchemy import func, select
 
 import gtdesk.desk
@@ -206,6 +207,7 @@ def automation_changes(desk):
     yield "Delete message"
 
 
+@pytest.mark.slow
 def test_each_change_is_listed_undone_and_redone(desk, tmp_path):
     clock.travel_to(released.NEXT_DAY)
     backups.restore(desk, released.unpack("0001", tmp_path / "released.db"))

@@ -48,6 +48,7 @@ def test_it_opens_with_its_problems_on_any_day_and_leaves_no_key_behind(moment):
     assert os.environ == before
 
 
+@pytest.mark.slow
 async def test_its_tasks_run_against_stand_ins_and_every_problem_can_be_repaired():
     with sample_desk() as desk:
         update, model = (newest(desk, id_).id for id_ in (TaskId.UPDATE_PRICES, 57))

@@ -100,6 +100,7 @@ def instances(tmp_path):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 async def test_three_desks_exchange_prices_and_the_window_shows_every_status(instances, capsys):
     def output_of(instance, *arguments):
         capsys.readouterr()

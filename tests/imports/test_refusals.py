@@ -161,6 +161,7 @@ def test_the_limits_hold(refusal, monkeypatch):
         assert "GB of SQL" in refusal(script)
 
 
+@pytest.mark.slow
 def test_mutated_files_are_imported_or_refused(local_desk, tmp_path):
     chance = random.Random(36)
     pieces = [b"'", b"\\", b"(", b")", b",", b";", b"\n", b"`", b"\xff", b"\0", b"NULL", b"9", b""]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -233,6 +234,7 @@ def derived_rows(build):
     ]
 
 
+@pytest.mark.slow
 def test_holdings_and_totals_equal_a_rebuild_after_any_sequence_of_changes(tmp_path):
     travel_to(FIRST_TODAY, hour=1)
     with Desk.open(tmp_path / "start.db") as desk:

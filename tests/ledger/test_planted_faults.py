@@ -54,6 +54,7 @@ def planted(db, client_id, random):
 
 
 @pytest.mark.parametrize("load", [load_family, pytest.param(load_recorded, marks=needs_recordings)])
+@pytest.mark.slow
 def test_planted_faults_get_their_cause(local_desk, load):
     load(local_desk)
     with local_desk.store.read() as db:

@@ -114,7 +114,7 @@ def _columns():
 
 
 def _tables(layout):
-    """With primary keys only. Columns that were dropped later stay until the rows are in."""
+    """Without foreign keys. Columns that were dropped later stay until the rows are in."""
     columns = [column for column in _columns() if layout == LATER or column["since"] == OLD]
     script = []
     for table, group in itertools.groupby(columns, key=lambda column: column["table"]):
@@ -123,6 +123,8 @@ def _tables(layout):
         keyed = sorted((c["key"], c["column"]) for c in own if c["key"].startswith("PK"))
         if keyed:
             parts.append(f"PRIMARY KEY ({', '.join(f'`{name}`' for _key, name in keyed)})")
+        keys = (key for column in own for key in re.findall(r"unique\(.*?\)", column["key"]))
+        parts += [key for key in keys if "uk_" not in key]  # those columns are generated
         script.append(f"CREATE TABLE `{table}` ({', '.join(parts)});")
     return "\n".join(script)
 

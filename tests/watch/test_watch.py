@@ -107,6 +107,7 @@ def test_a_problem_is_told_when_it_opens_worsens_and_ends_and_by_one_process(loc
 
 @only_old
 @pytest.mark.parametrize("address", ["postgres"], indirect=True)
+@pytest.mark.slow
 def test_a_month_of_three_installations_sends_each_notice_once(
     gt, desk, new_sqlite_store, tmp_path
 ):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gtdesk.desk.inspector import Inspector
 
 # A task hangs, or an engine elsewhere ends, without any change of the store.
-ROUND_MILLISECONDS = 30_000
+ROUND_MILLISECONDS = 60_000
 LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 0.5, 5
 REST_PER_SECOND_OF_WORK = 4
 MOST_NAMED = 3

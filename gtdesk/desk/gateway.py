@@ -114,6 +114,6 @@ def actor_of(desk: Desk, db: Connection) -> Actor:
     user = "" if desk.why_not(Ability.KEEP_DATA) else acting_user_in(desk, db).nickname
     try:
         account = getpass.getuser()
-    except (KeyError, OSError):  # in a container, the user id may have no name
+    except (KeyError, OSError, ImportError):  # a container or service may have no user name
         account = "?"
     return Actor(user=user, login=f"{account}@{socket.gethostname()}", session=desk.session)

@@ -70,7 +70,7 @@ def private_environment(home, screen=None):
     environment["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
     environment["GTDESK_LOOPBACK_ONLY"] = "1"
     if "SYSTEMROOT" in os.environ:
-        environment |= {name: os.environ[name] for name in ("SYSTEMROOT", "TEMP")}
+        environment |= {name: os.environ[name] for name in ("SYSTEMROOT", "TEMP", "USERNAME")}
         environment |= dict.fromkeys(("USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(home))
     return environment | ({"DISPLAY": screen.display} if screen else {})
 

@@ -99,7 +99,7 @@ class Problem:
     def since_text(self) -> str:
         """The data often tells only the day, which is then kept as its midnight in UTC."""
         if self.since and self.since.astimezone(UTC).time() == time():
-            return self.since.astimezone(UTC).date().isoformat()
+            return formats.day(self.since.astimezone(UTC).date())
         return formats.minute(self.since)
 
 
@@ -137,6 +137,11 @@ class HealthReport:
             warnings and counted("{n} warning", "{n} warnings", warnings),
         )
         return ", ".join(part for part in parts if part)
+
+    def confirms(self, problem: Problem, after: datetime) -> bool:
+        """Whether the problem was found again by a check that came later."""
+        is_listed = any(each.identity == problem.identity for each in self.problems)
+        return is_listed and any(each.at >= after for each in self.checked)
 
     def worse_than(self, earlier: "HealthReport") -> list[Problem]:
         """The open problems that are new since then, or have become critical."""

@@ -1,12 +1,13 @@
 """The Problems section, and the strip, badge, banner and notices that derive from its list."""
 
+import asyncio
 from datetime import timedelta
 
 import pytest
 from PySide6.QtWidgets import QMessageBox
 from sqlalchemy import update
 
-from gtdesk import paths
+from gtdesk import clock, paths
 from gtdesk.desk import changes
 from gtdesk.desk.incident_details import Course
 from gtdesk.gui.problems.notices import NoticesDialog
@@ -14,12 +15,13 @@ from gtdesk.gui.widgets.course_chart import CourseChart
 from gtdesk.market.connectors.yahoo import YAHOO
 from gtdesk.queue import State
 from gtdesk.store.schema.market import instrument
+from gtdesk.store.schema.tasks import task
 from tests.problems.test_data_problems import DAYS, held, unapplied_split
 from tests.problems.test_task_problems import TIMEOUT, ran
 from tests.support.forms import submit
 from tests.support.ledger import Builder, day, travel_to
 from tests.support.notices import receiver
-from tests.support.running import eventually
+from tests.support.running import eventually, work_off_here
 from tests.support.window import button, cells, click, dialog, go_to, open_window, workspace
 
 
@@ -90,6 +92,30 @@ async def test_opening_the_section_shows_the_latest_incident_with_its_chart(
         await eventually(lambda: page.details.chart)
         assert "Share 0" in page.details.chart.caption.text()
         assert button(page.details, "Rebuild the holdings of Share 0").isVisible()
+
+
+@pytest.mark.parametrize("helps", [True, False])
+async def test_a_repair_is_judged_only_by_a_later_check(local_desk, monkeypatch, helps):
+    for name in ("LEAST_REST_SECONDS", "LONGEST_REST_SECONDS"):
+        monkeypatch.setattr(f"gtdesk.gui.problems.watcher.{name}", 600)
+    travel_to(16, hour=9)
+    unapplied_split(build := Builder(local_desk))
+    async with open_window(local_desk, runs_engine=False) as window:
+        page = go_to(window, "problems")
+        progress = page.details.ui.progress
+        await eventually(lambda: page.details.chart and page.details.ui.repair.isEnabled())
+        click(page.details, "Rebuild the holdings of Share 0")
+        await eventually(lambda: "Waits" in progress.text())
+        if helps:
+            await asyncio.to_thread(work_off_here, local_desk)
+        else:
+            build.execute(update(task).values(state=State.EXECUTED, ended_at=clock.now()))
+        await eventually(lambda: progress.text() == "Checking…")
+
+        click(page, "Check now")
+
+        await eventually(lambda: page.outcome.isVisible() or "still there" in progress.text())
+        assert page.outcome.isVisible() == helps
 
 
 async def test_an_incident_looks_alike_in_both_sections_and_is_repaired_once(local_desk):

@@ -8,6 +8,7 @@ from sqlalchemy import delete, insert, update
 from gtdesk import clock
 from gtdesk.desk import connectors, histories, incident_details, incidents, orders, problems, tasks
 from gtdesk.desk.inspector import Inspector
+from gtdesk.i18n import RegionalFormat, set_language
 from gtdesk.ledger.codes import TransactionType
 from gtdesk.market.codes import Feed
 from gtdesk.market.connectors.yahoo import YAHOO
@@ -211,6 +212,8 @@ def test_a_split_is_wrong_since_its_day_and_its_repair_is_not_its_reason(build):
     tasks.delete(desk := build.desk, [unapplied_split(build)])
     (problem,) = found(desk, "HOLDINGS_DEVIATE")
     assert (problem.since_text, incidents.kept(desk)[0].date) == ("2026-03-05", day(2))
+    set_language("en", RegionalFormat(".", ",", "%d.%m.%Y"))
+    assert problem.since_text == "05.03.2026"
 
     queued = problems.repair(desk, problem.repair)
     (repaired,) = found(desk, "HOLDINGS_DEVIATE")

@@ -20,7 +20,7 @@ from gtdesk.gui.theme import Tone
 from gtdesk.gui.widgets import ActionButton
 from gtdesk.i18n import _
 from gtdesk.problems.inspection import NOT_CHECKED
-from gtdesk.problems.problem import Problem, TimeSeries
+from gtdesk.problems.problem import HealthReport, Problem, TimeSeries
 from gtdesk.problems.repairs import CheckHoldings, Repair, StartEngine
 from gtdesk.queue import State
 from gtdesk.queue.codes import UNFINISHED
@@ -46,6 +46,7 @@ class ProblemDetails(QFrame):
         self._problem: Problem | None = None
         self._queued: dict[str, list[int]] = {}  # by a problem's identity, the tasks of its repair
         self._progress = Refresher(self, live, self._show_progress)
+        live.report_changed.connect(self._progress.request)
         self.ui.repair.clicked.connect(live.slot(self._repair))
         self.ui.show_more.clicked.connect(self._show_more)
 
@@ -116,7 +117,7 @@ class ProblemDetails(QFrame):
         task_ids = list(problem.repair_task_ids) or self._queued.get(problem.identity, [])
         rows = await self._live.call(tasks.find_all, task_ids)
         if problem is self._problem:
-            self.ui.progress.setText(_progress(rows))
+            self.ui.progress.setText(_progress(rows, problem, self._live.report))
             is_allowed = self._live.can_write or (
                 isinstance(problem.repair, CheckHoldings)
                 and self._live.desk.installation.holdings.can_check()
@@ -159,7 +160,7 @@ def _chart_of(series: TimeSeries | QuestionChart | Course) -> "TimeChart":
     return chart
 
 
-def _progress(rows: list[TaskRow]) -> str:
+def _progress(rows: list[TaskRow], problem: Problem, report: HealthReport | None) -> str:
     """Only the problem's going away is proof, so a repair that has run is not called a success."""
     for row in rows:
         if row.state is State.RUNNING or row.has_failed:
@@ -167,4 +168,8 @@ def _progress(rows: list[TaskRow]) -> str:
     for row in rows:
         if row.state is State.WAITING:
             return f"{row.type.label}: {row.waits_for}."
-    return _("The repair has run, but the problem is still there.") if rows else ""
+    if not (ends := [row.ended_at for row in rows if row.ended_at]):
+        return ""
+    if report and report.confirms(problem, after=max(ends)):
+        return _("The repair has run, but the problem is still there.")
+    return _("Checking…")

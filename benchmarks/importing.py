@@ -43,7 +43,7 @@ def time_floor(dump: Path, imported: Path, new_store: Path) -> float:
 
 
 def time_mariadb(dump: Path, server: MariaDbServer) -> float:
-    """The client alone: the dump is unpacked, and the tables exist, with primary keys only."""
+    """The client alone: the dump is unpacked, and the tables exist, with their unique keys."""
     script = without_locks(gzip.decompress(dump.read_bytes()))
     with server.empty_database() as name:
         return timed(lambda: server.execute(script, name))

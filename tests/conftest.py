@@ -58,7 +58,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_xdist_auto_num_workers(config):
     """One more than there are cores, since tests wait for workers. None for chosen files."""
-    return 0 if config.option.file_or_dir else min(os.cpu_count() + 1, 8)
+    return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 8)
 
 
 def pytest_collection_finish():

@@ -8,6 +8,7 @@ window. The figures are medians of these rounds. Exits 1 if a target is missed.
 
 import argparse
 import asyncio
+import gc
 import multiprocessing
 import os
 import random
@@ -246,6 +247,7 @@ def in_window(measure, store: Path) -> dict[str, float]:
     os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(dir=store.parent)
     qInstallMessageHandler(lambda *message: None)  # the offscreen platform talks a lot
     runner = asyncio.Runner(loop_factory=lambda: qt_loop(application()))
+    gc.freeze()  # as the program does once its code is loaded
     with Desk.open(store) as desk, runner:
         return runner.run(measure(desk))
 

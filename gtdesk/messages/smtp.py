@@ -1,5 +1,6 @@
 """Hands plain-text e-mail to a mail server."""
 
+import re
 import smtplib
 import ssl
 from base64 import b64encode
@@ -17,7 +18,7 @@ from gtdesk.messages.settings import STARTTLS, TLS, UNENCRYPTED
 from gtdesk.users.addresses import is_address
 
 TIMEOUT_SECONDS = 20
-_NO_PASSWORDS = "5.7.139"  # Microsoft's status where a mailbox takes no password
+_NO_PASSWORDS = re.compile(r"\b5\.7\.(139|30)\b")  # Microsoft's, where a mailbox takes no password
 
 
 class MailFailure(DeskError):
@@ -117,7 +118,7 @@ def _explaining_failures(server: SmtpServer) -> Iterator[None]:
                 kind, sentence = MailRefused, _("{server} refused the e-mail: {cause}.")
             case smtplib.SMTPSenderRefused():
                 sentence = _("{server} refused the sender: {cause}.")
-            case smtplib.SMTPAuthenticationError() if _NO_PASSWORDS in _cause(error):
+            case smtplib.SMTPAuthenticationError() if _NO_PASSWORDS.search(_cause(error)):
                 sentence = _(
                     "{server} refused the login. Outlook.com, and Microsoft 365 unless passwords"
                     " are allowed, need OAuth, which GT Desk does not offer: use another mail"

@@ -252,8 +252,9 @@ def test_the_password_goes_only_to_a_server_with_a_trusted_certificate(
         assert server.recipients == [ADMINISTRATOR_ADDRESS]
 
 
-def test_a_mailbox_that_takes_no_password_is_said_to_need_oauth(local_desk, server):
-    server.refusal = "535 5.7.139 Authentication unsuccessful, basic authentication is disabled."
+@pytest.mark.parametrize("status", ["535 5.7.139", "550 5.7.30"])
+def test_a_mailbox_that_takes_no_password_is_said_to_need_oauth(local_desk, server, status):
+    server.refusal = f"{status} Authentication unsuccessful, basic authentication is disabled."
     with pytest.raises(DeskError, match=r"need OAuth.*basic authentication is disabled"):
         try_out(local_desk, server, "secret", user="desk")
 

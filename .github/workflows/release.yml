@@ -25,6 +25,9 @@ jobs:
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: "3.12"
+      - if: github.ref_type == 'tag'
+        name: The tag names the version in pyproject.toml
+        run: test "$GITHUB_REF_NAME" = "v$(uv version --short)"
       # Without CI, a test is skipped if its database server is not installed.
       - run: env -u CI uv run pytest -m ""
       - run: uv run pyinstaller --noconfirm gtdesk.spec

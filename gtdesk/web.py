@@ -178,20 +178,28 @@ def check_allowed(host: str) -> None:
         raise Offline(host)
 
 
+def distrust(error: Exception, host: str) -> str | None:
+    """A sentence if the cause of `error` is the host's certificate."""
+    if reason := getattr(_root_of(error), "verify_message", None):
+        return _("The certificate of {host} is not trusted: {reason}.").format(
+            host=host, reason=reason.rstrip(".")
+        )
+    return None
+
+
+def _root_of(error: BaseException) -> BaseException:
+    while (deeper := error.__cause__ or error.__context__) and not isinstance(error, OSError):
+        error = deeper
+    return error
+
+
 def _explained(error: Exception, url: httpx.URL) -> WebError:
-    host = url.host
-    root: BaseException = error
-    while (deeper := root.__cause__ or root.__context__) and not isinstance(root, OSError):
-        root = deeper
+    host, root = url.host, _root_of(error)
     no_route = getattr(root, "errno", None) in (errno.ENETUNREACH, errno.ENETDOWN)
     if isinstance(root, socket.gaierror) or no_route:
         return Offline(host)
-    if reason := getattr(root, "verify_message", None):
-        return NoConnection(
-            _("The certificate of {host} is not trusted: {reason}.").format(
-                host=host, reason=reason.rstrip(".")
-            )
-        )
+    if sentence := distrust(error, host):
+        return NoConnection(sentence)
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return refused(url.netloc.decode())  # with the port, which may be what is wrong
     if isinstance(error, httpx.TimeoutException):

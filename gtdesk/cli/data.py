@@ -46,6 +46,7 @@ def import_file(
         advice = _("Name that zone with --server-zone, such as Europe/Zurich, +09:00 or UTC.")
         raise ZoneNeeded(f"{cause} {advice}") from None
     typer.echo("\n".join(summary.lines))
+    typer.echo(_("The figures are complete once that has run: in the window, or by gtdesk run."))
 
 
 @app.command()

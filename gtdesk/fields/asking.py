@@ -13,7 +13,7 @@ from gtdesk.errors import DeskError
 from gtdesk.fields import limits, sdks
 from gtdesk.fields.chat import Chat, Reply
 from gtdesk.fields.codes import Purpose, RequestStatus
-from gtdesk.fields.failures import DoesNotFit, NoAnswer, no_answer_in_time
+from gtdesk.fields.failures import NoAnswer, QuestionFailed, no_answer_in_time
 from gtdesk.fields.keys import UsableKey
 from gtdesk.fields.sdks import ModelClient
 from gtdesk.i18n import _
@@ -23,8 +23,8 @@ from gtdesk.web import LONGEST_WAIT_SECONDS
 MOST_TURNS = 4  # of each key in one round
 
 
-class TooLongForModel(DeskError):
-    """The answer or the pages did not fit, which says nothing about the next question."""
+class Unanswered(DeskError):
+    """This question was too long or was declined, which says nothing about the next one."""
 
 
 @dataclass(kw_only=True)
@@ -85,8 +85,8 @@ class ModelRequester:
             return DeskError(_("Every key of the client has reached its daily limit."))
         failed = (each.key for each in self.accesses if each.key.id in self._failures)
         reasons = " ".join(f"{key.title}: {self._failures[key.id]}" for key in failed)
-        is_too_long = any(isinstance(each, DoesNotFit) for each in self._failures.values())
-        kind = TooLongForModel if is_too_long else DeskError
+        is_this_question = any(isinstance(each, QuestionFailed) for each in self._failures.values())
+        kind = Unanswered if is_this_question else DeskError
         return kind(_("No provider answered. {reasons}").format(reasons=reasons))
 
     def close(self) -> None:
@@ -109,12 +109,12 @@ class ModelRequester:
             with self.write() as db:
                 limits.settle(db, request_id, RequestStatus.FAILED, (None, None))
             raise
-        is_usable = bool(reply.text or reply.calls) and not reply.is_cut_off
+        is_usable = bool(reply.text or reply.calls) and not reply.broken_off_by
         with self.write() as db:
             status = RequestStatus.ANSWERED if is_usable else RequestStatus.FAILED
             limits.settle(db, request_id, status, reply.tokens)
-        if reply.is_cut_off:
-            raise self._lines[key.id].after_cut_off()
+        if reply.broken_off_by:
+            raise self._lines[key.id].after_breaking_off(reply.broken_off_by)
         if not is_usable:
             raise NoAnswer(_("The answer was empty."))
         return reply

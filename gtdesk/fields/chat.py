@@ -27,7 +27,7 @@ class Reply:
     calls: tuple[ToolCall, ...]
     message: Any  # as the provider sent it, and wants it back
     tokens: tuple[int | None, int | None]
-    is_cut_off: bool
+    broken_off_by: str | None  # the provider's word for why it is incomplete
 
 
 @dataclass(frozen=True)

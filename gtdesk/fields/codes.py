@@ -50,6 +50,7 @@ class FillState(IntEnum):
     PROPOSED = 3
     REJECTED = 4
     DISCARDED = 5
+    POSTPONED = 100  # not GT's: the model could not answer, so the others are asked first
 
 
 class GeneralKind(Code):

@@ -13,6 +13,10 @@ REASON_CHARACTERS = 300
 _KEY_PART = 8  # so many characters of a key count as quoting it
 _KEY_REFUSED = N_("The key was refused (status {status}).")
 _OVERLOADED = N_("The provider is overloaded (status {status}).")
+# In the words of OpenAI, of Mistral and vLLM, of Anthropic, and of Gemini.
+_TOO_LONG = re.compile(
+    "context_length_exceeded|maximum context length|prompt is too long|maximum number of tokens"
+)
 _BY_STATUS = {
     401: _KEY_REFUSED,
     403: _KEY_REFUSED,
@@ -35,8 +39,8 @@ class NoAnswer(Exception):
         self.retry_at = None if wait is None else time.monotonic() + wait
 
 
-class DoesNotFit(NoAnswer):
-    """This conversation needs more tokens than the model may use. Another one may fit."""
+class QuestionFailed(NoAnswer):
+    """This conversation is too long for the model, or was declined. Another one may succeed."""
 
 
 def no_answer_in_time() -> NoAnswer:
@@ -47,9 +51,10 @@ def refusal(reply: Any, token: str) -> NoAnswer:
     """For a reply with an error status, as the HTTP library of either SDK holds it."""
     status = reply.status_code
     try:
-        reason = _without_key(_reason_in(reply.json()), token)
-    except ValueError:  # such as a proxy's page
-        reason = ""
+        body = reply.json()
+    except ValueError:  # a proxy's page of HTML is no reason
+        body = reply.text if "text/plain" in reply.headers.get("Content-Type", "") else ""
+    reason = _without_key(_reason_in(body), token)
     sentence = _BY_STATUS.get(status, N_("The request failed (status {status})."))
     if status == 400 and "api key" in reason.lower():  # Gemini's and xAI's answer to a wrong one
         sentence = _KEY_REFUSED
@@ -57,6 +62,8 @@ def refusal(reply: Any, token: str) -> NoAnswer:
     text = _(sentence).format(status=status)
     if reason:
         text += " " + _("The provider says: {reason}").format(reason=reason)
+    if status == 400 and _TOO_LONG.search(reply.text):
+        return QuestionFailed(text)
     return NoAnswer(text, wait=math.inf if is_lasting else web.seconds_to_wait(reply))
 
 
@@ -65,7 +72,9 @@ def _reason_in(body: object) -> str:
     match body:
         case str():
             return body
-        case [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner}:
+        case (
+            [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner} | {"msg": inner}
+        ):
             return _reason_in(inner)
     return ""
 

@@ -102,7 +102,7 @@ class _Filling:
 
     def _look_up(self) -> None:
         from gtdesk import web
-        from gtdesk.fields.wikipedia import ISINS_PER_SEARCH, Wikipedia
+        from gtdesk.fields.wikipedia import ISINS_PER_SEARCH, AskedToWait, Wikipedia
 
         if self._run.task.is_offline:  # it had a template when it was started
             raise _Superseded
@@ -119,7 +119,8 @@ class _Filling:
                     urls = wikipedia.articles([each.isin for each in batch])
                 except web.WebError as error:
                     failures += 1
-                    if failures == min(FAILURES_IN_A_ROW, len(starts)):
+                    is_last_try = failures == min(FAILURES_IN_A_ROW, len(starts))
+                    if is_last_try or isinstance(error, AskedToWait):
                         self._remove_what_left_the_scope()
                         raise DeskError(str(error)) from None
                     self._tally["failed"] += len(batch)

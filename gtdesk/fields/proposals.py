@@ -41,7 +41,7 @@ def may_be_sent(candidate: SecurityFacts) -> bool:
 def due(
     field: UserField, securities: Sequence[SecurityFacts], known: FieldCells
 ) -> list[SecurityFacts]:
-    """Empty cells by id, then the values to refresh, the oldest first."""
+    """Empty cells by id, then those to refresh or postponed, the oldest first."""
     expired_before = field.expired_before(clock.now())
     empty: list[SecurityFacts] = []
     stale: dict[SecurityFacts, datetime] = {}
@@ -52,6 +52,8 @@ def due(
         if record is not None and cell.is_automatic and is_expired:
             if record.source is FillSource.MODEL:  # only what was once accepted is replaced unasked
                 stale[each] = record.checked_at
+        elif record is not None and cell.value is None and cell.state is FillState.POSTPONED:
+            stale[each] = record.checked_at
         elif cell.value is None and not cell.is_locked:
             is_unasked = record is None or record.rule_version != field.rule_version
             if is_unasked or (is_expired and cell.state in _FRUITLESS):

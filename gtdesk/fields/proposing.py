@@ -7,7 +7,7 @@ from datetime import datetime
 
 from gtdesk import clock, web
 from gtdesk.fields import cells, definitions, keys, proposals, scope
-from gtdesk.fields.asking import ModelRequester, TooLongForModel
+from gtdesk.fields.asking import ModelRequester, Unanswered
 from gtdesk.fields.cells import Cell, FillRecord
 from gtdesk.fields.codes import FillSource, FillState, Purpose
 from gtdesk.fields.definitions import UserField
@@ -17,7 +17,7 @@ from gtdesk.fields.settings import MOST_PER_RUN
 from gtdesk.i18n import N_, _, grouped
 from gtdesk.queue import Run
 
-MOST_TOO_LONG = 3  # each is paid for, so the run ends after so many in a row
+MOST_UNANSWERED = 3  # each is paid for, so the run ends after so many in a row
 
 # What became of a security: its word in the result, and its line in the log.
 _PROPOSED = N_("{n} proposed"), N_("{security}: proposed {value}")
@@ -26,7 +26,7 @@ _KEPT = N_("{n} kept"), N_("{security}: the value is kept. {reason}")
 _NOT_FOUND = N_("{n} not found"), N_("{security}: not found")
 _DISCARDED = N_("{n} not verified"), N_("{security}: not verified. {reason}")
 _UNCHECKED = N_("{n} to be asked again"), N_("{security}: the source cannot be checked. {reason}")
-_TOO_LONG = N_("{n} too long for the model"), N_("{security}: to be asked again. {reason}")
+_UNANSWERED = N_("{n} unanswered"), N_("{security}: to be asked again. {reason}")
 _OVERTAKEN = N_("{n} changed meanwhile"), N_("{security}: changed meanwhile")
 
 _Result = tuple[str, str]
@@ -60,7 +60,7 @@ def propose(run: Run, field_id: int | None) -> str:
     known = {id_: cell.value for id_, cell in before.items() if cell.value is not None}
     researcher = Researcher(asker, field.definition, securities, known)
     tally: Counter[_Result] = Counter()
-    too_long_in_a_row = 0
+    unanswered_in_a_row = 0
     with closing(asker):
         for done, security in enumerate(due[:most]):
             run.progress(done, min(len(due), most), security.name)
@@ -73,13 +73,15 @@ def propose(run: Run, field_id: int | None) -> str:
                 continue
             try:
                 tally[_settle(run, field, security, before[security.id], researcher)] += 1
-                too_long_in_a_row = 0
-            except TooLongForModel as error:
-                if (too_long_in_a_row := too_long_in_a_row + 1) == min(MOST_TOO_LONG, len(due)):
+                unanswered_in_a_row = 0
+            except Unanswered as error:
+                _postpone(run, field, security, before[security.id], str(error))
+                unanswered_in_a_row += 1
+                if unanswered_in_a_row == min(MOST_UNANSWERED, len(due)):
                     raise
-                tally[_TOO_LONG] += 1
-                run.log(_(_TOO_LONG[1]).format(security=security.name, reason=error))
-    if tally[_UNCHECKED] or tally[_TOO_LONG]:
+                tally[_UNANSWERED] += 1
+                run.log(_(_UNANSWERED[1]).format(security=security.name, reason=error))
+    if tally[_UNCHECKED] or tally[_UNANSWERED]:
         run.mark_partial()
     parts = [_(word).format(n=grouped(count)) for (word, _line), count in tally.items()]
     if len(due) > most:
@@ -96,18 +98,32 @@ def _settle(
         finding, result = ResearchResult(objection=str(error)), _UNCHECKED
     else:
         after, result = _decided(field, before, finding, clock.now())
-        with run.write() as db:
-            if (
-                definitions.is_current(db, field)
-                and cells.current(db, field, security.id) == before
-            ):
-                cells.write(db, field, security.id, before, after)
-            else:
-                result = _OVERTAKEN
+        if not _store(run, field, security, before, after):
+            result = _OVERTAKEN
     value = finding.answer and finding.answer.value
     line = _(result[1]).format(security=security.name, value=value, reason=finding.objection or "")
     run.log(line.strip())
     return result
+
+
+def _postpone(
+    run: Run, field: UserField, security: SecurityFacts, before: Cell, reason: str
+) -> None:
+    """Or the same securities would come first in every run, and end it."""
+    if before.is_automatic:
+        after, _kept = _decided(field, before, ResearchResult(objection=reason), clock.now())
+    else:
+        after = Cell(None, FillRecord.of(field, FillState.POSTPONED, note=reason))
+    _store(run, field, security, before, after)
+
+
+def _store(run: Run, field: UserField, security: SecurityFacts, before: Cell, after: Cell) -> bool:
+    """False if the field or the cell was changed meanwhile."""
+    with run.write() as db:
+        if not definitions.is_current(db, field) or cells.current(db, field, security.id) != before:
+            return False
+        cells.write(db, field, security.id, before, after)
+        return True
 
 
 def _decided(

@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 from gtdesk import tls, web
 from gtdesk.fields import chat
 from gtdesk.fields.chat import Chat, Reply, ToolCall
-from gtdesk.fields.failures import DoesNotFit, NoAnswer, no_answer_in_time, refusal
+from gtdesk.fields.failures import NoAnswer, QuestionFailed, no_answer_in_time, refusal
 from gtdesk.fields.keys import ModelKey, UsableKey
 from gtdesk.fields.providers import ANTHROPIC, COMPATIBLE, OPENAI
 from gtdesk.i18n import _, grouped
@@ -20,6 +20,7 @@ OUTPUT_TOKENS, REASONING_TOKENS, MOST_TOKENS = 1000, 4000, 8000
 _SDK_VARIABLES = ("OPENAI_", "ANTHROPIC_")
 # Mistral and Anthropic have a word of their own for a full context.
 _CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_BROKEN_OFF = (*_CUT_OFF, "content_filter", "refusal", "error")
 _CHARACTERS_PER_TOKEN = 3  # pages full of figures have fewer than prose
 _SMALLEST_CONTEXT = 2048
 
@@ -77,16 +78,19 @@ class ModelClient:
             raise self._refusal(error.response) from None
         except self._sdk.APITimeoutError:
             raise no_answer_in_time() from None
-        except (self._sdk.APIConnectionError, web.WebError):
-            raise NoAnswer(_("{host} cannot be reached.").format(host=host)) from None
+        except (self._sdk.APIConnectionError, web.WebError) as error:
+            cause = web.distrust(error, host) or _("{host} cannot be reached.").format(host=host)
+            raise NoAnswer(cause) from None
         except Exception:  # the SDKs do not check a reply's shape, so anything can go wrong
             raise NoAnswer(_("The reply cannot be read.")) from None
 
-    def after_cut_off(self) -> NoAnswer:
-        """Allows the most tokens from now on, since thinking uses them up unseen."""
+    def after_breaking_off(self, word: str) -> NoAnswer:
+        """If tokens ran out, allows the most from now on, since thinking uses them up unseen."""
+        if word not in _CUT_OFF:
+            return QuestionFailed(_("The provider ended the answer: {reason}.").format(reason=word))
         had, self._terms.output_tokens = self._terms.output_tokens, MOST_TOKENS
         reason = _("The answer was cut off; it may have {most} tokens.").format(most=grouped(had))
-        return DoesNotFit(reason, wait=0 if had < MOST_TOKENS else None)
+        return QuestionFailed(reason, wait=0 if had < MOST_TOKENS else None)
 
     def close(self) -> None:
         self._client.close()
@@ -123,8 +127,14 @@ def _ask_openai(client: Any, key: ModelKey, terms: _RequestTerms, conversation: 
         options["tool_choice"] = "none"
     if key.provider is COMPATIBLE:
         _check_context(client, key, messages)
-    completion = client.chat.completions.create(model=key.used_model, messages=messages, **options)
+    raw = client.chat.completions.with_raw_response.create(
+        model=key.used_model, messages=messages, **options
+    )
+    completion = raw.parse()
+    if getattr(completion, "error", None):  # a gateway may send it with status 200
+        raise refusal(raw.http_response, client.api_key)
     message = completion.choices[0].message
+    ending = "refusal" if message.refusal else completion.choices[0].finish_reason
     calls = tuple(
         _call(each.id, each.function.name, _arguments(each.function.arguments))
         for each in message.tool_calls or ()
@@ -135,7 +145,7 @@ def _ask_openai(client: Any, key: ModelKey, terms: _RequestTerms, conversation: 
         calls,
         message.model_dump(exclude_none=True, warnings=False),
         _tokens(completion.usage, "prompt_tokens", "completion_tokens"),
-        completion.choices[0].finish_reason in _CUT_OFF,
+        ending if ending in _BROKEN_OFF else None,
     )
 
 
@@ -168,7 +178,7 @@ def _ask_anthropic(client: Any, key: ModelKey, terms: _RequestTerms, conversatio
         tuple(_call(each.id, each.name, each.input) for each in blocks if each.type == "tool_use"),
         blocks,
         _tokens(message.usage, "input_tokens", "output_tokens"),
-        message.stop_reason in _CUT_OFF,
+        message.stop_reason if message.stop_reason in _BROKEN_OFF else None,
     )
 
 
@@ -192,12 +202,12 @@ def _check_context(client: Any, key: ModelKey, messages: list[dict[str, Any]]) -
         return
     try:
         loaded = client.get(urljoin(key.used_address.rstrip("/"), "api/ps"), cast_to=object)
-        sizes = {each["name"]: each["context_length"] for each in loaded["models"]}
+        sizes = {each["name"].lower(): each["context_length"] for each in loaded["models"]}
     except (APIStatusError, LookupError, TypeError):  # it is not Ollama, or an old one
         return
-    size = sizes.get(key.used_model) or sizes.get(f"{key.used_model}:latest")
+    size = sizes.get(name := key.used_model.lower()) or sizes.get(f"{name}:latest")
     if size and needed > size:
-        raise DoesNotFit(
+        raise QuestionFailed(
             _(
                 "The pages need about {needed} tokens, but Ollama gives the model {size}. Raise"
                 " its context length to 32768, in its settings or with OLLAMA_CONTEXT_LENGTH."

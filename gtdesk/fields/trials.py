@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gtdesk import web
 from gtdesk.errors import DeskError
 from gtdesk.fields import answers
-from gtdesk.fields.asking import ModelRequester, TooLongForModel
+from gtdesk.fields.asking import ModelRequester, Unanswered
 from gtdesk.fields.chat import Chat
 from gtdesk.fields.definitions import Definition
 from gtdesk.fields.filling import REQUEST_SECONDS
@@ -63,7 +63,7 @@ def ask_model(
         on_turn(len(trials), security)
         try:
             finding = researcher.find(security)
-        except (web.WebError, TooLongForModel) as error:
+        except (web.WebError, Unanswered) as error:
             trials.append(Trial(security, None, str(error)))
         except DeskError as error:
             if not trials:

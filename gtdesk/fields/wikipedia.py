@@ -21,6 +21,10 @@ PACE = {60: 9}  # Wikimedia allows 10 requests a minute to an agent without cont
 _requests = RateLimiter()
 
 
+class AskedToWait(web.WebError):
+    """Wikidata wants no further request for a long time."""
+
+
 class Wikipedia:
     def __init__(
         self, client: web.HttpClient, languages: Sequence[str], check_stop: CheckStop
@@ -59,7 +63,10 @@ class Wikipedia:
 
     def _call(self, **parameters: str | int) -> Any:
         reply = self._get(parameters)
-        if (wait := web.seconds_to_wait(reply)) is not None and wait <= web.LONGEST_WAIT_SECONDS:
+        if (wait := web.seconds_to_wait(reply)) is not None:
+            if wait > web.LONGEST_WAIT_SECONDS:
+                sentence = _("Wikidata takes no requests for {seconds} s.")
+                raise AskedToWait(sentence.format(seconds=f"{wait:.0f}"))
             pause(wait, self._check_stop)
             reply = self._get(parameters)
         answer = web.successful(reply).json()

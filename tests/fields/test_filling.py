@@ -285,6 +285,18 @@ def test_many_isins_go_in_one_search_and_at_most_ten_requests_in_a_minute(
     assert min(spans) >= timedelta(minutes=1)
 
 
+def test_a_long_wait_that_wikidata_asks_for_ends_the_run(shares, wikidata):
+    for id_ in range(100, 140):
+        add_share(shares, id_, f"Share {id_}", isin=f"XS0000000{id_}")
+    requests = []
+    wikidata.meanwhile = lambda: requests.append(1)
+    wikidata.trouble = {ISINS[NESTLE]: Reply(status=429, headers={"Retry-After": "300"})}
+    fields.save(shares, ARTICLE)
+
+    assert "takes no requests for 300 s" in work_off_here(shares)[0].summary
+    assert len(requests) == 1
+
+
 def test_a_lookup_follows_its_own_period_and_a_new_rule_at_once(shares, wikidata):
     article = fields.save(shares, quarterly := replace(ARTICLE, period_months=3))
     work_off_here(shares)

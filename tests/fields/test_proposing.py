@@ -198,8 +198,8 @@ def test_which_empty_cells_are_asked_about_again(shares):
 
         return {state for state in FillState if state is not FillState.APPLIED and is_due(state)}
 
-    fruitless = {FillState.NOT_FOUND, FillState.DISCARDED}
-    assert due_states(checked_at=clock.now() - timedelta(days=27)) == set()
+    fruitless = {FillState.NOT_FOUND, FillState.DISCARDED, FillState.POSTPONED}
+    assert due_states(checked_at=clock.now() - timedelta(days=27)) == {FillState.POSTPONED}
     assert due_states(checked_at=clock.now() - timedelta(days=32)) == fruitless
     assert due_states(rule_version=-1) == {*fruitless, FillState.PROPOSED, FillState.REJECTED}
 

@@ -1,11 +1,13 @@
 """What providers really answer, in the words of their documentation and of published replies."""
 
 import json
+import ssl
 from datetime import timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
 
 import pytest
+import trustme
 
 from gtdesk import clock
 from gtdesk.desk import fields
@@ -17,7 +19,7 @@ from gtdesk.queue import State
 from tests.support.fields import COST, ISINS, NESTLE, add_share, origins_of
 from tests.support.models import NOTHING, Fetch, token_of
 from tests.support.running import row_of, work_off_here
-from tests.support.web import Reply
+from tests.support.web import Reply, web_server
 
 pytestmark = pytest.mark.usefixtures("served")
 
@@ -64,7 +66,7 @@ def test_an_answer_that_is_cut_off_gets_more_tokens_and_is_never_not_found(
     cut_off = Reply(CUT_OFF[provider])
     model.script = lambda asked: cut_off if asked.isin == ISINS[NESTLE] else NOTHING
 
-    assert run().summary == "1 too long for the model, 2 not found"
+    assert run().summary == "1 unanswered, 2 not found"
     assert [budget(asked) for asked in model.asked] == [1000, 8000, 8000, 8000]
     assert origins_of(shares, cost)[0] is ValueOrigin.EMPTY
 
@@ -75,6 +77,54 @@ def test_an_answer_that_is_cut_off_gets_more_tokens_and_is_never_not_found(
     failed = run()
     assert (failed.state, len(model.asked)) == (State.FAILED, 4)
     assert "cut off; it may have 8,000 tokens" in failed.summary
+
+
+def ended(by, **message):
+    return Reply({"choices": [{"message": {"content": '{"va', **message}, "finish_reason": by}]})
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply"),
+    [
+        (OPENAI, Reply(CUT_OFF[OPENAI])),
+        (OPENAI, ended("content_filter")),
+        (OPENAI, ended("stop", content=None, refusal="I cannot help with that.")),
+        (OPENAI, Reply({"error": {"code": "context_length_exceeded"}}, status=400)),
+        (ANTHROPIC, Reply({**CUT_OFF[ANTHROPIC], "stop_reason": "refusal"})),
+        (ANTHROPIC, Reply({"error": {"message": "prompt is too long: 9 > 8"}}, status=400)),
+    ],
+)
+def test_securities_that_go_unanswered_stay_due_but_hold_up_no_others(
+    shares, model, cost, run, provider, reply
+):
+    model.add_key(shares, provider)
+    for id_ in range(10, 15):
+        add_share(shares, id_, f"Share {id_}")
+    model.script = lambda asked: reply if asked.isin in ISINS.values() else NOTHING
+
+    assert run().state is State.FAILED
+    assert set(origins_of(shares, cost)) == {ValueOrigin.EMPTY}
+    run()
+    assert origins_of(shares, cost) == [ValueOrigin.EMPTY] * 3 + [ValueOrigin.NOT_FOUND] * 5
+
+    model.script = lambda asked: NOTHING
+    assert run().summary == "3 not found"
+
+
+def test_an_untrusted_certificate_is_named(shares, model, run):
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(
+        tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    )
+    with web_server(model.answer, tls) as model.address:
+        model.add_key(shares, OPENAI)
+        assert "The certificate of 127.0.0.1 is not trusted" in run().summary
+
+
+def test_a_refusal_in_plain_text_shows_its_reason(shares, model, run):
+    model.add_key(shares, OPENAI)
+    model.script = lambda asked: Reply("Unknown field", 422, {"Content-Type": "text/plain"})
+
+    assert "says: Unknown field" in run().summary
 
 
 def test_reasoning_is_switched_off_only_for_a_model_that_demands_it(shares, model, run):
@@ -99,6 +149,8 @@ def test_reasoning_is_switched_off_only_for_a_model_that_demands_it(shares, mode
         (401, {"detail": f"Unknown key {token_of(GEMINI)[:12]}..."}, "Unknown key ***", 1),
         (429, {"error": {"message": "No quota.", "code": "insufficient_quota"}}, "No quota.", 1),
         (400, {"object": "error", "message": "Invalid model: x"}, "says: Invalid model: x", 3),
+        (422, {"message": {"detail": [{"msg": "Extra inputs"}]}}, "says: Extra inputs", 3),
+        (200, {"error": {"message": "Insufficient credits"}}, "says: Insufficient credits", 3),
     ],
 )
 def test_a_refusal_shows_its_reason_and_a_dead_key_is_not_tried_again(
@@ -161,7 +213,7 @@ def test_pages_are_not_sent_to_an_ollama_that_would_cut_them(
     shares, model, served, run, context, outcome
 ):
     model.address += "/v1"
-    model.add_key(shares, COMPATIBLE, model="small")
+    model.add_key(shares, COMPATIBLE, model="Small")
     model.loaded = context and [{"name": "small:latest", "context_length": context}]
     served["https://funds.example/long"] = "<p>" + "word " * 5000
     fetch = Fetch(["https://funds.example/long"])

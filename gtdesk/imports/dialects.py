@@ -24,7 +24,7 @@ EXPORT = Dialect(
 )
 
 DUMP = Dialect(
-    string=r"(?:_binary )?'[^'\\]*+(?>(?:(?:\\.|'')[^'\\]*+)*)'",
+    string=r"(?:_binary )?'[^'\\]*+(?>(?:\\.|'')[^'\\]*+)*+'",
     escape=re.compile(r"\\.|''"),
     meanings={r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\0": "\0", r"\b": "\b", r"\Z": "\x1a"},
 )

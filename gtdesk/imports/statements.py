@@ -15,8 +15,8 @@ from gtdesk.imports.source import Read
 LONGEST_STATEMENT = 64 * 2**20
 BLOCK = 2**20
 
-# No group repeats with *+, which Debian 12's Python 3.11.2 gets wrong (CPython gh-106052).
-_GAP = re.compile(r"(?:[\s\ufeff]++|(?:--|#)[^\n]*+\n|/\*[^\n;]*\*/[ \t]*+\n)*")
+# *+ keeps the memory flat. Debian 12's Python 3.11.2 gets it right only after an atomic group.
+_GAP = re.compile(r"(?>[\s\ufeff]++|(?:--|#)[^\n]*+\n|/\*[^\n;]*\*/[ \t]*+\n)*+")
 _OPENING = re.compile(
     r"--|#|/\*|(?:INSERT|REPLACE|CREATE|DROP|ALTER|SET|USE|LOCK|UNLOCK|START|BEGIN|COMMIT|DELIMITER"
     r"|CHANGE|STOP|FLUSH|TRUNCATE|DELETE)\b",

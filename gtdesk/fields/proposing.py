@@ -3,7 +3,6 @@
 from collections import Counter
 from contextlib import closing
 from dataclasses import asdict, replace
-from datetime import datetime
 
 from gtdesk import clock, web
 from gtdesk.fields import cells, definitions, keys, proposals, scope
@@ -97,7 +96,7 @@ def _settle(
     except web.WebError as error:
         finding, result = ResearchResult(objection=str(error)), _UNCHECKED
     else:
-        after, result = _decided(field, before, finding, clock.now())
+        after, result = _decided(field, before, finding)
         if not _store(run, field, security, before, after):
             result = _OVERTAKEN
     value = finding.answer and finding.answer.value
@@ -110,8 +109,8 @@ def _postpone(
     run: Run, field: UserField, security: SecurityFacts, before: Cell, reason: str
 ) -> None:
     """Or the same securities would come first in every run, and end it."""
-    if before.is_automatic:
-        after, _kept = _decided(field, before, ResearchResult(objection=reason), clock.now())
+    if before.is_automatic and before.fill is not None:
+        after = _kept(before, before.fill, reason)
     else:
         after = Cell(None, FillRecord.of(field, FillState.POSTPONED, note=reason))
     _store(run, field, security, before, after)
@@ -126,9 +125,12 @@ def _store(run: Run, field: UserField, security: SecurityFacts, before: Cell, af
         return True
 
 
-def _decided(
-    field: UserField, before: Cell, finding: ResearchResult, now: datetime
-) -> tuple[Cell, _Result]:
+def _kept(before: Cell, fill: FillRecord, note: str | None) -> Cell:
+    """A value whose refresh has failed, which waits for its period anew."""
+    return Cell(before.value, replace(fill, checked_at=clock.now(), note=note))
+
+
+def _decided(field: UserField, before: Cell, finding: ResearchResult) -> tuple[Cell, _Result]:
     is_refresh = before.is_automatic
     if (answer := finding.answer) is not None:
         if is_refresh:
@@ -137,8 +139,7 @@ def _decided(
             ), _REFRESHED
         return Cell(None, FillRecord.of(field, FillState.PROPOSED, **asdict(answer))), _PROPOSED
     if is_refresh and before.fill is not None:
-        waiting_anew = replace(before.fill, checked_at=now, note=finding.objection)
-        return Cell(before.value, waiting_anew), _KEPT
+        return _kept(before, before.fill, finding.objection), _KEPT
     if finding.objection is None:
         return Cell(None, FillRecord.of(field, FillState.NOT_FOUND)), _NOT_FOUND
     return Cell(None, FillRecord.of(field, FillState.DISCARDED, note=finding.objection)), _DISCARDED

@@ -45,7 +45,7 @@ class SqliteFile:
             if self._held is None and not (self._is_lost or self._is_closed):
                 self._hold(timeout)
             self.check()
-        return self._open(timeout)
+        return self._open(timeout, "mode=rw")
 
     def check(self) -> None:
         """Raise `StoreLost`, for good, once the path leads to no file or to another."""
@@ -88,12 +88,12 @@ class SqliteFile:
             self._is_closed = True
             self._let_go()
 
-    def _open(self, timeout: float) -> sqlite3.Connection:
+    def _open(self, timeout: float, mode: str) -> sqlite3.Connection:
         # Reading takes a log, and where none can be made nobody is writing.
         is_immutable = self.is_in_locked_folder and not _status(self.log)
         return sqlite3.connect(
-            uri_of(self.path.absolute(), "immutable=1") if is_immutable else self.path,
-            uri=is_immutable,
+            uri_of(self.path.absolute(), "immutable=1" if is_immutable else mode),
+            uri=True,
             timeout=timeout,
             isolation_level=None,  # the driver's own transactions leave reads unprotected
             check_same_thread=False,
@@ -105,7 +105,7 @@ class SqliteFile:
             for file in leftovers:  # of a deleted store, whose process may still be using them
                 with suppress(OSError):
                     file.unlink()
-        held = self._open(timeout)
+        held = self._open(timeout, "mode=rwc")
         try:
             self._first_version = _pragma(held, "data_version")
             held.execute(f"PRAGMA busy_timeout = {CHECKPOINT_PATIENCE_SECONDS * 1000}")

@@ -48,6 +48,16 @@ def copy_over(path, other):
     subprocess.run([sys.executable, "-c", copy, other, path], check=True)
 
 
+@moves_it
+def test_a_store_that_is_deleted_just_after_the_check_is_not_made_again(local_desk, monkeypatch):
+    file = local_desk.store.file
+    with monkeypatch.context() as patch:
+        patch.setattr(file, "check", file.path.unlink)
+        with pytest.raises(sqlite3.OperationalError):
+            file.connect(1)
+    assert not file.path.exists()
+
+
 @pytest.mark.parametrize(
     "take_away",
     [

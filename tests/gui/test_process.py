@@ -55,8 +55,9 @@ def has_a_worker(process):
 
 
 def test_a_native_crash_is_recorded_for_the_next_start(screen, tmp_path):
+    subprocess.check_call([PROGRAM, "task", "add", "15"], env=private_environment(tmp_path))
     with start_window(PROGRAM, tmp_path, screen) as process:
-        wait_until(screen.is_painted, process)
+        wait_until(lambda: has_a_worker(process), process)  # amid imports, the trace would be cut
         process.send_signal(signal.SIGSEGV)
     assert process.returncode == -signal.SIGSEGV
 
